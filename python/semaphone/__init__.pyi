@@ -1,0 +1,14 @@
+from .corpus import *  # noqa: F403
+from .decoding import *  # noqa: F403
+from .form import *  # noqa: F403
+from .ldl import *  # noqa: F403
+from .meaning import *  # noqa: F403
+from .phonology import *  # noqa: F403
+from .r import *  # noqa: F403
+from .report import *  # noqa: F403
+from .results import *  # noqa: F403
+from .runtime import *  # noqa: F403
+from .stats import *  # noqa: F403
+from .studies import *  # noqa: F403
+
+__version__: str

@@ -1,0 +1,15 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+OutputFolder = Annotated[
+    Path, Option("--output", "-o", help="Results folder: new, empty, or from an earlier run.")
+]
+Seed = Annotated[int, Option(help="Seed of all sampling, folds and permutations.")]
+Jobs = Annotated[int | None, Option(min=1, help="Cores to use.", show_default="all")]
+Device = Annotated[
+    str | None, Option(help="Torch device, such as cpu or cuda.", show_default="the best one")
+]

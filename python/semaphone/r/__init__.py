@@ -1,0 +1,5 @@
+"""The bridge to R, and typed wrappers around its models."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

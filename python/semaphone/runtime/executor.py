@@ -1,0 +1,47 @@
+"""The one way in which independent pieces of work run in parallel."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from semaphone.runtime.errors import require_at_least
+from semaphone.runtime.progress import step
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def count_jobs(jobs: int | None) -> int:
+    """Return the number of cores to use: all of them for ``None``."""
+    if jobs is None:
+        return int(joblib.cpu_count())
+    require_at_least(jobs, 1, "The number of jobs")
+    return int(jobs)
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    label: str,
+    jobs: int | None = None,
+    processes: bool = False,
+) -> list[Result]:
+    """Apply a function to each item, in order, and show progress under ``label``.
+
+    Threads suit NumPy and audio decoding. Pure Python needs ``processes``, which take about a
+    second to start. The workers share the ``jobs`` cores, so BLAS is never oversubscribed.
+    """
+    cores = count_jobs(jobs)
+    workers = max(1, min(cores, len(items)))
+    run = joblib.Parallel(
+        workers, prefer="processes" if processes else "threads", return_as="generator"
+    )
+    results = []
+    with step(label, len(items)) as advance, threadpool_limits(cores // workers, "blas"):
+        for result in run(joblib.delayed(function)(item) for item in items):
+            results.append(result)
+            advance(1)
+    return results

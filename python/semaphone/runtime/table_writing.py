@@ -1,0 +1,39 @@
+"""Tables out: CSV for people, Arrow for programs."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from semaphone.runtime.files import atomic_path
+
+# Spreadsheets run a cell that starts like this as a formula, unless an apostrophe comes first.
+# Text that already looks protected gains one more, so that reading can undo it exactly.
+FORMULA_START = r"'*[=+\-@\t\r]"
+
+
+def write_csv(table: pd.DataFrame, path: str | Path, *, separator: str = ",") -> None:
+    """Write UTF-8 CSV in which text stays text when a spreadsheet opens it."""
+    safe = table.apply(_protect) if len(table) else table
+    safe = safe.set_axis(_protect(pd.Series(table.columns, dtype="str")), axis="columns")
+    with atomic_path(path) as scratch:
+        safe.to_csv(scratch, sep=separator, index=False, lineterminator="\n")
+
+
+def write_arrow(table: pd.DataFrame, path: str | Path) -> None:
+    """Write an Arrow IPC file."""
+    arrow = pa.Table.from_pandas(table, preserve_index=False)
+    with atomic_path(path) as scratch, pa.ipc.new_file(str(scratch), arrow.schema) as writer:
+        writer.write_table(arrow)
+
+
+def read_arrow(path: str | Path) -> pd.DataFrame:
+    """Read an Arrow IPC file into memory."""
+    with pa.OSFile(str(path)) as source:
+        return pa.ipc.open_file(source).read_pandas()
+
+
+def _protect(column: pd.Series) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    return column.astype("str").str.replace(f"^({FORMULA_START})", r"'\1", regex=True)

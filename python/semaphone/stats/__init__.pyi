@@ -1,0 +1,1 @@
+from .permutation import false_discovery_rate as false_discovery_rate
