@@ -1,0 +1,162 @@
+"""Time-normalized mel spectrograms, after Tseng et al."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from semaphone.corpus.audio import audio_info
+from semaphone.form.segments import RATE_HZ, map_segments, segment_lengths
+from semaphone.runtime.errors import InputError, require_at_least
+
+WINDOW_SAMPLES = 160
+_PRE_EMPHASIS = 0.97
+_FLOOR_POWER = 1e-10
+# The last bit of a 16-bit file, toggling at random, stays below this level.
+_SILENCE_DB = -78.0
+
+
+def time_normalized_spectrograms(
+    tokens: pd.DataFrame, *, steps: int = 50, bands: int = 21, jobs: int | None = None
+) -> np.ndarray:
+    """Return each token's mel spectrogram in dB, as (tokens, bands, steps).
+
+    A 10 ms window moves in ``steps`` equal hops through the token, however long the token is.
+    ``tokens`` needs the columns ``audio``, ``start`` and ``end``. A token with fewer than
+    ``159 + steps`` samples at 16 kHz cannot have a spectrogram, and raises ``InputError``.
+
+    >>> sp.time_normalized_spectrograms(tokens.head(3)).shape
+    (3, 21, 50)
+    """
+    require_at_least(steps, 2, "The number of steps")
+    _mel_filters(bands)
+    if (short := step_sizes_ms(tokens, steps) <= 0).any():
+        first = tokens[short].iloc[0]
+        raise InputError(
+            f"{short.sum()} of {len(tokens)} tokens are too short for a spectrogram of {steps} "
+            f"steps, which needs {WINDOW_SAMPLES + steps - 1} samples at 16 kHz. The first lies at "
+            f"{first['start']:g} to {first['end']:g} s in {first.get('audio')}. Leave them out."
+        )
+
+    def transform(segments: list[np.ndarray]) -> np.ndarray:
+        frames = spread_frames(segments, steps, WINDOW_SAMPLES)
+        return _mel_decibels(frames, bands).transpose(0, 2, 1)
+
+    return map_segments(transform, tokens, (bands, steps), label="Spectrograms", jobs=jobs)
+
+
+def plain_spectrogram(tokens: pd.DataFrame, *, hop_ms: float = 1.0) -> np.ndarray:
+    """Return the first token's spectrogram before time normalization, in dB.
+
+    Its rows are the 81 frequencies from 0 to 8,000 Hz, and its columns lie ``hop_ms`` apart.
+
+    >>> sp.plain_spectrogram(tokens).shape[0]
+    81
+    """
+    token = tokens.head(1)
+    hop = max(1, round(hop_ms * RATE_HZ / 1000))
+    columns = (int(segment_lengths(token)[0]) - WINDOW_SAMPLES) // hop + 1
+    require_at_least(columns, 1, "The number of 10 ms windows in the token")
+
+    def transform(segments: list[np.ndarray]) -> np.ndarray:
+        frames = np.lib.stride_tricks.sliding_window_view(segments[0], WINDOW_SAMPLES)[::hop]
+        squares = np.square(frames @ _fourier_matrix())
+        return _decibels(squares.reshape(columns, 2, -1).sum(axis=1)).T[None]
+
+    shape = (WINDOW_SAMPLES // 2 + 1, columns)
+    return map_segments(transform, token, shape, label="Spectrogram", jobs=1)[0]
+
+
+def step_sizes_ms(tokens: pd.DataFrame, steps: int = 50) -> np.ndarray:
+    """Return the hop that time normalization gives each token: 0 or less if it is too short.
+
+    >>> sp.step_sizes_ms(pd.DataFrame({"start": [0.0], "end": [0.47]})).tolist()
+    [9.375]
+    """
+    return (segment_lengths(tokens) - WINDOW_SAMPLES) // (steps - 1) * 1000 / RATE_HZ
+
+
+def band_frequencies(bands: int = 21) -> np.ndarray:
+    """Return the centre of each mel band in hertz.
+
+    >>> sp.band_frequencies()[[2, 11]].round().tolist()
+    [411.0, 1948.0]
+    """
+    return _band_edges(bands)[1:-1]
+
+
+def recorded_bands(tokens: pd.DataFrame, bands: int) -> int:
+    """Return how many of the lowest bands hold sound in every token's recording.
+
+    A recording sampled below 16 kHz leaves the top bands empty, and its anti-aliasing filter
+    weakens the last tenth of its range.
+    """
+    if "sample_rate" in tokens:
+        rates = tokens["sample_rate"].dropna().tolist()
+    else:
+        rates = [_rate_if_readable(path) for path in set(tokens.get("audio", ()))]
+    lowest = min(rates, default=RATE_HZ)
+    return bands if lowest >= RATE_HZ else int((_band_edges(bands)[2:] <= 0.45 * lowest).sum())
+
+
+def is_silent(form: np.ndarray) -> np.ndarray:
+    """Return which spectrograms hold nothing but digital silence or dither."""
+    return form.max(axis=(1, 2), initial=-np.inf) < _SILENCE_DB
+
+
+def spread_frames(segments: list[np.ndarray], steps: int, width: int) -> np.ndarray:
+    """Return (segments, steps, width): windows at equal whole-sample hops through each segment."""
+    lengths = np.array([len(segment) for segment in segments])
+    hops = (lengths - width) // (steps - 1)
+    onsets = (np.cumsum(lengths) - lengths)[:, None] + hops[:, None] * np.arange(steps)
+    return np.lib.stride_tricks.sliding_window_view(np.concatenate(segments), width)[onsets]
+
+
+def _mel_decibels(frames: np.ndarray, bands: int) -> np.ndarray:
+    parts = frames.reshape(-1, WINDOW_SAMPLES) @ _fourier_matrix()
+    power = np.square(parts, out=parts) @ _mel_filters(bands)
+    return _decibels(power).reshape(*frames.shape[:-1], bands)
+
+
+def _decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(np.maximum(power, _FLOOR_POWER))
+
+
+@cache
+def _fourier_matrix() -> np.ndarray:
+    """Pre-emphasis, Hann window and Fourier transform in one: samples to real and imaginary parts.
+
+    The window is zero at a frame's first sample, so pre-emphasis needs no sample before the frame.
+    """
+    emphasis = np.eye(WINDOW_SAMPLES) - _PRE_EMPHASIS * np.eye(WINDOW_SAMPLES, k=1)
+    spectra = np.fft.rfft(emphasis * np.hanning(WINDOW_SAMPLES + 1)[:-1])
+    return np.hstack([spectra.real, spectra.imag]).astype(np.float32)
+
+
+@cache
+def _mel_filters(bands: int) -> np.ndarray:
+    """The mel filters, once for the squared real parts and once for the imaginary."""
+    import librosa
+
+    require_at_least(bands, 2, "The number of bands")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Empty filters")
+        filters = librosa.filters.mel(sr=RATE_HZ, n_fft=WINDOW_SAMPLES, n_mels=bands).T
+    if not filters.any(axis=0).all():
+        raise InputError(f"A 10 ms window cannot fill {bands} mel bands. Ask for 58 or fewer.")
+    return np.vstack([filters, filters])
+
+
+@cache
+def _band_edges(bands: int) -> np.ndarray:
+    import librosa
+
+    return librosa.mel_frequencies(bands + 2, fmax=RATE_HZ / 2)
+
+
+def _rate_if_readable(path: str) -> int:
+    try:
+        return audio_info(path).rate
+    except InputError:  # The spectrograms may have been brought here without their recordings.
+        return RATE_HZ

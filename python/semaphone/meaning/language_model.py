@@ -1,0 +1,131 @@
+"""Loading a language model, and cutting a token's window of text into its sub-tokens."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from semaphone.runtime.errors import InputError, SetupError, require_at_least, require_columns
+
+DEFAULT_MODEL = "openai-community/gpt2"
+
+# Thai and Lao, Myanmar, Khmer, CJK punctuation and kana, Han, and full-width forms.
+_UNSPACED = (
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\uff01-\uffef\U00020000-\U0003ffff]"
+)
+_NEEDLESS_SPACE = re.compile(f"(?:^|(?<={_UNSPACED})) (?={_UNSPACED})")
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    """A loaded model with its tokenizer."""
+
+    name: str
+    network: Any
+    tokenizer: Any
+
+
+@dataclass(frozen=True, order=True)
+class Window:
+    """The sub-tokens of a text, of which ``ids[first:stop]`` spell its last word."""
+
+    ids: tuple[int, ...]
+    first: int
+    stop: int
+
+
+def load_model(name: str | Path, device: str, *, predicting: bool = False) -> LanguageModel:
+    """Load a model by hub name or folder; with ``predicting``, with its next-word layer."""
+    return _load(
+        str(Path(name).expanduser()) if str(name)[:1] == "~" else str(name), device, predicting
+    )
+
+
+@lru_cache(maxsize=1)
+def _load(name: str, device: str, predicting: bool) -> LanguageModel:
+    import torch
+    import transformers
+
+    try:
+        with _quietly():
+            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            _check_kind(name, config, predicting)
+            if getattr(config, "activation_function", None) == "gelu_new":
+                config.activation_function = "gelu_pytorch_tanh"  # The same function, fused.
+            loader = transformers.AutoModelForCausalLM if predicting else transformers.AutoModel
+            network = loader.from_pretrained(name, config=config, dtype=torch.float32)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise SetupError(
+            f"The language model {name!r} could not be loaded: {str(error).splitlines()[0]} "
+            "Check the name and the connection, or download the model elsewhere and give "
+            "--model FOLDER."
+        ) from error
+    return LanguageModel(name, network.to(device).eval(), tokenizer)
+
+
+def cut_windows(tokens: pd.DataFrame, model: LanguageModel, window: int) -> list[Window]:
+    """Tokenize each word with the ``window - 1`` words before it."""
+    require_columns(tokens.columns, ["context", "word"], "The token table")
+    require_at_least(window, 1, "The window")
+    if tokens["word"].isna().any():
+        raise InputError("Some tokens have no word. Fill it in or remove the rows.")
+    contexts, texts = [], []
+    for context, word in zip(tokens["context"].fillna(""), tokens["word"], strict=True):
+        before = str(context).split()[::-1][: window - 1][::-1]
+        contexts.append(_join(before))
+        texts.append(_join([*before, str(word)]))
+    if not texts:
+        return []
+    encoded = model.tokenizer(texts, return_offsets_mapping=True, split_special_tokens=True)
+    limit = getattr(model.network.config, "max_position_embeddings", None)
+    windows = []
+    for row, (ids, spans) in enumerate(
+        zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)
+    ):
+        inside = [place for place, (_, end) in enumerate(spans) if end > len(contexts[row])]
+        if not inside or not texts[row][len(contexts[row]) :].strip():
+            raise InputError(f"{model.name} finds no word at the end of {texts[row]!r}.")
+        if limit and len(ids) > limit - 2:
+            raise InputError(f"{texts[row][:60]!r}... is longer than {model.name} can read.")
+        windows.append(Window(tuple(ids), inside[0], inside[-1] + 1))
+    return windows
+
+
+def _join(words: list[str]) -> str:
+    """Put a space before each word, except in scripts that are written without."""
+    return _NEEDLESS_SPACE.sub("", "".join(f" {word}" for word in words))
+
+
+def _check_kind(name: str, config: Any, predicting: bool) -> None:
+    from transformers.models.auto import modeling_auto
+
+    if config.is_encoder_decoder:
+        raise InputError(f"{name} is an encoder-decoder model. Choose a causal or masked one.")
+    masked = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    if predicting and masked and not getattr(config, "is_decoder", False):
+        raise InputError(f"{name} is a masked model, and surprisal needs a causal one like GPT-2.")
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Hide the loading bar, and the report that a model's prediction layer goes unused."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
