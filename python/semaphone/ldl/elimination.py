@@ -1,0 +1,78 @@
+"""A direct solver for the Gram matrix of sparse cues, built for many right-hand sides.
+
+Most cues are rare, and rare cues seldom share a word. Cues that share none form a diagonal block,
+which one sparse product eliminates. After some rounds of that, the common cues remain as a small
+dense system for LAPACK. Every step is a matrix product over all right-hand sides at once.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+# A sparse multiply-add costs about as much as this many dense ones.
+_SPARSE_COST = 16
+# A round must remove this share of the remaining cues to be worth its own products.
+_LEAST_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class _Round:
+    start: int
+    stop: int
+    pivots: np.ndarray
+    multipliers: sparse.csr_array  # (this round's cues, all later cues)
+
+
+class SparseCholesky:
+    """The factors of a sparse, positive definite matrix."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        size = matrix.shape[0]
+        remaining, stages = np.arange(size), []
+        while (chosen := _unlinked_rare_rows(matrix)).sum() > _LEAST_SHARE * len(remaining):
+            pivots = matrix.diagonal()[chosen]
+            links = matrix[chosen][:, ~chosen]
+            multipliers = sparse.diags_array(1 / pivots) @ links
+            matrix = matrix[~chosen][:, ~chosen] - links.T.tocsr() @ multipliers
+            stages.append((remaining[chosen], remaining[~chosen], pivots, multipliers))
+            remaining = remaining[~chosen]
+        self._order = np.concatenate([*(stage[0] for stage in stages), remaining])
+        self._place = np.argsort(self._order)
+        self._rounds, start = [], 0
+        for gone, later, pivots, multipliers in stages:
+            stop = start + len(gone)
+            in_order = multipliers[:, np.argsort(self._place[later])]
+            self._rounds.append(_Round(start, stop, pivots[:, None], in_order))
+            start = stop
+        self._core_start = start
+        self._core = scipy.linalg.cholesky(matrix.toarray().T, overwrite_a=True, check_finite=False)
+
+    def solve(self, right: np.ndarray) -> np.ndarray:
+        """Return the solution for each column of ``right``."""
+        values = right[self._order]
+        for part in self._rounds:
+            values[part.stop :] -= part.multipliers.T @ values[part.start : part.stop]
+        # Solving from the right on the transpose lets BLAS work in place on rows.
+        core = values[self._core_start :].T
+        for transposed in (0, 1):
+            core[:] = scipy.linalg.blas.dtrsm(
+                1.0, self._core, core, side=1, trans_a=transposed, overwrite_b=True
+            )
+        for part in reversed(self._rounds):
+            values[part.start : part.stop] /= part.pivots
+            values[part.start : part.stop] -= part.multipliers @ values[part.stop :]
+        return values[self._place]
+
+
+def _unlinked_rare_rows(matrix: sparse.csr_array) -> np.ndarray:
+    """Choose rows with few entries, the fewest first, no two of which are linked."""
+    size, counts = matrix.shape[0], np.diff(matrix.indptr)
+    chosen, free = np.zeros(size, dtype=bool), np.ones(size, dtype=bool)
+    limit = min(size / _SPARSE_COST, 2 * np.quantile(counts, 0.1) + 2)
+    for row in np.argsort(counts, kind="stable")[: np.count_nonzero(counts <= limit)].tolist():
+        if free[row]:
+            chosen[row] = True
+            free[matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]] = False
+    return chosen

@@ -1,0 +1,132 @@
+"""Linear mappings W from the rows of one matrix to the rows of another."""
+
+import warnings
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+from semaphone.ldl.elimination import SparseCholesky
+from semaphone.runtime.errors import InputError, SemaphoneWarning
+from semaphone.stats.ridge import solve_ridge
+
+Matrix = np.ndarray | sparse.csr_array
+
+# A shift of the Gram matrix that lets it be factored. Refinement takes its bias away again.
+_SHIFT = 1e-7
+_WEIGHTED_SHIFT = 1e-12
+_TOLERANCE = 1e-7
+_MOST_REFINEMENTS = 30
+_TARGETS_AT_ONCE = 128
+_EVENTS_AT_ONCE = 256
+
+
+def dense(matrix: Matrix) -> np.ndarray:
+    """Return a matrix as an array."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def solve_mapping(
+    source: Matrix, target: Matrix, ridge: float = 0.0, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Minimize ``sum(weights |target - source W|^2) + ridge |W|^2``; of equals, the smallest W."""
+    if not isinstance(source, np.ndarray):
+        return SparseMapper(source, ridge, weights).solve(target)
+    if weights is not None:
+        source, target = (_scale_rows(matrix, np.sqrt(weights)) for matrix in (source, target))
+    if source.shape[0] < source.shape[1]:
+        return source.T @ solve_ridge(source @ source.T, dense(target), ridge)
+    return solve_ridge(source.T @ source, (target.T @ source).T, ridge)
+
+
+class SparseMapper:
+    """A sparse source, factored once for `solve_mapping` to any number of targets."""
+
+    def __init__(
+        self, source: sparse.csr_array, ridge: float = 0.0, weights: np.ndarray | None = None
+    ) -> None:
+        self._source, self._ridge = source, ridge
+        self._back = (source if weights is None else _scale_rows(source, weights)).T.tocsr()
+        gram = self._back @ source
+        least_shift = _SHIFT * (np.mean(source.data**2) if source.data.any() else 1)
+        shift = np.full(gram.shape[0], max(ridge, least_shift))
+        self._projector = None
+        if weights is not None and ridge < least_shift:
+            # Weights span many orders of magnitude, so each cue gets a shift in its own scale.
+            # That fits as well but is not the smallest solution, which a second solve restores.
+            diagonal = gram.diagonal()
+            shift = ridge + np.where(diagonal > 0, _WEIGHTED_SHIFT * diagonal, 1)
+            self._source = _scale_rows(source, weights > 0)
+            self._projector = SparseMapper(self._source)
+        self._exact = bool(ridge >= least_shift)
+        self._factors = SparseCholesky(gram + sparse.diags_array(shift))
+
+    def solve(self, target: Matrix) -> np.ndarray:
+        """Return the mapping (source columns, target columns)."""
+        mapping = np.empty((self._source.shape[1], target.shape[1]))
+        for start in range(0, target.shape[1], _TARGETS_AT_ONCE):
+            columns = slice(start, start + _TARGETS_AT_ONCE)
+            mapping[:, columns] = self._refined(np.ascontiguousarray(dense(target[:, columns])))
+        return mapping
+
+    def _refined(self, target: np.ndarray) -> np.ndarray:
+        mapping = self._factors.solve(self._back @ target)
+        if self._exact:
+            return mapping
+        whole = last = self._size(mapping)
+        for _ in range(_MOST_REFINEMENTS):
+            gradient = self._back @ (target - self._source @ mapping)
+            if self._ridge:
+                gradient -= self._ridge * mapping
+            change = self._factors.solve(gradient)
+            mapping += change
+            size = self._size(change)
+            # Changes shrink geometrically, so the next one would be about size^2 / last.
+            if size**2 <= _TOLERANCE * whole * last or size <= _TOLERANCE * whole:
+                break
+            last = size
+        else:
+            warnings.warn(
+                "The cues are so nearly dependent that the mapping is approximate: its last "
+                f"refinement changed it by {size / whole:.1e}. Give a small ridge, such as 0.02.",
+                SemaphoneWarning,
+                stacklevel=2,
+            )
+        return self._projector.solve(self._source @ mapping) if self._projector else mapping
+
+    def _size(self, mapping: np.ndarray) -> float:
+        return float(np.linalg.norm(self._source @ mapping if self._projector else mapping))
+
+
+def widrow_hoff(
+    source: Matrix, target: Matrix, order: np.ndarray, rate: float, start: np.ndarray
+) -> np.ndarray:
+    """Apply ``W += rate x'(y - xW)`` to ``start`` for the rows in ``order``, one after another.
+
+    A run of events needs only one triangular solve: each error is the error under the old W, less
+    what the run's earlier errors have already corrected.
+    """
+    steps = rate * (source * source).sum(axis=1)[order]
+    if steps.max(initial=0) >= 2:
+        raise InputError(
+            f"With a learning rate of {rate:g}, learning overshoots and diverges on vectors this "
+            f"long. Give a rate below {rate / steps.max():.2g}, or scale the vectors down."
+        )
+    mapping = start.copy()
+    for first in range(0, len(order), _EVENTS_AT_ONCE):
+        rows = order[first : first + _EVENTS_AT_ONCE]
+        inputs = source[rows]
+        errors = scipy.linalg.solve_triangular(
+            rate * dense(inputs @ inputs.T),
+            dense(target[rows]) - inputs @ mapping,
+            lower=True,
+            unit_diagonal=True,
+            check_finite=False,
+        )
+        used = slice(None) if isinstance(inputs, np.ndarray) else np.unique(inputs.indices)
+        mapping[used] += (rate * inputs[:, used].T) @ errors
+    return mapping
+
+
+def _scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:
+    return sparse.diags_array(factors.astype(float)).tocsr() @ matrix
