@@ -70,7 +70,7 @@ def _unlinked_rare_rows(matrix: sparse.csr_array) -> np.ndarray:
     """Choose rows with few entries, the fewest first, no two of which are linked."""
     size, counts = matrix.shape[0], np.diff(matrix.indptr)
     chosen, free = np.zeros(size, dtype=bool), np.ones(size, dtype=bool)
-    limit = min(size / _SPARSE_COST, 2 * np.quantile(counts, 0.1) + 2)
+    limit = min(size / _SPARSE_COST, 2 * np.quantile(counts, 0.1) + 2) if size else 0
     for row in np.argsort(counts, kind="stable")[: np.count_nonzero(counts <= limit)].tolist():
         if free[row]:
             chosen[row] = True

@@ -49,7 +49,7 @@ class SparseMapper:
         self._back = (source if weights is None else _scale_rows(source, weights)).T.tocsr()
         gram = self._back @ source
         least_shift = _SHIFT * (np.mean(source.data**2) if source.data.any() else 1)
-        shift = np.full(gram.shape[0], max(ridge, least_shift))
+        shift = np.full(gram.shape[0], max(ridge, least_shift), dtype=float)
         self._projector = None
         if weights is not None and ridge < least_shift:
             # Weights span many orders of magnitude, so each cue gets a shift in its own scale.
