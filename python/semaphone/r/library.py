@@ -14,6 +14,11 @@ from semaphone.runtime.errors import SetupError
 from semaphone.runtime.version import r_package_source
 
 _PARTS = ("DESCRIPTION", "LICENSE", "NAMESPACE", "R/*.R", "man/*.Rd")
+INSTALL_HINT = (
+    "Start Semaphone with ./run, which sets up everything. Or install R 4.1 or later; in R, run "
+    'install.packages(c("arrow", "ggplot2", "jsonlite", "lme4", "lmerTest", "mgcv", "reticulate")); '
+    "and then run: pip install rpy2"
+)
 
 
 def find_r() -> Path:
@@ -23,7 +28,7 @@ def find_r() -> Path:
         folders.append(str(Path(home, "bin")))
     if program := shutil.which("R", path=os.pathsep.join([*folders, *os.get_exec_path()])):
         return Path(program)
-    raise SetupError("R was not found. Install R 4.1 or later, or start Semaphone with ./run.")
+    raise SetupError(f"R was not found. {INSTALL_HINT}")
 
 
 def r_library() -> Path:
@@ -53,7 +58,9 @@ def _install(files: dict[Path, bytes], program: Path, library: Path) -> None:
         command = [str(program), "CMD", "INSTALL", "--no-test-load", "-l", str(built), str(package)]
         finished = subprocess.run(command, capture_output=True, text=True, check=False)
         if finished.returncode:
-            raise SetupError(f"R could not install Semaphone's R package:\n{finished.stderr}")
+            raise SetupError(
+                f"R could not install Semaphone's R package. {INSTALL_HINT}\n{finished.stderr}"
+            )
         try:
             built.rename(library)
         except OSError:

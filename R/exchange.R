@@ -1,0 +1,116 @@
+# Values cross between R and Python as a JSON message, with Arrow files beside it for tables and
+# arrays. python/semaphone/r/exchange.py is the other half.
+
+write_message <- function(value, folder) {
+  json <- jsonlite::toJSON(encode(value, folder), auto_unbox = TRUE, null = "null", na = "null",
+                           digits = I(17))
+  writeLines(enc2utf8(json), file.path(folder, "message.json"), useBytes = TRUE)
+}
+
+read_message <- function(folder) {
+  decode(jsonlite::read_json(file.path(folder, "message.json")), folder)
+}
+
+# Marks an R object that Python keeps as bytes and hands back later.
+opaque <- function(value) {
+  structure(list(value), class = "semaphone_opaque")
+}
+
+encode <- function(value, folder) {
+  stored <- function(kind, write, content, ...) {
+    file <- tempfile(tmpdir = folder)
+    write(content, file)
+    list(`$kind` = kind, file = basename(file), ...)
+  }
+  if (is.null(value)) {
+    NULL
+  } else if (inherits(value, "semaphone_opaque")) {
+    stored("object", function(object, file) saveRDS(object, file, compress = FALSE), value[[1]])
+  } else if (is.data.frame(value)) {
+    stored("table", write_table, value)
+  } else if (is.array(value)) {
+    stored("array", write_table, list2DF(list(value = c(aperm(value)))), shape = I(dim(value)))
+  } else if (inherits(value, "formula")) {
+    deparse1(value)
+  } else if (is_collection(value)) {
+    lapply(unclass(as.list(value)), encode, folder)
+  } else {
+    encode_scalar(value)
+  }
+}
+
+is_collection <- function(value) {
+  is.list(value) || length(value) != 1 || !is.null(names(value)) || inherits(value, "AsIs")
+}
+
+encode_scalar <- function(value) {
+  if (!is.atomic(value)) {
+    stop_input("A ", class(value)[1], " cannot be passed to Python.")
+  }
+  if (is.object(value)) {
+    as.character(value)
+  } else if (is.double(value) && !is.finite(value)) {
+    list(`$kind` = "number", value = if (is.na(value)) "NaN" else as.character(value))
+  } else {
+    value
+  }
+}
+
+decode <- function(node, folder) {
+  if (!is.list(node)) {
+    return(node)
+  }
+  if (is.null(node[["$kind"]])) {
+    return(simplify(lapply(node, decode, folder)))
+  }
+  file <- file.path(folder, node[["file"]])
+  switch(node[["$kind"]],
+    table = read_table(file),
+    array = read_array(file, unlist(node$shape)),
+    object = readRDS(file),
+    number = if (node$value == "NaN") NA_real_ else as.numeric(node$value),
+    record = structure(lapply(node$fields, decode, folder), class = unlist(node$class))
+  )
+}
+
+# A sequence of scalars of one type becomes a vector.
+simplify <- function(items) {
+  scalar <- vapply(items, function(item) is.atomic(item) && length(item) == 1, NA)
+  alike <- length(unique(vapply(items, mode, ""))) == 1
+  if (is.null(names(items)) && all(scalar) && alike) unlist(items) else items
+}
+
+write_table <- function(table, file) {
+  columns <- arrow::arrow_table(list2DF(lapply(table, drop_asis), nrow(table)))
+  arrow::write_ipc_file(columns, file, compression = "uncompressed")
+}
+
+drop_asis <- function(column) {
+  oldClass(column) <- setdiff(oldClass(column), "AsIs")
+  column
+}
+
+read_table <- function(file) {
+  table <- arrow::read_ipc_file(file, mmap = FALSE)
+  list2DF(lapply(table, plain_column), nrow(table))
+}
+
+# Python's arrays are in C order, with the last axis running fastest.
+read_array <- function(file, shape) {
+  values <- read_table(file)$value
+  if (length(shape) < 2) values else aperm(array(values, rev(shape)))
+}
+
+# Model code reads the bits of an integer64 as a tiny double. Such columns become doubles where
+# that is exact, and text where it is not.
+plain_column <- function(column) {
+  if (inherits(column, "vctrs_unspecified")) {
+    return(rep(NA, length(column)))
+  }
+  if (!inherits(column, "integer64")) {
+    return(column)
+  }
+  digits <- as.character(column)
+  numbers <- as.numeric(digits)
+  if (all(abs(numbers) < 2^53, na.rm = TRUE)) numbers else digits
+}

@@ -1,0 +1,103 @@
+# The layout of a GAM's data: a table of tokens and a grid of cells, whose product is the long
+# table. Cells run through time within band.
+
+paper_covariates <- c("duration", "speaking_rate", "pause_before", "pause_after")
+long_names <- c("value", "time", "band", "second", "token")
+
+#' The long table behind a difference GAM
+#'
+#' @inheritParams difference_gam
+#' @return A data frame with a row per token and cell, in order of token, band and time. It has
+#'   `value`, `time` and `band` (both counted from 1), `second` (0 for the first level of `by`, 1
+#'   for the second), `token` (a factor of row numbers) and the columns of `tokens`. Text becomes
+#'   factors, and names are made syntactic, as mgcv needs: `speech rate` becomes `speech.rate`.
+#' @examples
+#' pair <- simulate_pair(n = 10)
+#' head(long_table(pair$form, pair$tokens))
+#' @export
+long_table <- function(form, tokens, by = "word") {
+  cross_layout(gam_layout(form, tokens, by), form)
+}
+
+gam_layout <- function(form, tokens, by) {
+  if (!is.character(by) || length(by) != 1) stop_input("`by` must be the name of one column.")
+  require_columns(tokens, by, "The token table")
+  check_form(form, nrow(tokens))
+  group <- two_groups(tokens[[by]], by)
+  columns <- lapply(tokens, model_column)
+  columns[[by]] <- group
+  renamed <- stats::setNames(syntactic_names(names(tokens), long_names), names(tokens))
+  own <- list(second = as.integer(group) - 1, token = factor(seq_along(group)))
+  list(
+    tokens = list2DF(c(own, stats::setNames(columns, renamed))),
+    grid = expand.grid(time = seq_len(dim(form)[3]), band = seq_len(dim(form)[2]),
+                       KEEP.OUT.ATTRS = FALSE),
+    shape = dim(form)[2:3], renamed = renamed, by = renamed[[by]], levels = levels(group)
+  )
+}
+
+# Names that are syntactic already stay as they are, unless they are `reserved`.
+syntactic_names <- function(names, reserved = character()) {
+  make.names(c(reserved, names), unique = TRUE)[length(reserved) + seq_along(names)]
+}
+
+check_form <- function(form, n) {
+  if (!is.numeric(form) || length(dim(form)) != 3 || any(dim(form)[2:3] == 0)) {
+    stop_input("`form` must be a numeric array of tokens by bands by time steps.")
+  }
+  if (dim(form)[1] != n) {
+    stop_input("`form` has ", dim(form)[1], " tokens and the token table has ", n,
+               " rows. Select the same tokens from both.")
+  }
+  if (!is.finite(sum(form))) {
+    rows <- which(!is.finite(rowSums(form)))
+    stop_input("`form` has missing or infinite values in ", length(rows), " of its tokens (first: ",
+               "token ", rows[1], ", counting from 1). Leave those tokens out.")
+  }
+}
+
+two_groups <- function(column, by) {
+  if (anyNA(column)) {
+    stop_input("Column ", quoted(by), " is missing for ", sum(is.na(column)),
+               " tokens. Fill it in, or leave those tokens out.")
+  }
+  group <- as_factor(plain_column(column))
+  if (nlevels(group) != 2) {
+    stop_input("Column ", quoted(by), " must have two values, but has ", nlevels(group), ": ",
+               toString(levels(group), width = 80), ". Select the tokens of two.")
+  }
+  group
+}
+
+# Sorted as Python sorts, whatever the locale. A factor keeps its order, but is never "ordered",
+# which would change its contrasts.
+as_factor <- function(column) {
+  if (is.character(column)) column <- enc2utf8(column)
+  factor(column, levels = sort(unique(column), method = "radix"), ordered = FALSE)
+}
+
+model_column <- function(column) {
+  column <- plain_column(column)
+  if (is.character(column) || is.factor(column)) as_factor(column) else column
+}
+
+cross_layout <- function(layout, form, columns = names(layout$tokens)) {
+  n <- nrow(layout$tokens)
+  cells <- nrow(layout$grid)
+  value <- if (is.null(form)) rep(NA_real_, n * cells) else as.double(aperm(form))
+  list2DF(c(
+    list(value = value),
+    lapply(layout$grid, rep, times = n),
+    lapply(layout$tokens[columns], rep, each = cells)
+  ))
+}
+
+# A value per cell of the grid, as a matrix of bands by time steps.
+as_surface <- function(values, layout) {
+  matrix(values, layout$shape[1], layout$shape[2], byrow = TRUE)
+}
+
+# Two such sets of values, as an array of levels by bands by time steps.
+as_surfaces <- function(values, layout) {
+  aperm(array(values, c(rev(layout$shape), 2)))
+}

@@ -1,0 +1,33 @@
+#' Simulate the spectrograms of a pair of words
+#'
+#' Tokens of *weight* have a smooth bump, early and low in frequency, that tokens of *wait* lack.
+#' Longer tokens are louder. The caller's random numbers are left as they were.
+#'
+#' @param n Number of tokens.
+#' @param bands,steps Size of a spectrogram.
+#' @param effect Height of the bump in dB.
+#' @param seed Seed of the simulation.
+#' @return A list of `form`, an array (token, band, step); `tokens`, a data frame; and
+#'   `difference`, the planted surface.
+#' @examples
+#' pair <- simulate_pair(n = 40)
+#' dim(pair$form)
+#' @export
+simulate_pair <- function(n = 80, bands = 21, steps = 50, effect = 4, seed = 0) {
+  withr::local_seed(seed)
+  tokens <- data.frame(
+    word = rep_len(c("wait", "weight"), n),
+    speaker = sample(paste0("s", 1:8), n, replace = TRUE),
+    duration = stats::rlnorm(n, log(0.3), 0.25),
+    speaking_rate = stats::rnorm(n, 4.5, 0.7),
+    pause_before = stats::runif(n) < 0.3,
+    pause_after = stats::runif(n) < 0.3
+  )
+  band <- (seq_len(bands) - 0.5) / bands
+  time <- (seq_len(steps) - 0.5) / steps
+  shared <- outer(-30 - 15 * band, 8 * sin(pi * time), `+`)
+  difference <- effect * outer(exp(-((band - 0.3) / 0.35)^2), exp(-((time - 0.3) / 0.3)^2))
+  level <- 4 * log(tokens$duration / 0.3) + tokens$pause_after + stats::rnorm(n, sd = 0.5)
+  form <- outer(rep(1, n), shared) + outer(tokens$word == "weight", difference) + level
+  list(form = form + stats::rnorm(length(form), sd = 3), tokens = tokens, difference = difference)
+}

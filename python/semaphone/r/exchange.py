@@ -1,0 +1,107 @@
+"""Values cross between Python and R as a JSON message, with Arrow files for tables and arrays.
+
+``R/exchange.R`` is the other half.
+"""
+
+import dataclasses
+import json
+import math
+import os
+import re
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import scipy.sparse
+
+from semaphone.runtime.errors import InputError
+from semaphone.runtime.table_writing import read_arrow, write_arrow
+
+_MESSAGE = "message.json"
+_KIND = "$kind"
+
+
+class RObject(bytes):
+    """An R object as the content of an ``.rds`` file, so that any worker can take it back."""
+
+
+def write_message(value: object, folder: Path) -> None:
+    """Write a value into a folder, for R to read."""
+    (folder / _MESSAGE).write_text(json.dumps(_encode(value, folder)), encoding="utf-8")
+
+
+def read_message(folder: Path) -> Any:
+    """Read the value that R wrote into a folder."""
+    content = (folder / _MESSAGE).read_bytes()
+    return json.loads(content, object_hook=lambda node: _decode(node, folder))
+
+
+def _encode(value: Any, folder: Path) -> Any:
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {_KIND: "number", "value": json.dumps(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {str(key): _encode(item, folder) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | set | frozenset):
+        return [_encode(item, folder) for item in value]
+    if dataclasses.is_dataclass(value):
+        names = [field.name for field in dataclasses.fields(value) if field.name[0] != "_"]
+        fields = {name: getattr(value, name) for name in names}
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(value).__name__).lower()
+        return {_KIND: "record", "class": f"semaphone_{name}", "fields": _encode(fields, folder)}
+    return _store(value, folder / uuid.uuid4().hex)
+
+
+def _store(value: Any, file: Path) -> dict[str, Any]:
+    if isinstance(value, RObject):
+        file.write_bytes(value)
+        return {_KIND: "object", "file": file.name}
+    if isinstance(value, pd.DataFrame):
+        write_arrow(_portable(value), file)
+        return {_KIND: "table", "file": file.name}
+    if scipy.sparse.issparse(value):
+        value = value.toarray()
+    if isinstance(value, np.ndarray | pd.Series | pd.Index):
+        values = value.ravel() if isinstance(value, np.ndarray) else value.array
+        write_arrow(_portable(pd.DataFrame({"value": values}, copy=False)), file)
+        return {_KIND: "array", "file": file.name, "shape": value.shape}
+    raise InputError(f"A {type(value).__name__} cannot be passed to R.")
+
+
+def _portable(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.rename(columns=str)
+    if table.columns.has_duplicates:
+        repeated = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"The table has more than one column {repeated!r}. Rename one.")
+    for name, dtype in table.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype):
+            table[name] = table[name].cat.rename_categories(str)
+        elif pd.api.types.is_object_dtype(dtype):
+            try:
+                pa.array(table[name], from_pandas=True)
+            except (pa.ArrowException, OverflowError):  # Paths, or numbers mixed with text.
+                table[name] = table[name].astype("str")
+    return table
+
+
+def _decode(node: dict[str, Any], folder: Path) -> Any:
+    match node.get(_KIND):
+        case "table":
+            return read_arrow(folder / node["file"])
+        case "array":
+            values = read_arrow(folder / node["file"])["value"].to_numpy(copy=True)
+            return values.reshape(node["shape"])
+        case "object":
+            return RObject((folder / node["file"]).read_bytes())
+        case "number":
+            return float(node["value"])
+    return node
