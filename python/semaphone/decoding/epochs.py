@@ -1,0 +1,103 @@
+"""Epochs as the decoders read them: a block of rows at a time, never all at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semaphone.runtime.errors import InputError
+
+EPOCH_MS = (-200, 600)
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Epochs that stay views of a continuous signal. Overlapping epochs then take no memory.
+
+    Attributes:
+        signal: (samples, channels).
+        onsets: The sample of each epoch's time zero.
+        offsets: The samples of an epoch, counted from its onset.
+
+    >>> sp.Windows(np.zeros((1000, 8)), np.array([100, 120, 150]), np.arange(-50, 151)).shape
+    (3, 8, 201)
+    """
+
+    signal: np.ndarray
+    onsets: np.ndarray
+    offsets: np.ndarray
+
+    def __post_init__(self) -> None:
+        first, last = self.onsets.min() + self.offsets.min(), self.onsets.max() + self.offsets.max()
+        if first < 0 or last >= len(self.signal):
+            raise InputError(
+                f"The epochs span samples {first} to {last} of a signal with {len(self.signal)}. "
+                "Leave out the onsets that are too near its edges."
+            )
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The numbers of epochs, channels and times."""
+        return len(self.onsets), self.signal.shape[1], len(self.offsets)
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The signal's type."""
+        return self.signal.dtype
+
+
+Epochs = np.ndarray | Windows
+
+
+def epoch_offsets(step_ms: int) -> np.ndarray:
+    """Return the samples from 200 ms before an onset to 600 ms after it."""
+    return np.arange(-(-EPOCH_MS[0] // step_ms), EPOCH_MS[1] // step_ms + 1)
+
+
+def as_epochs(X: Any) -> Epochs:
+    """Take (epochs, channels, times) as an array, a memory map, ``Windows`` or MNE epochs."""
+    if isinstance(X, Windows):
+        return X
+    epochs = X.get_data(picks="data") if hasattr(X, "get_data") else np.asarray(X)
+    if epochs.ndim != 3 or not epochs.size or epochs.dtype.kind not in "fiu":
+        raise InputError(
+            f"X must hold numbers of shape (epochs, channels, times), not {epochs.dtype} of shape "
+            f"{epochs.shape}. For a single time, give X[:, :, None]."
+        )
+    return epochs
+
+
+def as_features(Y: Any, n_epochs: int) -> pd.DataFrame:
+    """Take (epochs, features) as an array or a data frame, and check it against the epochs."""
+    try:
+        features = pd.DataFrame(Y).astype(float).reset_index(drop=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Y must hold numbers of shape (epochs, features): {error}.") from error
+    if len(features) != n_epochs or not features.size:
+        raise InputError(f"X has {n_epochs} epochs, so Y cannot have shape {features.shape}.")
+    if len(unknown := features.columns[~np.isfinite(features).all()]):
+        raise InputError(
+            f"Y has missing or infinite values in {', '.join(map(str, unknown))}. "
+            "Leave out those features or those epochs."
+        )
+    return features
+
+
+def read_epochs(X: Epochs, rows: np.ndarray, times: slice | np.ndarray = slice(None)) -> np.ndarray:
+    """Return a copy of some epochs as (rows, times, channels)."""
+    if isinstance(X, Windows):
+        return X.signal[X.onsets[rows, None] + X.offsets[times]]
+    picked = X[rows, :, times] if isinstance(times, slice) else X[rows][:, :, times]
+    return picked.transpose(0, 2, 1)
+
+
+def typical_level(X: Epochs) -> np.ndarray:
+    """Return (times, channels) near the mean. Sums of products keep their precision without it."""
+    rows = np.linspace(0, X.shape[0] - 1, min(X.shape[0], 31)).astype(int)
+    return np.median(read_epochs(X, rows), axis=0)
+
+
+def pieces(rows: np.ndarray, most: int = 256) -> list[np.ndarray]:
+    """Cut row numbers into pieces that are small enough to read at once."""
+    return [rows[start : start + most] for start in range(0, len(rows), most)]
