@@ -26,17 +26,30 @@ encode <- function(value, folder) {
     NULL
   } else if (inherits(value, "semaphone_opaque")) {
     stored("object", function(object, file) saveRDS(object, file, compress = FALSE), value[[1]])
+  } else if (inherits(value, "semaphone_python")) {
+    list(`$kind` = "handle", id = .subset2(value, 1)$id)
+  } else if (inherits(value, "sparseMatrix")) {
+    cells <- Matrix::mat2triplet(methods::as(methods::as(value, "dMatrix"), "generalMatrix"))
+    cells <- data.frame(row = cells$i - 1L, column = cells$j - 1L, value = cells$x)
+    stored("sparse", write_table, cells, shape = dim(value))
   } else if (is.data.frame(value)) {
     stored("table", write_table, value)
   } else if (is.array(value)) {
     stored("array", write_table, list2DF(list(value = c(aperm(value)))), shape = I(dim(value)))
   } else if (inherits(value, "formula")) {
     deparse1(value)
+  } else if (is_plain_vector(value)) {
+    value
   } else if (is_collection(value)) {
     lapply(unclass(as.list(value)), encode, folder)
   } else {
     encode_scalar(value)
   }
+}
+
+# jsonlite writes these whole, far faster than an element at a time.
+is_plain_vector <- function(value) {
+  is.null(attributes(value)) && (is.character(value) || is.numeric(value) && all(is.finite(value)))
 }
 
 is_collection <- function(value) {
@@ -67,7 +80,9 @@ decode <- function(node, folder) {
   switch(node[["$kind"]],
     table = read_table(file),
     array = read_array(file, unlist(node$shape)),
+    sparse = read_sparse(file, unlist(node$shape)),
     object = readRDS(file),
+    handle = python_handle(node$id, node$description),
     number = if (node$value == "NaN") NA_real_ else as.numeric(node$value),
     record = structure(lapply(node$fields, decode, folder), class = unlist(node$class))
   )
@@ -99,6 +114,11 @@ read_table <- function(file) {
 read_array <- function(file, shape) {
   values <- read_table(file)$value
   if (length(shape) < 2) values else aperm(array(values, rev(shape)))
+}
+
+read_sparse <- function(file, shape) {
+  cells <- read_table(file)
+  Matrix::sparseMatrix(cells$row, cells$column, x = cells$value + 0, dims = shape, index1 = FALSE)
 }
 
 # Model code reads the bits of an integer64 as a tiny double. Such columns become doubles where

@@ -31,3 +31,34 @@ simulate_pair <- function(n = 80, bands = 21, steps = 50, effect = 4, seed = 0) 
   form <- outer(rep(1, n), shared) + outer(tokens$word == "weight", difference) + level
   list(form = form + stats::rnorm(length(form), sd = 3), tokens = tokens, difference = difference)
 }
+
+#' Simulate the durations of a word-final segment
+#'
+#' Log duration falls by 0.15 for plurals, by 0.08 per syllable a second, by 0.2 before a vowel and
+#' by 0.1 per unit of `l1norm`; speakers differ with an SD of 0.2, and the residual SD is 0.2.
+#' `l2norm` follows `l1norm` and `support` follows `affix`, but like `density` they have no effect of
+#' their own.
+#'
+#' @param n Number of tokens.
+#' @param speakers Number of speakers.
+#' @inheritParams simulate_pair
+#' @return A data frame with a row per token.
+#' @examples
+#' head(simulate_durations())
+#' @export
+simulate_durations <- function(n = 300, speakers = 20, seed = 0) {
+  withr::local_seed(seed)
+  speaker <- rep_len(seq_len(speakers), n)
+  affix <- sample(c("NM", "PL"), n, replace = TRUE)
+  following <- sample(c("nasal", "plosive", "vowel"), n, replace = TRUE)
+  rate <- stats::rnorm(n, 4, 0.8)
+  l1norm <- stats::rnorm(n, 4)
+  log_duration <- -1.3 - 0.15 * (affix == "PL") - 0.08 * rate - 0.2 * (following == "vowel") -
+    0.1 * l1norm + stats::rnorm(speakers, sd = 0.2)[speaker] + stats::rnorm(n, sd = 0.2)
+  data.frame(
+    speaker = paste0("s", speaker), affix, following, rate, l1norm,
+    l2norm = l1norm / 4 + stats::rnorm(n, sd = 0.15),
+    support = (affix == "PL") + stats::rnorm(n, sd = 0.4), density = stats::runif(n),
+    duration = exp(log_duration), log_duration
+  )
+}

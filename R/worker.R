@@ -38,3 +38,21 @@ gam_for_python <- function(form, tokens, by = "word", ..., save = NULL) {
               "counts", "formula", "null_formula", "covariates", "versions")
   c(unclass(fit)[fields], list(examples = match(c(0, 1), fit$layout$tokens$second) - 1))
 }
+
+# Calls a mixed-model function, and describes each model in its result.
+mixed_for_python <- function(name, ...) {
+  describe <- function(part) {
+    if (is_mixed(part) || inherits(part, "lm")) {
+      c(fit_statistics(part), list(
+        coefficients = coefficient_table(part), anova = anova_table(part),
+        variances = variance_table(part), vif = variance_inflation(part),
+        residuals = residual_table(part), rds = opaque(part)
+      ))
+    } else if (is.list(part) && !is.data.frame(part)) {
+      lapply(part, describe)
+    } else {
+      part
+    }
+  }
+  describe(get(name, topenv())(...))
+}

@@ -24,23 +24,25 @@ from semaphone.runtime.table_writing import read_arrow, write_arrow
 _MESSAGE = "message.json"
 _KIND = "$kind"
 
+Held = dict[str, object]
+
 
 class RObject(bytes):
     """An R object as the content of an ``.rds`` file, so that any worker can take it back."""
 
 
-def write_message(value: object, folder: Path) -> None:
-    """Write a value into a folder, for R to read."""
-    (folder / _MESSAGE).write_text(json.dumps(_encode(value, folder)), encoding="utf-8")
+def write_message(value: object, folder: Path, held: Held | None = None) -> None:
+    """Write a value for R to read. Objects that cannot cross go into ``held``, if it is given."""
+    (folder / _MESSAGE).write_text(json.dumps(_encode(value, folder, held)), encoding="utf-8")
 
 
-def read_message(folder: Path) -> Any:
+def read_message(folder: Path, held: Held | None = None) -> Any:
     """Read the value that R wrote into a folder."""
     content = (folder / _MESSAGE).read_bytes()
-    return json.loads(content, object_hook=lambda node: _decode(node, folder))
+    return json.loads(content, object_hook=lambda node: _decode(node, folder, held or {}))
 
 
-def _encode(value: Any, folder: Path) -> Any:
+def _encode(value: Any, folder: Path, held: Held | None) -> Any:
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -50,31 +52,47 @@ def _encode(value: Any, folder: Path) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):
-        return {str(key): _encode(item, folder) for key, item in value.items()}
+        return {str(key): _encode(item, folder, held) for key, item in value.items()}
     if isinstance(value, list | tuple | range | set | frozenset):
-        return [_encode(item, folder) for item in value]
+        return [_encode(item, folder, held) for item in value]
     if dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value) if field.name[0] != "_"]
-        fields = {name: getattr(value, name) for name in names}
+        fields = {name: getattr(value, name) for name in _public_fields(type(value))}
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(value).__name__).lower()
-        return {_KIND: "record", "class": f"semaphone_{name}", "fields": _encode(fields, folder)}
-    return _store(value, folder / uuid.uuid4().hex)
+        fields = _encode(fields, folder, held)
+        return {_KIND: "record", "class": f"semaphone_{name}", "fields": fields}
+    key = uuid.uuid4().hex
+    if stored := _store(value, folder / key):
+        return stored | {"file": key}
+    if held is None:
+        raise InputError(f"A {type(value).__name__} cannot be passed to R.")
+    held[key] = value
+    return {_KIND: "handle", "id": key, "description": repr(value)}
 
 
-def _store(value: Any, file: Path) -> dict[str, Any]:
+def _public_fields(record: Any) -> list[str]:
+    names = [field.name for field in dataclasses.fields(record)]
+    names += [name for name, member in vars(record).items() if isinstance(member, property)]
+    return [name for name in names if not name.startswith("_")]
+
+
+def _store(value: Any, file: Path) -> dict[str, Any] | None:
     if isinstance(value, RObject):
         file.write_bytes(value)
-        return {_KIND: "object", "file": file.name}
+        return {_KIND: "object"}
     if isinstance(value, pd.DataFrame):
         write_arrow(_portable(value), file)
-        return {_KIND: "table", "file": file.name}
-    if scipy.sparse.issparse(value):
-        value = value.toarray()
+        return {_KIND: "table"}
     if isinstance(value, np.ndarray | pd.Series | pd.Index):
         values = value.ravel() if isinstance(value, np.ndarray) else value.array
         write_arrow(_portable(pd.DataFrame({"value": values}, copy=False)), file)
-        return {_KIND: "array", "file": file.name, "shape": value.shape}
-    raise InputError(f"A {type(value).__name__} cannot be passed to R.")
+        return {_KIND: "array", "shape": value.shape}
+    if scipy.sparse.issparse(value):
+        cells = value.tocoo()
+        write_arrow(
+            pd.DataFrame({"row": cells.row, "column": cells.col, "value": cells.data}), file
+        )
+        return {_KIND: "sparse", "shape": value.shape}
+    return None
 
 
 def _portable(table: pd.DataFrame) -> pd.DataFrame:
@@ -93,13 +111,23 @@ def _portable(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _decode(node: dict[str, Any], folder: Path) -> Any:
+def _decode(node: dict[str, Any], folder: Path, held: Held) -> Any:
     match node.get(_KIND):
         case "table":
             return read_arrow(folder / node["file"])
         case "array":
             values = read_arrow(folder / node["file"])["value"].to_numpy(copy=True)
             return values.reshape(node["shape"])
+        case "sparse":
+            cells = read_arrow(folder / node["file"])
+            places = (cells["row"], cells["column"])
+            return scipy.sparse.csr_array((cells["value"], places), shape=node["shape"])
+        case "handle":
+            if node["id"] not in held:
+                raise InputError(
+                    "This Python object belongs to an earlier R session. Make it again."
+                )
+            return held[node["id"]]
         case "object":
             return RObject((folder / node["file"]).read_bytes())
         case "number":

@@ -1,0 +1,196 @@
+#' Fit a linear mixed model
+#'
+#' [lmerTest::lmer()] with checks on the table. Rows with a missing or infinite value and
+#' predictors that never vary are left out, with a warning. So that they reach Python and reports,
+#' lme4's remarks on singular fits and dropped columns are warnings too. Text and ordered factors
+#' get treatment contrasts.
+#'
+#' The other mixed-model functions take this model, or one from your own call of `lmer()` or
+#' `lm()`. No Python is needed.
+#'
+#' @param formula An lme4 formula. Put a name with spaces in backticks.
+#' @param data A data frame.
+#' @return An lmerTest model fitted by REML, or an `lm` if there are no random effects.
+#' @examples
+#' model <- mixed_model(log(duration) ~ affix + rate + (1 | speaker), simulate_durations())
+#' summary(model)
+#' @export
+mixed_model <- function(formula, data) {
+  formula <- as_two_sided(formula)
+  variables <- all.vars(formula)
+  constants <- !variables %in% names(data) & vapply(variables, is_constant, NA, environment(formula))
+  data <- model_table(data, variables[!constants])
+  frame <- stats::model.frame(reformulas::subbars(formula), data, na.action = stats::na.pass)
+  if (!is.numeric(frame[[1]]) || NCOL(frame[[1]]) != 1) {
+    stop_input("The response ", quoted(names(frame)[1]), " must hold numbers.")
+  }
+  fit_estimable(formula, complete_rows(data, frame))
+}
+
+model_table <- function(data, columns) {
+  require_columns(data, columns, "The table")
+  data <- as.data.frame(data)[unique(columns)]
+  data[] <- lapply(data, function(column) {
+    if (is.factor(column) && !is.ordered(column)) column else model_column(column)
+  })
+  data
+}
+
+is_missing <- function(column) {
+  rowSums(as.matrix(is.na(column) | is.infinite(column))) > 0
+}
+
+complete_rows <- function(data, frame = data) {
+  missing <- lapply(frame, is_missing)
+  incomplete <- Reduce(`|`, missing)
+  counts <- Filter(identity, vapply(missing, sum, 0L))
+  causes <- toString(paste(counts, "in", vapply(names(counts), quoted, "")))
+  if (sum(!incomplete) < 3) {
+    stop_input("The table has under three complete rows.",
+               if (length(counts)) paste0(" Values are missing or infinite: ", causes, "."))
+  }
+  if (any(incomplete)) {
+    warn(sum(incomplete), " of ", nrow(data), " rows are left out for missing or infinite values: ",
+         causes, ".")
+  }
+  data[!incomplete, , drop = FALSE]
+}
+
+never_varies <- function(column) {
+  length(unique(column[!is_missing(column)])) < 2
+}
+
+fit_estimable <- function(formula, data) {
+  constant <- names(Filter(never_varies, data))
+  if (any(all.vars(formula[[2]]) %in% constant)) stop_input("The response never varies.")
+  for (term in labels(stats::terms(formula))) {
+    used <- intersect(all.vars(str2lang(term)), constant)
+    if (length(used)) {
+      warn(quoted(used), " never varies, so the model leaves out ", term, ".")
+      formula <- swap_term(formula, term)
+    }
+  }
+  fit_final(formula, data)
+}
+
+# The model that users get. Its data stay in its formula's environment, where update() finds them.
+fit_final <- function(formula, data) {
+  environment(formula) <- list2env(list(model_rows = data), parent = environment(formula))
+  if (!length(random_terms(formula))) {
+    rows <- call("get", "model_rows", environment(formula))
+    model <- eval(as.call(c(quote(stats::lm), formula, data = rows)))
+    aliased <- names(which(is.na(stats::coef(model))))
+    if (length(aliased)) warn("Other predictors determine ", quoted(aliased), ", which is dropped.")
+    return(model)
+  }
+  fit <- as.call(c(quote(lmerTest::lmer), formula, data = quote(model_rows)))
+  withCallingHandlers(eval(fit, environment(formula)), message = function(condition) {
+    warn(sub(": see help.*", ": a random effect has no variance, or a correlation is 1 or -1.",
+             trimws(conditionMessage(condition))))
+    invokeRestart("muffleMessage")
+  })
+}
+
+# A model fitted for its likelihood or variances alone, which skips lme4's derivatives and remarks.
+# `like` is a fit with the same random effects, from whose variances the search starts.
+fit_quick <- function(formula, data, reml = FALSE, like = NULL) {
+  if (!length(random_terms(formula))) {
+    return(stats::lm(formula, data))
+  }
+  control <- lme4::lmerControl(calc.derivs = FALSE, check.conv.singular = "ignore",
+                               check.rankX = "silent.drop.cols", check.scaleX = "ignore")
+  start <- if (is_mixed(like) && !lme4::isSingular(like)) like@optinfo$val
+  lme4::lmer(formula, data, REML = reml, control = control, start = start)
+}
+
+is_mixed <- function(model) {
+  inherits(model, "lmerMod")
+}
+
+check_model <- function(model) {
+  if (!is_mixed(model) && !identical(class(model), "lm")) {
+    stop_input("`model` must come from mixed_model(), lmer() or lm(), not be a ", class(model)[1], ".")
+  }
+  if (any(c("(weights)", "(offset)") %in% names(stats::model.frame(model)))) {
+    stop_input("Models with `weights` or `offset` arguments are not supported.")
+  }
+}
+
+# The rows of its table that a model was fitted to, before any transformation in its formula.
+model_data <- function(model) {
+  check_model(model)
+  formula <- stats::formula(model)
+  frame <- stats::model.frame(model)
+  if (all(all.vars(formula) %in% names(frame))) {
+    return(structure(frame[all.vars(formula)], terms = NULL))
+  }
+  data <- tryCatch(eval(stats::getCall(model)$data, environment(formula)), error = identity)
+  if (is.data.frame(data)) {
+    data <- as.data.frame(data)[rownames(frame), intersect(names(data), all.vars(formula)),
+                                drop = FALSE]
+    again <- stats::model.frame(reformulas::subbars(formula), data)
+    if (isTRUE(all.equal(again[[1]], frame[[1]]))) {
+      return(data)
+    }
+  }
+  stop_input("The model's data have changed or gone since it was fitted. Fit it again.")
+}
+
+row_ids <- function(data) {
+  attr(data, "row.names")
+}
+
+is_bar <- function(term) {
+  !startsWith(term, "I(") && any(c("|", "||") %in% all.names(str2lang(term)))
+}
+
+random_terms <- function(formula) {
+  Filter(is_bar, labels(stats::terms(formula)))
+}
+
+fixed_terms <- function(formula) {
+  Filter(Negate(is_bar), labels(stats::terms(formula)))
+}
+
+fixed_formula <- function(formula) {
+  Reduce(swap_term, random_terms(formula), formula)
+}
+
+# Removes a term, given by its label, and adds the calls in `replacements`.
+swap_term <- function(formula, term, replacements = list()) {
+  right <- call("-", quote(.), call("(", str2lang(term)))
+  for (added in replacements) right <- call("+", right, call("(", added))
+  stats::update(formula, call("~", quote(.), right))
+}
+
+# Column names enter as symbols, so no name can be read as code.
+build_formula <- function(response, fixed, random = character(), slopes = list()) {
+  bars <- lapply(random, function(group) {
+    effects <- sum_formula(NULL, c(1, lapply(slopes[[group]], as.name)))[[3]]
+    call("(", call("|", effects, as.name(group)))
+  })
+  sum_formula(as.name(response), c(lapply(fixed, as.name), bars))
+}
+
+# The fixed effects that could be estimated: their design, values, covariance and terms.
+fixed_part <- function(model) {
+  if (is_mixed(model)) {
+    design <- lme4::getME(model, "X")
+    beta <- lme4::fixef(model)
+    vcov <- stats::sigma(model)^2 * chol2inv(lme4::getME(model, "RX"))
+    assign <- attr(design, "assign")
+  } else {
+    kept <- !is.na(stats::coef(model))
+    design <- stats::model.matrix(model)[, kept, drop = FALSE]
+    beta <- stats::coef(model)[kept]
+    vcov <- stats::vcov(model, complete = FALSE)
+    assign <- model$assign[kept]
+  }
+  terms <- c("(Intercept)", labels(stats::terms(model)))
+  list(design = design, beta = beta, vcov = vcov, term = terms[assign + 1])
+}
+
+# Stacks data frames under the columns of `empty`, which also stands for none.
+stack_rows <- function(rows, empty = NULL) {
+  do.call(rbind, c(list(empty), unname(rows), make.row.names = FALSE))
+}

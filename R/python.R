@@ -1,0 +1,68 @@
+# The Python side owns audio, embeddings, linear algebra and the studies.
+
+session <- new.env()
+
+# Calls `semaphone.<.name>(...)` and returns its result as R data: a DataFrame as a data frame, an
+# array as an array, a dict as a named list, and a dataclass as a list of class
+# "semaphone_<its name in snake case>". Any other object stays in Python, behind a handle of class
+# "semaphone_python" that can be passed back, and whose attributes and methods `$` reaches.
+#
+# A vector of length one arrives in Python as a scalar, unless it is wrapped in I(). A whole number
+# arrives as an int.
+call_python <- function(.name, ...) {
+  exchange_with_python(list(name = .name), list(...))
+}
+
+exchange_with_python <- function(request, arguments = list()) {
+  console <- python_console()
+  folder <- tempfile("semaphone")
+  dir.create(folder)
+  on.exit(unlink(folder, recursive = TRUE))
+  named <- rlang::have_name(arguments)
+  write_message(c(request, list(
+    positional = unname(arguments[!named]), named = arguments[named], progress = interactive(),
+    released = I(session$released)
+  )), folder)
+  session$released <- character()
+  console$serve(folder)
+  reply <- read_message(folder)
+  for (text in reply$warnings) warn(text)
+  if (!is.null(reply[["error"]])) stop_input(reply[["error"]])
+  reply$value
+}
+
+python_console <- function() {
+  if (is.null(session$console)) {
+    if (!nzchar(Sys.getenv("RETICULATE_PYTHON")) && file.exists(python_record())) {
+      use_recorded_python()
+    }
+    session$console <- tryCatch(reticulate::import("semaphone.r.console"), error = function(error) {
+      stop("This function needs Semaphone's Python side, which could not be loaded. Run ",
+           "setup_python(\"path/to/the/clone\") once in a new R session.\n", conditionMessage(error),
+           call. = FALSE)
+    })
+    session$released <- character()
+  }
+  session$console
+}
+
+python_handle <- function(id, description) {
+  handle <- list2env(list(id = id, description = description), parent = emptyenv())
+  reg.finalizer(handle, function(handle) session$released <- c(session$released, id))
+  structure(list(handle), class = "semaphone_python")
+}
+
+#' @export
+`$.semaphone_python` <- function(x, name) {
+  value <- exchange_with_python(list(owner = x, name = name, call = FALSE))
+  if (!identical(value, list(method = name))) {
+    return(value)
+  }
+  function(...) exchange_with_python(list(owner = x, name = name), list(...))
+}
+
+#' @export
+print.semaphone_python <- function(x, ...) {
+  writeLines(paste("Python:", .subset2(x, 1)$description))
+  invisible(x)
+}
