@@ -13,6 +13,11 @@ call_python <- function(.name, ...) {
   exchange_with_python(list(name = .name), list(...))
 }
 
+# Runs the study `semaphone.<.name>(...)`, and opens the folder that it wrote.
+run_study <- function(.name, ...) {
+  read_study(exchange_with_python(list(name = .name, field = "folder"), list(...)))
+}
+
 exchange_with_python <- function(request, arguments = list()) {
   console <- python_console()
   folder <- tempfile("semaphone")

@@ -32,4 +32,5 @@ def _answer(request: dict[str, Any]) -> Any:
     if not request.get("call", True):
         return {"method": request["name"]} if inspect.ismethod(target) else target
     with show_progress(request["progress"]):
-        return target(*request["positional"], **dict(request["named"]))
+        result = target(*request["positional"], **dict(request["named"]))
+    return getattr(result, request["field"]) if "field" in request else result

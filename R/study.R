@@ -1,0 +1,89 @@
+results_format <- 1
+
+#' Open a results folder
+#'
+#' Reads what a study wrote, from the shell, Python or R. No Python is needed.
+#'
+#' @param path The results folder.
+#' @return A `semaphone_study`: a list of the study's tables, such as `pairs` and `tokens`, and its
+#'   arrays, such as `form`, followed by its `kind`, `settings`, `notes`, `versions` and `folder`.
+#' @examples
+#' \dontrun{
+#' study <- read_study("out")
+#' study$pairs
+#' fit <- study_gam(study, c("there", "their"))
+#' ggplot2::autoplot(fit)
+#' }
+#' @export
+read_study <- function(path) {
+  manifest <- read_manifest(path)
+  read_part <- function(kind, name, read, ...) {
+    file <- file.path(normalizePath(path), kind, paste0(name, ".arrow"))
+    tryCatch(read(file, ...), error = function(error) {
+      stop_input(file, " is missing or damaged. Run the study again.")
+    })
+  }
+  tables <- lapply(stats::setNames(nm = as.character(manifest$tables)), function(name) {
+    read_part("tables", name, read_table)
+  })
+  arrays <- Map(function(name, shape) read_part("arrays", name, read_array, unlist(shape)),
+                names(manifest$arrays), manifest$arrays)
+  about <- list(kind = manifest$study, settings = manifest$settings,
+                notes = as.character(manifest$notes), versions = unlist(manifest$versions),
+                folder = normalizePath(path))
+  structure(c(tables, arrays, about), class = "semaphone_study")
+}
+
+read_manifest <- function(path) {
+  if (!is.character(path) || length(path) != 1) stop_input("`path` must name one folder.")
+  file <- file.path(path, "manifest.json")
+  manifest <- if (file.exists(file)) {
+    # Python writes NaN and Infinity bare, which JSON does not allow.
+    lines <- sub("(^|: )\\s*(NaN|-?Infinity)(,?)$", "\\1null\\3", readLines(file, encoding = "UTF-8"))
+    tryCatch(jsonlite::parse_json(lines, simplifyVector = TRUE), error = function(error) NULL)
+  }
+  if (!is.list(manifest) || !identical(manifest[["format"]], "semaphone-results")) {
+    stop_input(path, " is not a results folder: it has no manifest.json that Semaphone wrote. ",
+               "Name a folder that a study wrote.")
+  }
+  if (manifest$format_version > results_format) {
+    stop_input(path, " has results format ", manifest$format_version, ", and this release reads up ",
+               "to format ", results_format, ". Upgrade Semaphone.")
+  }
+  manifest
+}
+
+#' @rdname read_study
+#' @param study A study from `read_study()`.
+#' @param pair The number of a row of `study$pairs`, or its two words.
+#' @return `study_gam()` gives that pair's [difference_gam()].
+#' @export
+study_gam <- function(study, pair = 1) {
+  pairs <- study[["pairs"]]
+  if (is.null(pairs[["model"]])) stop_input("This study has no pairs with a saved GAM.")
+  rows <- if (is.numeric(pair)) {
+    intersect(pair, seq_len(nrow(pairs)))
+  } else {
+    which(pairs$word_a %in% pair & pairs$word_b %in% pair)
+  }
+  if (length(rows) != 1) {
+    stop_input("`pair` must pick one of the study's ", nrow(pairs), " pairs, by row or by words: ",
+               toString(paste(pairs$word_a, pairs$word_b, sep = "/"), width = 200), ".")
+  }
+  file <- file.path(study$folder, pairs$model[rows])
+  if (!utils::file_test("-f", file)) {
+    stop_input(study$folder, " holds no GAM for this pair. See the study's notes.")
+  }
+  readRDS(file)
+}
+
+#' @export
+print.semaphone_study <- function(x, ...) {
+  parts <- unclass(x)[setdiff(names(x), c("kind", "settings", "notes", "versions", "folder"))]
+  sizes <- vapply(parts, function(part) {
+    paste(if (is.null(dim(part))) length(part) else dim(part), collapse = " x ")
+  }, "")
+  writeLines(c(sprintf("Semaphone %s study in %s", x$kind, x$folder),
+               sprintf("  $%s: %s", names(parts), sizes), x$notes))
+  invisible(x)
+}
