@@ -106,13 +106,25 @@ fit_projection <- function(setup, design, response, total, n) {
   model$df.null <- n - 1
   model$df.residual <- n - sum(model$edf)
   model$aic <- n * (log(2 * pi * model$deviance / n) + 1) + 2 * (sum(model$edf) + 1)
-  if (sum(model$edf2) > sum(model$edf1)) model$edf2 <- model$edf1
+  model[c("Vc", "edf2")] <- smoothing_correction(model)
   model$cmX <- colSums(setup$X * setup$X[, 1]) / n
   model$call <- call("gam", formula = model$formula, method = "REML")
   model$model <- model$model[0, ]
   model[c("y", "fitted.values", "linear.predictors", "residuals", "weights", "prior.weights",
           "working.weights", "offset", "hat", "z", "dw.drho")] <- NULL
   model
+}
+
+# AIC allows for the uncertainty of the smoothing parameters. gam() does so to second order; this is
+# the first-order correction that bam() uses by default.
+smoothing_correction <- function(model) {
+  curvature <- eigen(model$outer.info$hess, symmetric = TRUE)
+  rising <- curvature$values > 0
+  root <- t(curvature$vectors[seq_along(model$sp), rising, drop = FALSE]) /
+    sqrt(curvature$values[rising])
+  vcov <- model$Vp + crossprod(root %*% t(model$db.drho))
+  edf <- rowSums(vcov * crossprod(model$R)) / model$sig2
+  list(vcov, if (sum(edf) > sum(model$edf1)) model$edf1 else edf)
 }
 
 # The mgcv object as a fit to the long table would have left it. A saved fit has no `form`.

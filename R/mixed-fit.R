@@ -17,6 +17,7 @@
 #' @export
 mixed_model <- function(formula, data) {
   formula <- as_two_sided(formula)
+  source <- substitute(data)
   variables <- all.vars(formula)
   constants <- !variables %in% names(data) & vapply(variables, is_constant, NA, environment(formula))
   data <- model_table(data, variables[!constants])
@@ -24,7 +25,13 @@ mixed_model <- function(formula, data) {
   if (!is.numeric(frame[[1]]) || NCOL(frame[[1]]) != 1) {
     stop_input("The response ", quoted(names(frame)[1]), " must hold numbers.")
   }
-  fit_estimable(formula, complete_rows(data, frame))
+  model <- fit_estimable(formula, complete_rows(data, frame))
+  if (!is.language(source) || nobs(model) < sum(stats::complete.cases(frame))) {
+    return(model)
+  }
+  # With the caller's own table in the call, update() can add any of its columns.
+  if (is_mixed(model)) model@call$data <- source else model$call$data <- source
+  model
 }
 
 model_table <- function(data, columns) {
@@ -124,16 +131,22 @@ model_data <- function(model) {
   if (all(all.vars(formula) %in% names(frame))) {
     return(structure(frame[all.vars(formula)], terms = NULL))
   }
-  data <- tryCatch(eval(stats::getCall(model)$data, environment(formula)), error = identity)
-  if (is.data.frame(data)) {
-    data <- as.data.frame(data)[rownames(frame), intersect(names(data), all.vars(formula)),
-                                drop = FALSE]
-    again <- stats::model.frame(reformulas::subbars(formula), data)
-    if (isTRUE(all.equal(again[[1]], frame[[1]]))) {
+  for (source in list(quote(model_rows), stats::getCall(model)$data)) {
+    data <- tryCatch(rows_behind(frame, formula, source), error = function(error) NULL)
+    if (!is.null(data)) {
       return(data)
     }
   }
   stop_input("The model's data have changed or gone since it was fitted. Fit it again.")
+}
+
+rows_behind <- function(frame, formula, source) {
+  data <- as.data.frame(eval(source, environment(formula)))
+  data <- data[rownames(frame), intersect(names(data), all.vars(formula)), drop = FALSE]
+  again <- stats::model.frame(reformulas::subbars(formula), data)
+  # Terms such as poly() and scale() depend on rows that the fit may have dropped.
+  plain <- intersect(c(names(frame)[1], names(data)), names(frame))
+  if (identical(lapply(again[plain], as.character), lapply(frame[plain], as.character))) data
 }
 
 row_ids <- function(data) {

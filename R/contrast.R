@@ -1,0 +1,75 @@
+#' Test whether two groups of tokens differ
+#'
+#' The test that gives every verdict. It works on whole tokens, and adjusts for speaker, duration,
+#' speaking rate, pauses and neighbouring phones. These functions run the Python side; see
+#' [setup_python()].
+#'
+#' @inheritParams difference_gam
+#' @param covariates Names of the columns to adjust for. By default, the standard ones that are
+#'   present; `character()` for none.
+#' @param ... Options of the Python function of the same name, such as `item`, `pair_by` and `seed`.
+#' @return `contrast_test()` gives a list with the fields of Python's `ContrastTest`, among them
+#'   `p_value`, `p_unadjusted`, `verdict`, `sentence`, `effect_size`, `balance`, and the matrices
+#'   `difference` and `region`. `power_curve()` gives a data frame of power by sample size.
+#' @examples
+#' \dontrun{
+#' pair <- simulate_pair()
+#' test <- contrast_test(pair$form, pair$tokens, by = "word")
+#' test
+#' ggplot2::autoplot(difference_gam(pair$form, pair$tokens), test = test)
+#' power_curve(pair$form, pair$tokens)
+#' }
+#' @export
+contrast_test <- function(form, tokens, by = "word", covariates = NULL, ...) {
+  call_python("contrast_test", form, tokens, by = by, covariates = as_sequence(covariates), ...)
+}
+
+#' @rdname contrast_test
+#' @export
+power_curve <- function(form, tokens, ...) {
+  call_python("power_curve", form, tokens, ...)
+}
+
+# A single name must still reach Python as a list of names.
+as_sequence <- function(values) {
+  if (!is.null(values)) as.list(unname(values))
+}
+
+#' @export
+print.semaphone_contrast_test <- function(x, ...) {
+  writeLines(strwrap(c(x$sentence, paste0("Design: ", x$design, "."))))
+  invisible(x)
+}
+
+#' Run a whole study
+#'
+#' Each writes a results folder with a `report.html`, as the commands `semaphone homophones` and
+#' `semaphone contrast` do. They run the Python side; see [setup_python()].
+#'
+#' @param corpus A folder of recordings with alignments, or a token table as a file or data frame.
+#' @param tokens A token table, as a file or a data frame.
+#' @param output The results folder.
+#' @param pairs The pairs to study, such as `list(c("there", "their"))` or `"there,their"`. By
+#'   default, all homophones with enough tokens.
+#' @param by Name of a column with two values.
+#' @param ... Options of the Python function of the same name, such as `seed` and `max_tokens`.
+#' @return The study, as [read_study()] gives it.
+#' @examples
+#' \dontrun{
+#' study <- homophone_study(simulate_corpus(tempfile()), "out")
+#' study$pairs
+#' pauses <- contrast_study(subset(study$tokens, word == "wait"), "pauses", by = "pause_after")
+#' }
+#' @export
+homophone_study <- function(corpus, output, pairs = NULL, ...) {
+  if (is.character(pairs)) {
+    pairs <- if (any(grepl(",", pairs))) strsplit(pairs, "\\s*,\\s*") else list(pairs)
+  }
+  run_study("homophone_study", corpus, output, pairs = as_sequence(pairs), ...)
+}
+
+#' @rdname homophone_study
+#' @export
+contrast_study <- function(tokens, output, by, ...) {
+  run_study("contrast_study", tokens, output, by = by, ...)
+}

@@ -1,0 +1,83 @@
+#' Read a force-aligned corpus
+#'
+#' These functions run the Python side; see [setup_python()].
+#'
+#' @param path A folder of recordings with alignments, or a token table. For `simulate_corpus()`,
+#'   a new folder.
+#' @param ... Options of the Python function of the same name, such as `unit = "phone"`.
+#' @return `read_corpus()` gives the token table, a data frame with a row per spoken word.
+#'   `simulate_corpus()` writes the demo's synthetic corpus and gives its folder.
+#' @examples
+#' \dontrun{
+#' tokens <- read_corpus(simulate_corpus(tempfile()))
+#' table(tokens$word)
+#' }
+#' @export
+read_corpus <- function(path, ...) {
+  call_python("read_corpus", path, ...)
+}
+
+#' @rdname read_corpus
+#' @export
+simulate_corpus <- function(path, ...) {
+  call_python("simulate_corpus", path, ...)
+}
+
+#' Measure the form of tokens
+#'
+#' These functions run the Python side; see [setup_python()].
+#'
+#' @param tokens A token table, as [read_corpus()] gives it.
+#' @param bands The number of mel bands.
+#' @param ... Options of the Python function of the same name, such as `steps`.
+#' @return `time_normalized_spectrograms()` gives an array of tokens by 21 bands by 50 steps, in dB.
+#'   `pitch_contours()` gives one of tokens by 1 by 50 steps, in semitones, which is missing for
+#'   unvoiced tokens. `band_frequencies()` gives the centres of the bands in hertz.
+#' @examples
+#' \dontrun{
+#' tokens <- subset(read_corpus("corpus"), word %in% c("there", "their"))
+#' form <- time_normalized_spectrograms(tokens)
+#' pitch <- pitch_contours(tokens)
+#' band_frequencies()
+#' }
+#' @export
+time_normalized_spectrograms <- function(tokens, ...) {
+  call_python("time_normalized_spectrograms", tokens, ...)
+}
+
+#' @rdname time_normalized_spectrograms
+#' @export
+pitch_contours <- function(tokens, ...) {
+  call_python("pitch_contours", tokens, ...)
+}
+
+#' @rdname time_normalized_spectrograms
+#' @export
+band_frequencies <- function(bands = 21) {
+  call_python("band_frequencies", bands)
+}
+
+#' Measure the meaning of tokens in context
+#'
+#' These functions run the Python side; see [setup_python()].
+#'
+#' @param tokens A data frame with the columns `context` and `word`.
+#' @param ... Options of the Python function of the same name, such as `model` and `window`.
+#' @return `contextual_embeddings()` gives a matrix of tokens by dimensions (768 for GPT-2), and
+#'   `word_surprisal()` a vector of bits.
+#' @examples
+#' \dontrun{
+#' said <- data.frame(context = c("we had to", "she lost some"), word = c("wait", "weight"))
+#' dim(contextual_embeddings(said))
+#' word_surprisal(said)
+#' }
+#' @export
+contextual_embeddings <- function(tokens, ...) {
+  call_python("contextual_embeddings", tokens, ...)
+}
+
+#' @rdname contextual_embeddings
+#' @export
+word_surprisal <- function(tokens, ...) {
+  call_python("word_surprisal", tokens, ...)
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(semaphone)
+
+test_check("semaphone")
