@@ -1,4 +1,5 @@
 from .cues import cue_matrix as cue_matrix
+from .cues import unseen_cues as unseen_cues
 from .pitch import pitch_contours as pitch_contours
 from .pitch import pitch_track as pitch_track
 from .spectrogram import band_frequencies as band_frequencies

@@ -1,0 +1,96 @@
+"""Whether single tokens of a word sound as they mean (Tseng et al., Experiment 4.2)."""
+
+import numpy as np
+import pandas as pd
+
+from semaphone.ldl.pair_mappings import held_out_predictions, matched_rows
+from semaphone.runtime.errors import require_columns
+from semaphone.runtime.seeds import random_stream
+from semaphone.stats.folds import shuffled_folds
+from semaphone.stats.permutation import permutation_p_value, permutations_within
+from semaphone.stats.ridge import RidgeSpectrum
+
+_ORDERS_AT_ONCE = 50
+
+
+def token_alignment(
+    form: np.ndarray,
+    meaning: np.ndarray,
+    tokens: pd.DataFrame,
+    by: str = "word",
+    *,
+    n_folds: int = 10,
+    n_permutations: int = 999,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Return R_L2, the share of the targets' squared norm that each mapping recovers.
+
+    The paper's baseline shuffles meanings within each word (``baseline``, ``p_within_word``).
+    Coarticulation alone beats it, because an embedding knows the word before. So ``p_value`` comes
+    from shuffles within word and previous phone (``strict_baseline``), and is missing where the
+    phones are unknown. ``held_out_r2`` is the variance that is predicted in unseen tokens.
+
+    >>> sound = sp.principal_components(form, 20).scores
+    >>> meaning = sp.principal_components(sp.contextual_embeddings(tokens), 20).scores
+    >>> sp.token_alignment(sound, meaning, tokens)["direction"].tolist()
+    ['comprehension', 'production']
+    """
+    require_columns(tokens.columns, [by], "The token table")
+    form, meaning = matched_rows(form, meaning)
+    rng = random_stream(seed, "token alignment")
+    word = list(dict.fromkeys(name for name in (by, "word") if name in tokens))
+    has_phones = "previous_phone" in tokens and tokens["previous_phone"].notna().any()
+    strata = [word, [*word, "previous_phone"]] if has_phones else [word]
+    codes = [tokens.groupby(columns, dropna=False).ngroup().to_numpy() for columns in strata]
+    shuffles = [permutations_within(stratum, n_permutations, rng) for stratum in codes]
+    orders = np.vstack([np.arange(len(form)), *shuffles])
+    folds = shuffled_folds(codes[0], n_folds, rng)
+    held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+
+    rows = []
+    for direction, ratios, source, target in zip(
+        ("comprehension", "production"),
+        _recovered(form, meaning, orders),
+        (form, meaning),
+        (meaning, form),
+        strict=True,
+    ):
+        observed, loose, strict = np.split(ratios, [1, 1 + n_permutations])
+        error = sum(
+            np.square(target[held] - predictions).sum()
+            for held, predictions in held_out_predictions(source, target, held_out)
+        )
+        total = np.square(target - target.mean(axis=0)).sum()
+        rows.append(
+            {
+                "direction": direction,
+                "r_l2": observed[0],
+                "held_out_r2": 1 - error / total if total > 1e-12 else np.nan,
+                **_baseline("baseline", loose),
+                "p_within_word": float(permutation_p_value(observed[0], loose)),
+                **_baseline("strict_baseline", strict),
+                "p_value": float(permutation_p_value(observed[0], strict))
+                if has_phones
+                else np.nan,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _recovered(form: np.ndarray, meaning: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    """Return (2, orders) of R_L2. One product of two orthonormal bases serves both directions."""
+    bases, shares = [], []
+    for matrix in (form, meaning):
+        spectrum = RidgeSpectrum(matrix.T @ matrix)
+        bases.append(matrix @ spectrum.vectors / np.sqrt(spectrum.values))
+        shares.append(spectrum.values / spectrum.values.sum())
+    parts = []
+    for first in range(0, len(orders), _ORDERS_AT_ONCE):
+        overlap = np.square(bases[0].T @ bases[1][orders[first : first + _ORDERS_AT_ONCE]])
+        parts.append([overlap.sum(axis=1) @ shares[1], overlap.sum(axis=2) @ shares[0]])
+    return np.hstack(parts)
+
+
+def _baseline(name: str, draws: np.ndarray) -> dict[str, float]:
+    values = (draws.mean(), *np.quantile(draws, [0.025, 0.975])) if len(draws) else [np.nan] * 3
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))

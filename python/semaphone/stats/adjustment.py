@@ -1,0 +1,95 @@
+"""Taking covariates out of a response, as a linear mixed model does.
+
+With fixed columns Z and factor indicators U, whose levels' effects are random, the residual of y
+is ``My = y - D (D'D + P)^-1 D'y``, where ``D = [Z U]`` and P holds each factor's inverse variance
+ratio. D is sparse, so the cost grows in step with the number of tokens.
+"""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from semaphone.stats.covariates import Covariates
+
+_SHRINKAGE = 0.1
+_LEAST_RATIO, _MOST_RATIO = 0.01, 1e4
+_DENSE_UP_TO = 600
+
+
+class Adjustment:
+    """The operator M, for given ratios of each factor's variance to the residual variance."""
+
+    def __init__(self, covariates: Covariates, ratios: Mapping[str, float] | None = None) -> None:
+        self.factors = covariates.factors
+        self.ratios = dict.fromkeys(self.factors, 1.0) | dict(ratios or {})
+        fixed = scipy.linalg.orth(covariates.fixed, rcond=1e-8)
+        penalty, self._columns = [np.zeros(fixed.shape[1])], {}
+        places = [np.broadcast_to(np.arange(fixed.shape[1]), fixed.shape)]
+        for name, codes in self.factors.items():
+            self._columns[name] = codes + sum(map(len, penalty))
+            places.append(self._columns[name][:, None])
+            penalty.append(np.full(codes.max() + 1, 1 / self.ratios[name]))
+        values = np.hstack([fixed, np.ones((len(fixed), len(self.factors)))])
+        self._design = sparse.csr_array(
+            (values.ravel(), np.hstack(places).ravel(), np.arange(len(fixed) + 1) * values.shape[1])
+        )
+        gram = self._design.T @ self._design + sparse.diags_array(np.concatenate(penalty))
+        if gram.shape[0] <= _DENSE_UP_TO:
+            self._solve = np.linalg.inv(gram.toarray()).__matmul__
+        else:
+            self._solve = splu(gram.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+
+    def residuals(self, values: np.ndarray, *, keep: str | None = None) -> np.ndarray:
+        """Return M applied to the rows of ``values``, with the effects of one factor left in."""
+        effects = self._solve(self._design.T @ values)
+        left = values - self._design @ effects
+        return left + effects[self._columns[keep]] if keep in self._columns else left
+
+    def information(self, basis: sparse.sparray, weights: np.ndarray) -> np.ndarray:
+        """Return x'Mx for each label vector ``x = basis @ weights[draw]``."""
+        projected = (self._design.T @ basis) @ weights.T
+        plain = np.einsum("ij,ij->j", (basis.T @ basis) @ weights.T, weights.T)
+        return plain - np.einsum("ij,ij->j", projected, self._solve(projected))
+
+
+def fit_adjustment(
+    covariates: Covariates, response: np.ndarray, *, free: Collection[str] = ()
+) -> Adjustment:
+    """Return the adjustment, with variance ratios estimated from a response (tokens, dimensions).
+
+    Too small a ratio lets a confound through, so a ratio is at least 1, unless named as ``free``.
+    """
+    first = Adjustment(covariates, dict.fromkeys(free, 1.0))
+    whiten = whitener(first.residuals(response))
+    ratios = {}
+    for name, codes in covariates.factors.items():
+        ratio = _variance_ratio(first.residuals(response, keep=name) @ whiten, codes)
+        ratios[name] = float(np.clip(ratio, _LEAST_RATIO if name in free else 1, _MOST_RATIO))
+    return first if ratios == first.ratios else Adjustment(covariates, ratios)
+
+
+def whitener(residuals: np.ndarray) -> np.ndarray:
+    """Return the matrix that whitens residuals, steadied by a tenth of their mean variance."""
+    values, vectors = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    return vectors / np.sqrt(values + max(_SHRINKAGE * values.mean(), 1e-18))
+
+
+def indicators(codes: np.ndarray, values: np.ndarray | None = None) -> sparse.csr_array:
+    """Return (tokens, levels), with each token's value, or 1, in the column of its level."""
+    values = np.ones(len(codes)) if values is None else values
+    return sparse.csr_array((values, codes, np.arange(len(codes) + 1)))
+
+
+def _variance_ratio(values: np.ndarray, codes: np.ndarray) -> float:
+    """Estimate the ratio by a one-way analysis of variance, pooled over dimensions."""
+    sizes, tokens = np.bincount(codes), len(codes)
+    if not 1 < len(sizes) < tokens:
+        return 1.0
+    values = values - values.mean(axis=0)
+    between = (np.square(indicators(codes).T @ values).sum(axis=1) / sizes).sum()
+    within = max((np.square(values).sum() - between) / (tokens - len(sizes)), 1e-12)
+    typical_size = (tokens - np.square(sizes).sum() / tokens) / (len(sizes) - 1)
+    return (between / (len(sizes) - 1) / within - 1) / typical_size

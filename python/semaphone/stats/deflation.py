@@ -1,0 +1,57 @@
+"""Taking what predicts one variable, such as duration, out of a matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from semaphone.stats.adjustment import fit_adjustment
+from semaphone.stats.covariates import choose_covariates, code_covariates
+from semaphone.stats.ridge import solve_ridge
+
+
+def pls_deflate(features: np.ndarray, target: ArrayLike, n_components: int = 3) -> np.ndarray:
+    """Return the features less their first partial least squares components for a target.
+
+    What is removed is orthogonal to what is left, so their squared norms add up.
+
+    >>> scores = sp.principal_components(form, 20).scores
+    >>> sp.pls_deflate(scores, tokens["duration"]).shape == scores.shape
+    True
+    """
+    features, target = np.asarray(features, dtype=float), np.asarray(target, dtype=float)
+    mean = features.mean(axis=0)
+    left = features - mean
+    negligible = 1e-10 * np.linalg.norm(left) * np.linalg.norm(target)
+    for _ in range(n_components):
+        direction = left.T @ (target - target.mean())
+        if np.linalg.norm(direction) <= negligible:
+            break
+        scores = left @ direction
+        left = left - np.outer(scores, scores @ left / (scores @ scores))
+    return left + mean
+
+
+def adjusted_features(
+    features: np.ndarray, tokens: pd.DataFrame, covariates: Sequence[str] | None = None
+) -> np.ndarray:
+    """Return (tokens, features) without the part that the covariates explain, around their mean.
+
+    The adjustment is that of :func:`contrast_test`, and sees no labels.
+
+    >>> sp.adjusted_features(sp.principal_components(form, 20).scores, tokens).shape[1]
+    20
+    """
+    features = np.asarray(features, dtype=float).reshape(len(features), -1)
+    coded = code_covariates(tokens, choose_covariates(tokens.columns, covariates))
+    return fit_adjustment(coded, features).residuals(features) + features.mean(axis=0)
+
+
+def variance_explained(features: np.ndarray, target: np.ndarray) -> float:
+    """Return the R squared of a linear regression, on the tokens it was fitted to."""
+    features, centred = features - features.mean(axis=0), target - target.mean()
+    if np.abs(centred).max() <= 1e-9 * np.abs(target).max():
+        return np.nan
+    cross = features.T @ centred[:, None]
+    return float((solve_ridge(features.T @ features, cross) * cross).sum() / (centred @ centred))

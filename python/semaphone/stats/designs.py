@@ -1,0 +1,171 @@
+"""The design of a contrast: what its units are, and how they are relabelled under the null."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from semaphone.runtime.errors import InputError, require_columns
+from semaphone.stats.adjustment import indicators
+from semaphone.stats.covariates import level_codes
+from semaphone.stats.permutation import permutations_within, sign_flips
+
+# With fewer, sign flips cannot reach the 5% level.
+LEAST_UNITS = 6
+_VALUES_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    """A way to draw null labels.
+
+    Attributes:
+        kind: ``"flip"`` reverses the contrast inside each level; ``"between"`` permutes whole
+            levels; ``"tokens"`` permutes tokens inside each level.
+        column: The column whose levels these are, if any.
+        codes: Each token's level.
+    """
+
+    kind: str
+    column: str | None
+    codes: np.ndarray
+
+    def draws(
+        self, labels: np.ndarray, n_draws: int, rng: np.random.Generator
+    ) -> Iterator[tuple[sparse.sparray, np.ndarray]]:
+        """Yield batches of null labels as ``basis @ weights[draw]``."""
+        means = _level_means(self.codes, labels)
+        mixed = (means > 0) & (means < 1)
+        if self.kind == "flip":
+            deviations = indicators(self.codes, labels - means[self.codes])[:, mixed]
+            basis = sparse.hstack([deviations, sparse.csr_array(means[self.codes, None])])
+            signs = _signs(int(mixed.sum()), n_draws, rng)
+            yield basis.tocsr(), np.column_stack([signs, np.ones(len(signs))])
+            return
+        whole = ~mixed[self.codes] & (self.kind == "between")
+        own_unit = len(means) + np.arange(len(labels))
+        _, first, units = np.unique(
+            np.where(whole, self.codes, own_unit), return_index=True, return_inverse=True
+        )
+        basis, strata = indicators(units), np.where(whole, -1, self.codes)[first]
+        batch = max(64, _VALUES_AT_ONCE // len(first))
+        for done in range(0, n_draws, batch):
+            yield basis, labels[first][permutations_within(strata, min(batch, n_draws - done), rng)]
+
+
+@dataclass(frozen=True)
+class Design:
+    """A contrast's design.
+
+    Attributes:
+        name: What the report calls it.
+        main: The relabelling that gives the null draws.
+        crossed: A second kind of unit, whose own variation in the difference is added to them.
+        factors: Columns that the design puts among the random effects.
+        limits: What the verdict does not generalize over, such as ``"speakers"``.
+    """
+
+    name: str
+    main: Relabelling
+    crossed: Relabelling | None = None
+    factors: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
+
+    @property
+    def whole_units(self) -> list[str]:
+        """The columns of which the label is a property."""
+        parts = (self.main, self.crossed)
+        return [part.column for part in parts if part and part.column and part.kind == "between"]
+
+
+def plain_design(n_tokens: int) -> Design:
+    """Return the design that takes all tokens as exchangeable."""
+    return Design("tokens permuted", Relabelling("tokens", None, np.zeros(n_tokens, dtype=int)))
+
+
+def choose_design(
+    tokens: pd.DataFrame,
+    labels: np.ndarray,
+    by: str,
+    *,
+    item: str | None = None,
+    pair_by: str | None = None,
+) -> Design:
+    """Read the design from how the labels lie over speakers, and over items or minimal pairs."""
+    require_columns(tokens.columns, filter(None, [item, pair_by]), "The token table")
+    if by in (item, pair_by):
+        raise InputError(f"The column {by!r} holds the two groups, so it cannot hold their items.")
+    limits = []
+    if not (item or pair_by) and by != "word" and "word" in tokens:
+        words = level_codes(tokens["word"])
+        if min(len(np.unique(words[labels == level])) for level in (0, 1)) > 1:
+            item = "word"
+        elif words.any():
+            limits.append("words")
+    speakers = plain_design(len(tokens)).main
+    if "speaker" in tokens and by != "speaker":
+        speakers = _relabelling(tokens, labels, "speaker")
+    if speakers.kind == "tokens":
+        limits.insert(0, "speakers")
+    column = pair_by or item
+    if column is None or column == "speaker":
+        return Design(_describe(speakers), speakers, limits=tuple(limits))
+
+    items = _relabelling(tokens, labels, column)
+    if pair_by and items.kind == "between":
+        raise InputError(
+            f"Most values of {pair_by!r} occur in only one of the two groups, so they do not name "
+            "minimal pairs. Give both words of a pair one value, or name the column as the item."
+        )
+    main, crossed = (items, speakers) if items.kind == "between" else (speakers, items)
+    if items.kind == "tokens":
+        limits.append("pairs" if pair_by else "items")
+    if main.kind == crossed.kind == "tokens":
+        main = Relabelling("tokens", speakers.column, cell_codes(speakers.codes, items.codes))
+    elif main.kind == "tokens":
+        main, crossed = crossed, main
+    if crossed.kind == "tokens":
+        return Design(_describe(main), main, None, (column,), tuple(limits))
+    name = f"{_describe(main)}, crossed with {crossed.column}"
+    return Design(name, main, crossed, (column,), tuple(limits))
+
+
+def cell_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Number the combinations of two factors that occur."""
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def _relabelling(tokens: pd.DataFrame, labels: np.ndarray, column: str) -> Relabelling:
+    codes = level_codes(tokens[column])
+    means = _level_means(codes, labels)
+    mixed = (means > 0) & (means < 1)
+    mostly_mixed = mixed[codes].mean() >= 0.5
+    # Speakers who say both are the stronger evidence, however few of the tokens are theirs.
+    if mixed.sum() >= LEAST_UNITS and (mostly_mixed or column == "speaker"):
+        return Relabelling("flip", column, codes)
+    one_sided = min((means == 0).sum(), (means == 1).sum())
+    between = not mixed.any() or (not mostly_mixed and one_sided >= LEAST_UNITS)
+    return Relabelling("between" if between else "tokens", column, codes)
+
+
+def _describe(relabelling: Relabelling) -> str:
+    if relabelling.column is None:
+        return "tokens permuted"
+    return {
+        "flip": f"within {relabelling.column} (signs flipped)",
+        "between": f"between levels of {relabelling.column} (permuted whole)",
+        "tokens": f"tokens permuted within {relabelling.column}",
+    }[relabelling.kind]
+
+
+def _level_means(codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.bincount(codes, labels) / np.bincount(codes)
+
+
+def _signs(n_units: int, n_draws: int, rng: np.random.Generator) -> np.ndarray:
+    """Return random signs, or every pattern but the observed one where there are few."""
+    if 2**n_units > n_draws + 1:
+        return sign_flips(n_units, n_draws, rng)
+    return 1.0 - 2 * (np.arange(1, 2**n_units)[:, None] >> np.arange(n_units) & 1)

@@ -1,0 +1,140 @@
+"""The adjusted difference between two groups, and the same estimate under null labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from semaphone.stats.adjustment import Adjustment, fit_adjustment, indicators, whitener
+from semaphone.stats.covariates import Covariates, code_covariates, level_codes
+from semaphone.stats.designs import Design, cell_codes
+from semaphone.stats.permutation import permutation_p_value, sign_flips
+
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class NullDraws:
+    """An estimate and its null distribution.
+
+    Attributes:
+        estimate: The generalized least-squares difference, b minus a, per dimension.
+        draws: (draws, dimensions): the estimate under null labels, scaled to the same precision.
+        carried: The share of a true difference that each draw still contains.
+        residuals: The adjusted response, (tokens, dimensions).
+        information: x'Mx, which is a quarter of the tokens in a balanced, unconfounded design.
+    """
+
+    estimate: np.ndarray
+    draws: np.ndarray
+    carried: np.ndarray
+    residuals: np.ndarray
+    information: float
+
+    def p_value(self, tested: int) -> float:
+        """Test the whitened length of the first dimensions; a single one by its two tails."""
+        if tested == 1:
+            tails = [
+                permutation_p_value(s * self.estimate[0], s * self.draws[:, 0]) for s in (1, -1)
+            ]
+            return min(1.0, 2 * float(min(tails)))
+        whiten = whitener(self.residuals[:, :tested])
+        observed = np.square(self.estimate[:tested] @ whiten).sum()
+        null = np.square(self.draws[:, :tested] @ whiten).sum(axis=1)
+        return float(permutation_p_value(observed, null))
+
+    def smallest_p_value(self) -> float:
+        """Return the p-value that an overwhelming difference would get."""
+        return float(permutation_p_value(1 - 1e-6, np.abs(self.carried)))
+
+    def size(self, alpha: float, *, signed: bool) -> tuple[float, float, float]:
+        """Return the difference, or its length, with the bounds at which the draws reject it.
+
+        Noise lengthens any estimate. So each draw says which true length, with that draw's noise,
+        would give the observed length, and the middle one of these is the estimate.
+        """
+        if signed:
+            along = self.estimate[0] - self.draws[:, 0]
+        else:
+            length = np.linalg.norm(self.estimate)
+            parallel = self.draws @ self.estimate / max(length, _TINY)
+            across = np.square(self.draws).sum(axis=1) - parallel**2
+            room = length**2 - across
+            along = np.where(room > 0, np.sqrt(np.abs(room)) - parallel, 0)
+        telling = self.carried < 1 - 1e-6
+        crossings = np.sort(along[telling] / (1 - self.carried[telling]))
+        rank = int(alpha / 2 * (len(telling) + 1) + _TINY) - 1 - int((~telling).sum())
+        low, high = (crossings[rank], crossings[-1 - rank]) if rank >= 0 else (-np.inf, np.inf)
+        if signed:
+            return float(self.estimate[0]), float(low), float(high)
+        middle = np.median(crossings) if len(crossings) else length
+        return max(0.0, float(middle)), max(0.0, float(low)), max(0.0, float(high))
+
+
+def adjust_for_design(
+    tokens: pd.DataFrame, names: Sequence[str], design: Design, response: np.ndarray
+) -> Adjustment:
+    """Fit the adjustment for the named covariates and the design's items or pairs."""
+    coded = code_covariates(tokens, [name for name in names if name not in design.factors])
+    factors = coded.factors | {name: level_codes(tokens[name]) for name in design.factors}
+    free = [name for name in design.whole_units if name in factors]
+    return fit_adjustment(Covariates(coded.fixed, factors), response, free=free)
+
+
+def draw_null(
+    response: np.ndarray,
+    labels: np.ndarray,
+    adjustment: Adjustment,
+    design: Design,
+    *,
+    tested: int,
+    n_draws: int,
+    rng: np.random.Generator,
+) -> NullDraws:
+    """Estimate the difference in ``response`` (tokens, dimensions), and draw its null.
+
+    Labels are drawn before they are adjusted, so that each draw pays for its own confounding.
+    """
+    # The labels ride along as a last column: what a draw finds in them is what it carries.
+    both = np.column_stack([response, labels])
+    adjusted = adjustment.residuals(both)
+    adjusted[:, np.abs(adjusted).max(axis=0) <= _TINY * np.abs(both).max(axis=0)] = 0
+    information = max(float(labels @ adjusted[:, -1]), _TINY)
+    batches = []
+    for basis, weights in design.main.draws(labels, n_draws, rng):
+        precision = np.maximum(adjustment.information(basis, weights), _TINY)
+        batches.append(weights @ (basis.T @ adjusted) / np.sqrt(information * precision)[:, None])
+    draws = np.vstack(batches)
+    if design.crossed:
+        kept = design.crossed.column if design.crossed.kind == "between" else None
+        scores = adjustment.residuals(both, keep=kept) * adjusted[:, -1:] / information
+        whiten = whitener(adjusted[:, :tested])
+        draws = _add_crossed(
+            draws, scores, whiten, design.main.codes, design.crossed.codes, rng, n_draws
+        )
+    estimate = labels @ adjusted[:, :-1] / information
+    return NullDraws(estimate, draws[:, :-1], draws[:, -1], adjusted[:, :-1], information)
+
+
+def _add_crossed(
+    draws: np.ndarray,
+    scores: np.ndarray,
+    whiten: np.ndarray,
+    main: np.ndarray,
+    crossed: np.ndarray,
+    rng: np.random.Generator,
+    n_draws: int,
+) -> np.ndarray:
+    """Add sign flips of the second unit's scores, less the cells' noise, which draws already hold.
+
+    The subtraction goes by principal directions, because units often vary in just a few.
+    """
+    by_unit = indicators(crossed).T @ scores
+    by_cell = indicators(cell_codes(main, crossed)).T @ scores[:, : len(whiten)] @ whiten
+    units, spread, directions = np.linalg.svd(by_unit[:, : len(whiten)] @ whiten, False)
+    excess = np.maximum(0, spread**2 - np.square(by_cell @ directions.T).sum(axis=0))
+    total = max(0, np.square(spread).sum() - np.square(by_cell).sum())
+    share = np.sqrt(excess * total / max(excess.sum(), 1e-300)) / np.maximum(spread, 1e-300)
+    added = (sign_flips(len(units), n_draws, rng) @ units * share) @ (units.T @ by_unit)
+    return np.resize(draws, added.shape) + added
