@@ -61,12 +61,12 @@ test_that("a planted difference is recovered, and levels set its sign", {
   expect_near(reversed$difference, -found$difference, 0.2)
 })
 
-test_that("forms of any size agree with bam", {
+test_that("forms of any size agree with mgcv on the long table", {
   for (shape in list(c(1, 30), c(2, 12), c(3, 4), c(8, 1), c(7, 2))) {
     small <- simulate_pair(n = 61, bands = shape[1], steps = shape[2], effect = 12)
     found <- difference_gam(small$form, small$tokens, covariates = "pause_after", k = c(6, 4))
     rows <- long_table(small$form, small$tokens)
-    model <- mgcv::bam(found$formula, data = rows)
+    model <- mgcv::gam(found$formula, data = rows, method = "REML")
     expect_near(c(t(found$difference)), peer_difference(model, rows)$estimate, 0.01)
     expect_near(fitted(found$model), fitted(model), 0.01)
   }
