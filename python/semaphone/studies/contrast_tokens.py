@@ -1,0 +1,129 @@
+"""Choosing the tokens of a contrast: words, phones or windows, and the two groups among them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from semaphone.corpus import Corpus
+from semaphone.corpus.audio import audio_info
+from semaphone.phonology import bare_phone
+from semaphone.runtime.errors import InputError, require_at_least, require_choice, require_columns
+from semaphone.stats.covariates import two_levels
+from semaphone.studies.two_groups.sample import Record
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which tokens a contrast compares. :func:`contrast_study` describes the fields."""
+
+    by: str
+    levels: Sequence[str] = ()
+    where: Mapping[str, object] = field(default_factory=dict)
+    unit: str = "word"
+    phones: Sequence[str] = ()
+    position: str = "any"
+    margin_ms: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_choice(self.unit, ("word", "phone"), "The unit")
+        require_choice(self.position, ("any", "first", "last"), "The position")
+        require_at_least(self.margin_ms, 0, "The margin")
+
+    @property
+    def on_phones(self) -> bool:
+        """Whether the tokens are the corpus's phones."""
+        return self.unit == "phone" or bool(self.phones) or self.position != "any"
+
+
+def select_tokens(corpus: Corpus, selection: Selection, record: Record) -> pd.DataFrame:
+    """Return the tokens of the two groups, with ``by`` as an ordered pair of categories."""
+    by, tokens = selection.by, _phones(corpus, selection) if selection.on_phones else corpus.tokens
+    require_columns(tokens.columns, [by, *selection.where], "The token table")
+    for column, wanted in selection.where.items():
+        tokens = record.keep(tokens, _matches(tokens[column], wanted), f"another value of {column}")
+    tokens = record.keep(tokens, _has_value(tokens[by]), f"no value for {by}")
+    if selection.levels:
+        chosen = _matches(tokens[by], selection.levels)
+        tokens = record.keep(tokens, chosen, f"another value of {by}")
+    groups = _one_spelling(tokens[by])
+    try:
+        levels = list(two_levels(groups.to_frame(), by)[0])
+    except InputError as error:
+        raise InputError(f"{error} Name the two with --levels.") from None
+    if selection.levels and _text(levels[0]) != _text(selection.levels[0]):
+        levels.reverse()
+    tokens = tokens.assign(**{by: pd.Categorical(groups.astype(str), levels)})
+    return _widen(tokens, selection.margin_ms / 1000, record) if selection.margin_ms else tokens
+
+
+def with_values(tokens: pd.DataFrame, columns: Sequence[str], record: Record) -> pd.DataFrame:
+    """Return the tokens that have a value in each column."""
+    require_columns(tokens.columns, columns, "The token table")
+    for column in columns:
+        tokens = record.keep(tokens, _has_value(tokens[column]), f"no value for {column}")
+    return tokens
+
+
+def _phones(corpus: Corpus, selection: Selection) -> pd.DataFrame:
+    phones = corpus.tokens if "phone" in corpus.tokens else corpus.phones
+    if phones.empty:
+        raise InputError(
+            "The corpus has no phones. Give a folder whose alignments have a phone tier, or a "
+            "table with a row per phone."
+        )
+    if selection.position != "any":
+        phones = phones[~phones["token_id"].duplicated(keep=selection.position)]
+    if selection.phones:
+        labels = phones["phone"].unique()
+        wanted = {selection.phones} if isinstance(selection.phones, str) else set(selection.phones)
+        bare = {bare_phone(label) for label in labels}
+        # Case tells phones apart in SAMPA, so it is ignored only where nothing else matches.
+        wanted = {name if name in bare else name.swapcase() for name in wanted}
+        if missing := wanted.difference(labels, bare):
+            raise InputError(
+                f"The corpus has no phone {min(missing).swapcase()!r} there. "
+                f"It has: {', '.join(sorted(bare))}."
+            )
+        phones = phones[phones["phone"].isin([x for x in labels if {x, bare_phone(x)} & wanted])]
+    return phones
+
+
+def _widen(tokens: pd.DataFrame, margin_s: float, record: Record) -> pd.DataFrame:
+    """Move the edges out. ``duration`` stays the token's own."""
+    lengths = {path: audio_info(path).duration for path in tokens["audio"].unique()}
+    start, end = tokens["start"] - margin_s, tokens["end"] + margin_s
+    inside = ((start >= 0) & (end <= tokens["audio"].map(lengths).astype(float))).to_numpy()
+    kept = record.keep(tokens, inside, "window reaches beyond the recording")
+    return kept.assign(start=start[inside], end=end[inside])
+
+
+def _text(value: object) -> str:
+    """Return a value as a user would type it, whatever its type and letter case."""
+    whole = isinstance(value, float) and value.is_integer()
+    return str(int(value) if whole else value).strip().casefold()  # type: ignore[call-overload]
+
+
+def _has_value(column: pd.Series) -> np.ndarray:
+    return (column.notna() & (column.astype(str).str.strip() != "")).to_numpy()
+
+
+def _matches(column: pd.Series, wanted: object) -> np.ndarray:
+    present, chosen = column.dropna().unique(), []
+    for value in np.ravel(np.array(wanted, dtype=object)):
+        exact = [label for label in present if str(label) == str(value)]
+        if not (alike := [label for label in present if _text(label) == _text(value)]):
+            shown = ", ".join(sorted(map(str, present))[:12])
+            raise InputError(f"No token has {value!r} in the column {column.name!r}. It has: {shown}.")
+        chosen += exact if exact and column.name == "phone" else alike
+    return column.isin(chosen).to_numpy()
+
+
+def _one_spelling(column: pd.Series) -> pd.Series:
+    """Merge 'Plural' and 'plural ', where that is what stands between the column and two groups."""
+    counts = column.value_counts()
+    spelling = {_text(label): label for label in counts.index[counts > 0][::-1]}
+    if (counts > 0).sum() == 2 or len(spelling) != 2:
+        return column
+    return column.astype(object).map(lambda label: str(spelling[_text(label)]).strip())

@@ -1,0 +1,1 @@
+"""What the homophone and contrast studies share: both compare groups of tokens, two at a time."""

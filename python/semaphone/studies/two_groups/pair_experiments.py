@@ -1,0 +1,99 @@
+"""One pair's descriptive experiments: classification, mappings, and the part played by duration."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from semaphone.ldl.centroids import centroid_contrast
+from semaphone.ldl.duration_parts import duration_regressions, frobenius_decomposition
+from semaphone.ldl.pair_mappings import mapping_accuracy
+from semaphone.ldl.token_alignment import token_alignment
+from semaphone.runtime.seeds import derive_seed, random_stream
+from semaphone.stats.components import Components
+from semaphone.stats.covariates import DEFAULT_COVARIATES, two_levels
+from semaphone.stats.deflation import adjusted_features, pls_deflate
+from semaphone.stats.descriptives import pause_tests
+from semaphone.stats.discriminant import discriminant_accuracy
+from semaphone.studies.two_groups.method import Method
+from semaphone.studies.two_groups.pair_tests import Pair
+
+# Nearest neighbours cost the square of the tokens, and this many fix an accuracy to within 1%.
+MOST_TOKENS_PER_GROUP = 1000
+# With about as many components as tokens, held-out predictions are noise.
+_TOKENS_PER_COMPONENT = 4
+_PERMUTATIONS = 99
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """The study-wide principal components of forms and meanings."""
+
+    form: Components
+    meaning: Components | None
+
+
+def run_experiments(
+    pair: Pair, tokens: pd.DataFrame, spaces: Spaces, surface: np.ndarray, method: Method
+) -> dict[str, pd.DataFrame]:
+    """Return the pair's tables. ``surface`` is the difference that the centroids are set against."""
+    seed, rows = derive_seed(method.seed, pair.name), pair.rows(tokens)
+    tables = {"pauses": pause_tests(tokens.iloc[rows], pair.by)}
+    labels = two_levels(tokens.iloc[rows], pair.by)[1]
+    rng = random_stream(seed, "experiments")
+    chosen = [rng.permutation(rows[labels == level])[:MOST_TOKENS_PER_GROUP] for level in (0, 1)]
+    rows = np.sort(np.concatenate(chosen))
+    tokens = tokens.iloc[rows]
+    components = max(3, min(method.components, len(rows) // _TOKENS_PER_COMPONENT))
+    form = spaces.form.scores[rows, :components]
+    meaning = spaces.meaning.scores[rows, :components] if spaces.meaning else None
+
+    accuracies = _accuracies(pair, tokens, form, meaning, method, seed)
+    tables["accuracies"] = accuracies.assign(tokens=len(rows), components=form.shape[1])
+    if meaning is None:
+        return tables
+    duration = tokens["duration"]
+    tables["alignment"] = token_alignment(form, meaning, tokens, pair.by, seed=seed)
+    tables["duration_regressions"] = duration_regressions(form, meaning, duration, seed=seed)
+    tables["decomposition"] = frobenius_decomposition(form, meaning, duration)
+    centroids = centroid_contrast(
+        replace(spaces.form, scores=form), meaning, tokens, surface, pair.by, seed=seed
+    )
+    numbers = {name: value for name, value in vars(centroids).items() if np.ndim(value) == 0}
+    tables["centroids"] = pd.DataFrame([numbers])
+    tables["predicted"] = pd.DataFrame(
+        centroids.predicted.reshape(2, -1).T, columns=["predicted_a", "predicted_b"]
+    )
+    return tables
+
+
+def _accuracies(
+    pair: Pair,
+    tokens: pd.DataFrame,
+    form: np.ndarray,
+    meaning: np.ndarray | None,
+    method: Method,
+    seed: int,
+) -> pd.DataFrame:
+    labels, duration = two_levels(tokens, pair.by)[1], tokens["duration"].to_numpy()
+    covariates = method.adjusted_for(tokens, DEFAULT_COVARIATES, pair.by)
+    covariates += filter(None, [pair.item, pair.pair_by])
+    # Each input with the groups that its folds keep apart, and its permutations.
+    inputs = {
+        "original": (form, None, _PERMUTATIONS),
+        "deflated": (pls_deflate(form, duration), None, 0),
+        "duration only": (np.column_stack([duration, np.ones(len(form))]), None, 0),
+    }
+    if pair.by != "speaker" and tokens["speaker"].nunique() > 1:
+        adjusted = adjusted_features(form, tokens, covariates)
+        inputs["adjusted"] = (adjusted, tokens["speaker"], _PERMUTATIONS)
+    rows = []
+    for name, (values, groups, permutations) in inputs.items():
+        options = {"groups": groups, "n_permutations": permutations, "seed": seed}
+        results = {"discriminant": discriminant_accuracy(values, labels, **options)}
+        if meaning is not None:
+            results["comprehension"] = mapping_accuracy(values, meaning, labels, **options)
+        if meaning is not None and name != "duration only":
+            results["production"] = mapping_accuracy(meaning, values, labels, **options)
+        rows += [{"method": key, "input": name, **one.figures()} for key, one in results.items()]
+    return pd.DataFrame(rows)

@@ -1,0 +1,95 @@
+"""The tokens of a study, with their forms and meanings."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from semaphone.corpus import set_aside
+from semaphone.form.pitch import pitch_contours
+from semaphone.form.spectrogram import (
+    is_silent,
+    recorded_bands,
+    step_sizes_ms,
+    time_normalized_spectrograms,
+)
+from semaphone.meaning.contextual import contextual_embeddings, word_surprisal
+from semaphone.runtime.errors import InputError
+from semaphone.studies.two_groups.method import SURPRISAL, Method
+
+
+@dataclass
+class Record:
+    """What a study left out, and what else its reader should know."""
+
+    excluded: list[pd.DataFrame]
+    notes: list[str] = field(default_factory=list)
+
+    def keep(self, tokens: pd.DataFrame, kept: np.ndarray, reason: str) -> pd.DataFrame:
+        """Return the kept tokens, and list the others with a reason."""
+        if not kept.all():
+            self.excluded.append(set_aside(tokens[~kept], reason))
+        return tokens[kept]
+
+    def keep_rows(self, tokens: pd.DataFrame, kept: pd.DataFrame, reason: str) -> pd.DataFrame:
+        """Do the same for a selection of the table's rows."""
+        return self.keep(tokens, tokens.index.isin(kept.index), reason)
+
+    def long_enough(self, tokens: pd.DataFrame, method: Method) -> pd.DataFrame:
+        """Return the tokens that are long enough to have a form."""
+        return self.keep(tokens, step_sizes_ms(tokens, method.steps) > 0, "too short")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Tokens, with a form and perhaps an embedding for each. Only ``bands`` bands hold sound."""
+
+    tokens: pd.DataFrame
+    form: np.ndarray
+    bands: int
+    meaning: np.ndarray | None
+
+
+def describe_source(source: str | Path | pd.DataFrame) -> str:
+    """Return what messages and the manifest call a corpus."""
+    return "the token table" if isinstance(source, pd.DataFrame) else str(source)
+
+
+def measure(
+    tokens: pd.DataFrame, method: Method, record: Record, *, jobs: int | None, device: str | None
+) -> Sample:
+    """Compute forms and meanings, leaving out tokens that prove to have no form."""
+    if method.form == "pitch":
+        floor, ceiling = method.pitch_range
+        form = pitch_contours(
+            tokens, steps=method.steps, floor_hz=floor, ceiling_hz=ceiling, jobs=jobs
+        )
+        usable, reason = ~np.isnan(form[:, 0, 0]), "unvoiced"
+    else:
+        form = time_normalized_spectrograms(
+            tokens, steps=method.steps, bands=method.bands, jobs=jobs
+        )
+        usable, reason = ~is_silent(form), "silent audio"
+    if not usable.all():
+        if usable.sum() < 4:
+            raise InputError(
+                f"{(~usable).sum()} of the {len(tokens)} tokens were left out ({reason}), for "
+                f"example in {tokens['audio'][~usable].iloc[0]}. Check the recordings and --channel."
+            )
+        form = form[usable]
+    tokens = record.keep(tokens, usable, reason).reset_index(drop=True)
+
+    bands = recorded_bands(tokens, method.bands) if method.form == "spectrogram" else 1
+    if bands < form.shape[1]:
+        record.notes.append(
+            f"Some recordings are sampled below 16 kHz, so all analyses use only the lowest "
+            f"{bands} of the {method.bands} bands, which every recording holds."
+        )
+    running = {"model": method.model, "device": device, "jobs": jobs}
+    if SURPRISAL in (*method.covariates, *method.responses) and SURPRISAL not in tokens:
+        tokens[SURPRISAL] = word_surprisal(tokens, **running)
+    meaning = None
+    if method.meaning:
+        meaning = contextual_embeddings(tokens, window=method.window, layer=method.layer, **running)
+    return Sample(tokens, form, bands, meaning)
