@@ -8,6 +8,7 @@ from scipy import sparse
 
 from semaphone.ldl.elimination import SparseCholesky
 from semaphone.runtime.errors import InputError, SemaphoneWarning
+from semaphone.runtime.executor import parallel_map
 from semaphone.stats.ridge import solve_ridge
 
 Matrix = np.ndarray | sparse.csr_array
@@ -31,7 +32,7 @@ def solve_mapping(
 ) -> np.ndarray:
     """Minimize ``sum(weights |target - source W|^2) + ridge |W|^2``; of equals, the smallest W."""
     if not isinstance(source, np.ndarray):
-        return SparseMapper(source, ridge, weights).solve(target)
+        return SparseMapper(source, ridge, weights).map_to(target)
     if weights is not None:
         source, target = (_scale_rows(matrix, np.sqrt(weights)) for matrix in (source, target))
     if source.shape[0] < source.shape[1]:
@@ -61,21 +62,28 @@ class SparseMapper:
         self._exact = bool(ridge >= least_shift)
         self._factors = SparseCholesky(gram + sparse.diags_array(shift))
 
-    def solve(self, target: Matrix) -> np.ndarray:
+    def map_to(self, target: Matrix) -> np.ndarray:
         """Return the mapping (source columns, target columns)."""
-        mapping = np.empty((self._source.shape[1], target.shape[1]))
-        for start in range(0, target.shape[1], _TARGETS_AT_ONCE):
+        return self.solve(dense(self._back @ target))
+
+    def solve(self, cross: np.ndarray) -> np.ndarray:
+        """Return the mapping for ``cross``, the product of the source's transpose and a target."""
+        mapping = np.empty(cross.shape)
+
+        def solve_block(start: int) -> None:
             columns = slice(start, start + _TARGETS_AT_ONCE)
-            mapping[:, columns] = self._refined(np.ascontiguousarray(dense(target[:, columns])))
+            mapping[:, columns] = self._refined(cross[:, columns])
+
+        parallel_map(solve_block, range(0, cross.shape[1], _TARGETS_AT_ONCE), label="Solving")
         return mapping
 
-    def _refined(self, target: np.ndarray) -> np.ndarray:
-        mapping = self._factors.solve(self._back @ target)
+    def _refined(self, cross: np.ndarray) -> np.ndarray:
+        mapping = self._factors.solve(cross)
         if self._exact:
             return mapping
         whole = last = self._size(mapping)
         for _ in range(_MOST_REFINEMENTS):
-            gradient = self._back @ (target - self._source @ mapping)
+            gradient = cross - self._back @ (self._source @ mapping)
             if self._ridge:
                 gradient -= self._ridge * mapping
             change = self._factors.solve(gradient)
@@ -92,7 +100,7 @@ class SparseMapper:
                 SemaphoneWarning,
                 stacklevel=2,
             )
-        return self._projector.solve(self._source @ mapping) if self._projector else mapping
+        return self._projector.map_to(self._source @ mapping) if self._projector else mapping
 
     def _size(self, mapping: np.ndarray) -> float:
         return float(np.linalg.norm(self._source @ mapping if self._projector else mapping))

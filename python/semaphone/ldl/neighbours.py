@@ -1,0 +1,104 @@
+"""Correlations of vectors with a whole lexicon, a block of rows at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from semaphone.ldl.solvers import Matrix
+from semaphone.runtime.errors import InputError
+from semaphone.runtime.executor import count_jobs, parallel_map
+
+# Correlations closer than this are tied, and the earlier word wins.
+TIE = 1e-10
+# A vector whose spread is less than this share of its mean is constant but for rounding.
+_FLAT = 1e-12
+# These two bound the memory of a scan at about 800 MB, for any lexicon and machine.
+_BLOCK_CELLS = 12_000_000
+_MOST_JOBS = 8
+_MOST_BLOCK_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Standardized:
+    """Rows whose dot products are correlations, with what was removed to make them so.
+
+    A constant row has a spread of 0 and becomes zeros. Sparse rows are scaled but stay uncentred,
+    which makes no difference to a product with a centred row.
+    """
+
+    rows: Matrix
+    means: np.ndarray
+    spreads: np.ndarray
+
+
+def standardize(matrix: Matrix) -> Standardized:
+    """Centre each row and scale it to length 1."""
+    means = matrix.mean(axis=1)
+    if isinstance(matrix, np.ndarray):
+        rows = matrix - means[:, None]
+        spreads = np.sqrt(np.vecdot(rows, rows))
+    else:
+        squares = (matrix * matrix).sum(axis=1) - matrix.shape[1] * means**2
+        spreads = np.sqrt(squares.clip(0))
+    spreads[spreads <= _FLAT * np.abs(means) * np.sqrt(matrix.shape[1])] = 0
+    scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
+    if isinstance(matrix, np.ndarray):
+        rows *= scales[:, None]
+        return Standardized(rows, means, spreads)
+    return Standardized(sparse.diags_array(scales) @ matrix, means, spreads)
+
+
+def scan(
+    vectors: np.ndarray,
+    reference: Standardized,
+    summarize: Callable[[int, np.ndarray], tuple[float, ...]],
+    *,
+    jobs: int | None,
+) -> np.ndarray:
+    """Return ``summarize(i, correlations)`` for each vector i, as (summaries, vectors).
+
+    A correlation with or of a constant vector is minus infinity, so that it never wins.
+    ``summarize`` may change the array that it is given.
+    """
+    if vectors.shape[1] != reference.rows.shape[1]:
+        raise InputError(
+            f"Vectors of {vectors.shape[1]} dimensions cannot be compared with vectors of "
+            f"{reference.rows.shape[1]}."
+        )
+    size = int(np.clip(_BLOCK_CELLS // len(reference.means), 1, _MOST_BLOCK_ROWS))
+    constant = np.flatnonzero(reference.spreads == 0)
+
+    def summarize_block(start: int) -> np.ndarray:
+        block = standardize(vectors[start : start + size])
+        correlations = np.ascontiguousarray(block.rows @ reference.rows.T)
+        correlations[:, constant] = correlations[block.spreads == 0] = -np.inf
+        return np.array([summarize(i, row) for i, row in enumerate(correlations, start)])
+
+    blocks = parallel_map(
+        summarize_block,
+        range(0, len(vectors), size),
+        label="Comparing meanings",
+        jobs=min(count_jobs(jobs), _MOST_JOBS),
+    )
+    return np.concatenate(blocks).T
+
+
+def nearest(correlations: np.ndarray) -> tuple[int, float]:
+    """Return the place and value of the highest correlation: -1 and NaN where there is none."""
+    best = int(correlations.argmax())
+    value = correlations[best]
+    if value == -np.inf:
+        return -1, np.nan
+    return int((correlations[: best + 1] >= value - TIE).argmax()), min(value, 1.0)
+
+
+def standing(correlations: np.ndarray, own: int) -> tuple[float, float]:
+    """Return the correlation with a word's own target, and that target's rank from 1."""
+    value = correlations[own]
+    if value == -np.inf:
+        return np.nan, np.nan
+    earlier = np.count_nonzero(correlations[:own] >= value - TIE)
+    later = np.count_nonzero(correlations[own + 1 :] > value + TIE)
+    return min(value, 1.0), float(1 + earlier + later)

@@ -1,0 +1,119 @@
+"""Lexome vectors learned from sentences by naive discriminative learning."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numba
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from semaphone.runtime.errors import InputError, require_at_least
+from semaphone.runtime.executor import parallel_map
+
+# Outcomes are learned independently, so they go in blocks whose weights stay in the cache.
+_BLOCK = 64
+
+
+def ndl_vectors(
+    sentences: Iterable[str | Sequence[str]],
+    *,
+    learning_rate: float = 0.001,
+    min_variance: float = 3.4e-8,
+    dimensions: int | None = None,
+    zero_diagonal: bool = True,
+    lexomes: Iterable[str] | None = None,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """Learn how well each lexome (row) predicts each other one (column) in the same sentence.
+
+    The Rescorla-Wagner rule is applied to the sentences in order, with each sentence's set of
+    lexomes as both cues and outcomes.
+
+    Args:
+        sentences: Lists of lexomes, or strings in which spaces part them.
+        learning_rate: The product of the rule's alpha and beta.
+        min_variance: Columns that vary less than this over all lexomes are dropped.
+        dimensions: Keep at most this many columns, those that vary most.
+        zero_diagonal: Remove each lexome's prediction of itself.
+        lexomes: Return only these rows, to save memory. All lexomes take part in learning.
+        jobs: The cores to use; by default all.
+
+    >>> vectors = sp.ndl_vectors(["cat PLURAL purr", "dog bark", "dog PLURAL bark"])
+    >>> bool(vectors.loc["dog", "bark"] > vectors.loc["cat", "bark"])
+    True
+    """
+    if dimensions is not None:
+        require_at_least(dimensions, 1, "The number of dimensions")
+    events, names = _events(sentences)
+    longest = np.diff(events.indptr).max()
+    if not 0 < learning_rate * longest < 2:
+        raise InputError(
+            f"The longest sentence has {longest} lexomes, so the learning rate must be above 0 and "
+            f"below {2 / longest:.2g}, not {learning_rate:g}. Is each sentence on its own line?"
+        )
+    rows = np.arange(len(names)) if lexomes is None else np.flatnonzero(names.isin(set(lexomes)))
+    starts, members = events.indptr.astype(np.uint64), events.indices.astype(np.uint32)
+
+    def learn(first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        weights = _rescorla_wagner(starts, members, len(names), first, float(learning_rate))
+        columns = np.arange(first, min(first + _BLOCK, len(names)))
+        if zero_diagonal:
+            weights[columns, columns - first] = 0
+        variances = weights.var(axis=0)[: len(columns)]
+        kept = np.flatnonzero(variances >= min_variance)
+        return columns[kept], variances[kept], weights.T[kept][:, rows]
+
+    blocks = parallel_map(learn, range(0, len(names), _BLOCK), label="Learning lexomes", jobs=jobs)
+    columns, variances, values = map(np.concatenate, zip(*blocks, strict=True))
+    if not len(columns):
+        raise InputError(
+            f"After {events.shape[0]} sentences, no column has a variance of {min_variance:g}. "
+            "Give more sentences, a higher learning rate or a lower least variance."
+        )
+    if dimensions is not None:
+        best = np.sort(np.argsort(-variances, kind="stable")[:dimensions])
+        columns, values = columns[best], values[best]
+    return pd.DataFrame(values.T, index=names[rows], columns=names[columns], copy=False)
+
+
+def _events(sentences: Iterable[str | Sequence[str]]) -> tuple[sparse.csr_array, pd.Index]:
+    """Return which lexomes each sentence has, and their names in the order of first use."""
+    if isinstance(sentences, str):
+        raise InputError("Give a list of sentences, not one string.")
+    number_of: dict[str, int] = {}
+    numbered = [
+        {
+            number_of.setdefault(lexome, len(number_of))
+            for lexome in (sentence.split() if isinstance(sentence, str) else sentence)
+        }
+        for sentence in sentences
+    ]
+    if not number_of:
+        raise InputError("There are no sentences to learn from, or all are empty.")
+    starts = np.cumsum([0, *map(len, numbered)])
+    members = np.fromiter(chain.from_iterable(numbered), dtype=np.int64, count=starts[-1])
+    events = sparse.csr_array((np.ones(len(members), dtype=bool), members, starts))
+    return events, pd.Index(list(number_of))
+
+
+@numba.njit(nogil=True, cache=True)
+def _rescorla_wagner(
+    starts: np.ndarray, members: np.ndarray, n_lexomes: int, first: int, rate: float
+) -> np.ndarray:
+    """Return the weights from all lexomes to the block of outcomes that begins at ``first``."""
+    weights = np.zeros((n_lexomes, _BLOCK))
+    error = np.empty(_BLOCK)
+    for sentence in range(len(starts) - 1):
+        error[:] = 0
+        for place in range(starts[sentence], starts[sentence + 1]):
+            lexome = members[place]
+            for outcome in range(_BLOCK):
+                error[outcome] -= weights[lexome, outcome]
+            if first <= lexome < first + _BLOCK:
+                error[lexome - first] += 1
+        for place in range(starts[sentence], starts[sentence + 1]):
+            lexome = members[place]
+            for outcome in range(_BLOCK):
+                weights[lexome, outcome] += rate * error[outcome]
+    return weights
