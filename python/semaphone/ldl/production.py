@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from semaphone.form.cues import Form, Units, checked_forms
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.model import checked_matrix
-from semaphone.ldl.neighbours import TIE, standardize
+from semaphone.ldl.neighbours import standardize
 from semaphone.ldl.paths import Graph, Limits, Path, cue_graph, find_paths, positional_graph
 from semaphone.ldl.solvers import dense
 from semaphone.runtime.errors import (
@@ -24,6 +24,8 @@ from semaphone.runtime.errors import (
 from semaphone.runtime.progress import step
 
 THRESHOLDS = {"graph": 0.1, "learn_paths": 0.05}
+# Cues that only ever occur together have equal rows of F, to about this precision.
+_TIE = 1e-7
 _BLOCK_CELLS = 8_000_000
 _CANDIDATE_COLUMNS = ["row", "rank", "form", "correct", "correlation", "path_sum", "supports"]
 _PATH_MEASURES = ["path_sum", "path_entropies", "aldc", "mean_word_support", "lwlr", "scpp"]
@@ -185,12 +187,15 @@ def _correlations(
     for marks, cues in zip(has, chains, strict=True):
         marks[[place[cue] for cue in cues]] = 1
     squares = np.vecdot(has @ (rows @ rows.T), has) * unit.any()
-    return has @ (rows @ unit) / np.sqrt(np.where(squares > 0, squares, np.nan))
+    correlations = has @ (rows @ unit) / np.sqrt(np.where(squares > 0, squares, np.nan))
+    best = np.fmax.reduce(correlations)
+    return np.where(correlations >= best - _TIE, best, correlations)
 
 
-def _preference(candidate: _Candidate) -> tuple[float, int, Units]:
-    rounded = np.inf if np.isnan(candidate.correlation) else -round(candidate.correlation / TIE)
-    return rounded, len(candidate.units), candidate.units
+def _preference(candidate: _Candidate) -> tuple[float, float, Units]:
+    """Order by correlation, then by support, then alphabetically."""
+    correlation = -np.inf if np.isnan(candidate.correlation) else candidate.correlation
+    return -correlation, -round(sum(candidate.c_hat), 9), candidate.units
 
 
 def _path_measures(lexicon: Lexicon, candidates: list[_Candidate], goal: Units) -> dict[str, Any]:
