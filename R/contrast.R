@@ -7,6 +7,8 @@
 #' @inheritParams difference_gam
 #' @param covariates Names of the columns to adjust for. By default, the standard ones that are
 #'   present; `character()` for none.
+#' @param size The peak of the difference to be found, or a whole difference surface.
+#' @param counts Numbers of tokens, both groups together.
 #' @param ... Options of the Python function of the same name, such as `item`, `pair_by` and `seed`.
 #' @return `contrast_test()` gives a list with the fields of Python's `ContrastTest`, among them
 #'   `p_value`, `p_unadjusted`, `verdict`, `sentence`, `effect_size`, `balance`, and the matrices
@@ -17,7 +19,7 @@
 #' test <- contrast_test(pair$form, pair$tokens, by = "word")
 #' test
 #' ggplot2::autoplot(difference_gam(pair$form, pair$tokens), test = test)
-#' power_curve(pair$form, pair$tokens)
+#' power_curve(pair$form, pair$tokens, size = 2)
 #' }
 #' @export
 contrast_test <- function(form, tokens, by = "word", covariates = NULL, ...) {
@@ -26,8 +28,9 @@ contrast_test <- function(form, tokens, by = "word", covariates = NULL, ...) {
 
 #' @rdname contrast_test
 #' @export
-power_curve <- function(form, tokens, ...) {
-  call_python("power_curve", form, tokens, ...)
+power_curve <- function(form, tokens, by = "word", covariates = NULL, size, counts = NULL, ...) {
+  call_python("power_curve", form, tokens, by = by, covariates = as_sequence(covariates),
+              size = size, counts = as_sequence(counts), ...)
 }
 
 # A single name must still reach Python as a list of names.
@@ -62,9 +65,6 @@ print.semaphone_contrast_test <- function(x, ...) {
 #' }
 #' @export
 homophone_study <- function(corpus, output, pairs = NULL, ...) {
-  if (is.character(pairs)) {
-    pairs <- if (any(grepl(",", pairs))) strsplit(pairs, "\\s*,\\s*") else list(pairs)
-  }
   run_study("homophone_study", corpus, output, pairs = as_sequence(pairs), ...)
 }
 

@@ -101,5 +101,6 @@ typical_design <- function(model, layout, used) {
 }
 
 typical_value <- function(column) {
-  if (is.numeric(column)) stats::median(column) else column[which.max(tabulate(match(column, column)))]
+  commonest <- which.max(tabulate(match(column, column)))
+  if (is.numeric(column)) stats::median(column) else column[commonest]
 }

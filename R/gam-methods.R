@@ -106,7 +106,7 @@ as.data.frame.difference_gam <- function(x, row.names = NULL, optional = FALSE, 
 #' @export
 summary.saved_gam <- function(object, ...) {
   result <- NextMethod()
-  result$r.sq <- 1 - (object$deviance / object$df.residual) / (object$null.deviance / object$df.null)
+  result$r.sq <- 1 - object$deviance / object$null.deviance * object$df.null / object$df.residual
   result
 }
 

@@ -22,7 +22,7 @@ autoplot.difference_gam <- function(object, test = NULL, panels = c("means", "di
   panels <- match.arg(panels, several.ok = TRUE)
   shape <- dim(object$difference)
   if (is.null(unit)) unit <- if (shape[1] == 1) "semitones" else "dB"
-  if (!length(frequencies) %in% c(0, shape[1])) {
+  if (!is.null(frequencies) && length(frequencies) < shape[1]) {
     stop_input("`frequencies` must have a value for each of the ", shape[1], " bands.")
   }
   cells <- as.data.frame(object)

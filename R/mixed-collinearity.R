@@ -89,7 +89,8 @@ mixed_pca <- function(data, predictors, variance = 0.8, loading = 0.5) {
     interpretable = abs(peak) >= loading
   )
   components$retained <- (components$above_one | components$needed) & components$interpretable
-  scores <- sweep(scores, 2, sign(peak), `*`)[match(rownames(all_rows), rownames(data)), , drop = FALSE]
+  rows <- match(rownames(all_rows), rownames(data))
+  scores <- sweep(scores, 2, sign(peak), `*`)[rows, , drop = FALSE]
   scores <- structure(as.data.frame(unname(scores)), names = components$component,
                       row.names = row_ids(all_rows))
   list(

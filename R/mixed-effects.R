@@ -43,7 +43,8 @@ effect_table <- function(model, predictors = NULL, logged = character(), points 
   })
   stack_rows(effects, data.frame(
     predictor = character(), value = numeric(), level = character(), estimate = numeric(),
-    lower = numeric(), upper = numeric(), predictor_label = character(), response_label = character()
+    lower = numeric(), upper = numeric(), predictor_label = character(),
+    response_label = character()
   ))
 }
 

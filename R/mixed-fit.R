@@ -19,8 +19,8 @@ mixed_model <- function(formula, data) {
   formula <- as_two_sided(formula)
   source <- substitute(data)
   variables <- all.vars(formula)
-  constants <- !variables %in% names(data) & vapply(variables, is_constant, NA, environment(formula))
-  data <- model_table(data, variables[!constants])
+  outside <- vapply(variables, is_constant, NA, environment(formula))
+  data <- model_table(data, variables[variables %in% names(data) | !outside])
   frame <- stats::model.frame(reformulas::subbars(formula), data, na.action = stats::na.pass)
   if (!is.numeric(frame[[1]]) || NCOL(frame[[1]]) != 1) {
     stop_input("The response ", quoted(names(frame)[1]), " must hold numbers.")
@@ -116,7 +116,8 @@ is_mixed <- function(model) {
 
 check_model <- function(model) {
   if (!is_mixed(model) && !identical(class(model), "lm")) {
-    stop_input("`model` must come from mixed_model(), lmer() or lm(), not be a ", class(model)[1], ".")
+    stop_input("`model` must come from mixed_model(), lmer() or lm(), but is a ",
+               class(model)[1], ".")
   }
   if (any(c("(weights)", "(offset)") %in% names(stats::model.frame(model)))) {
     stop_input("Models with `weights` or `offset` arguments are not supported.")

@@ -38,7 +38,8 @@ draw_effects <- function(effects) {
     if (limits[1] < beyond / 2) pretty(limits, 4) else effects$value[level]
   }
   labels <- function(at) {
-    if (any(at > beyond, na.rm = TRUE)) effects$level[level][at - beyond] else format(at, trim = TRUE)
+    of_levels <- any(at > beyond, na.rm = TRUE)
+    if (of_levels) effects$level[level][at - beyond] else format(at, trim = TRUE)
   }
   margins <- rbind(effects[level, ], effects[level, ])
   margins$value <- margins$value + rep(c(-0.4, 0.4), each = sum(level))

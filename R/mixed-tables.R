@@ -206,7 +206,8 @@ compare_models <- function(...) {
   tests <- lapply(seq_along(fits), function(larger) {
     nested <- which(parameters < parameters[larger] & vapply(fits, is_nested, NA, fits[[larger]]))
     if (!length(nested)) {
-      return(data.frame(against = NA_character_, chisq = NA_real_, df = NA_real_, p_value = NA_real_))
+      return(data.frame(against = NA_character_, chisq = NA_real_, df = NA_real_,
+                        p_value = NA_real_))
     }
     smaller <- nested[which.max(parameters[nested])]
     test <- likelihood_test(fits[[larger]], fits[[smaller]])

@@ -81,8 +81,8 @@ usable_table <- function(data, response, roles) {
   levels <- vapply(data, function(column) length(unique(column)), 0L)
   for (name in intersect(fixed, names(Filter(is.factor, data)))) {
     if (levels[[name]] > nrow(data) / 2) {
-      stop_input(quoted(name), " is text with ", levels[[name]], " different values in ", nrow(data),
-                 " rows. If it holds numbers, convert it; otherwise leave it out.")
+      stop_input(quoted(name), " is text with ", levels[[name]], " different values in ",
+                 nrow(data), " rows. If it holds numbers, convert it; otherwise leave it out.")
     }
   }
   single <- intersect(roles$random, names(which(levels == nrow(data))))
@@ -103,7 +103,7 @@ plan_models <- function(data, response, roles, threshold) {
   if (!length(correlated)) pca <- lapply(pca, function(table) table[0, , drop = FALSE])
   components <- if (length(correlated)) names(pca$scores)
   if (any(components %in% names(data))) {
-    stop_input(quoted(intersect(components, names(data))), " is the name of a component. Rename it.")
+    stop_input(quoted(intersect(components, names(data))), " names a component. Rename it.")
   }
   data[components] <- pca$scores[components]
   predictors <- list(
@@ -164,8 +164,9 @@ full_formula <- function(data, response, predictors, roles) {
     varies <- sum(!vapply(groups, never_varies, NA)) > 1
     if (varies && effects * length(groups) < nrow(data)) slopes <- c(slopes, slope)
   }
+  by_group <- stats::setNames(list(slopes), speaker)
   list(
-    formula = build_formula(response, estimable, roles$random, stats::setNames(list(slopes), speaker)),
+    formula = build_formula(response, estimable, roles$random, by_group),
     left_out = rbind(
       left_out(setdiff(predictors, estimable), "is determined by other predictors"),
       left_out(sprintf("%s | %s", setdiff(wanted, slopes), speaker),
@@ -211,7 +212,8 @@ print.duration_models <- function(x, ...) {
     print(x$coefficients[x$coefficients$model == letter, shown], digits = 3, row.names = FALSE)
     writeLines("")
   }
-  print(x$comparison[c("model", "n", "parameters", "aic", "delta_aic")], digits = 4, row.names = FALSE)
+  print(x$comparison[c("model", "n", "parameters", "aic", "delta_aic")], digits = 4,
+        row.names = FALSE)
   writeLines("Selection and trimming make p_value too small. Test with full_p_value.")
   invisible(x)
 }

@@ -19,8 +19,8 @@ setup_python <- function(path = NULL) {
     if (!is.null(found)) break
   }
   if (is.null(found)) {
-    stop_input("Semaphone's Python side was not found in ", quoted(candidates), ". Name the folder ",
-               "of a clone of Semaphone, or a Python program in which it is installed.")
+    stop_input("Semaphone's Python side was not found in ", quoted(candidates), ". Name the ",
+               "folder of a clone of Semaphone, or a Python program in which it is installed.")
   }
   dir.create(dirname(python_record()), showWarnings = FALSE, recursive = TRUE)
   jsonlite::write_json(found, python_record(), auto_unbox = TRUE)

@@ -43,8 +43,8 @@ python_console <- function() {
     }
     session$console <- tryCatch(reticulate::import("semaphone.r.console"), error = function(error) {
       stop("This function needs Semaphone's Python side, which could not be loaded. Run ",
-           "setup_python(\"path/to/the/clone\") once in a new R session.\n", conditionMessage(error),
-           call. = FALSE)
+           "setup_python(\"path/to/the/clone\") once in a new R session.\n",
+           conditionMessage(error), call. = FALSE)
     })
     session$released <- character()
   }

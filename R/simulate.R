@@ -36,8 +36,8 @@ simulate_pair <- function(n = 80, bands = 21, steps = 50, effect = 4, seed = 0) 
 #'
 #' Log duration falls by 0.15 for plurals, by 0.08 per syllable a second, by 0.2 before a vowel and
 #' by 0.1 per unit of `l1norm`; speakers differ with an SD of 0.2, and the residual SD is 0.2.
-#' `l2norm` follows `l1norm` and `support` follows `affix`, but like `density` they have no effect of
-#' their own.
+#' `l2norm` follows `l1norm` and `support` follows `affix`, but like `density` they have no effect
+#' of their own.
 #'
 #' @param n Number of tokens.
 #' @param speakers Number of speakers.

@@ -39,7 +39,8 @@ read_manifest <- function(path) {
   file <- file.path(path, "manifest.json")
   manifest <- if (file.exists(file)) {
     # Python writes NaN and Infinity bare, which JSON does not allow.
-    lines <- sub("(^|: )\\s*(NaN|-?Infinity)(,?)$", "\\1null\\3", readLines(file, encoding = "UTF-8"))
+    lines <- readLines(file, encoding = "UTF-8", warn = FALSE)
+    lines <- sub("(^|: )\\s*(NaN|-?Infinity)(,?)$", "\\1null\\3", lines)
     tryCatch(jsonlite::parse_json(lines, simplifyVector = TRUE), error = function(error) NULL)
   }
   if (!is.list(manifest) || !identical(manifest[["format"]], "semaphone-results")) {
@@ -47,8 +48,8 @@ read_manifest <- function(path) {
                "Name a folder that a study wrote.")
   }
   if (manifest$format_version > results_format) {
-    stop_input(path, " has results format ", manifest$format_version, ", and this release reads up ",
-               "to format ", results_format, ". Upgrade Semaphone.")
+    stop_input(path, " has results format ", manifest$format_version, ", and this release reads ",
+               "up to format ", results_format, ". Upgrade Semaphone.")
   }
   manifest
 }

@@ -7,7 +7,15 @@
 \usage{
 contrast_test(form, tokens, by = "word", covariates = NULL, ...)
 
-power_curve(form, tokens, ...)
+power_curve(
+  form,
+  tokens,
+  by = "word",
+  covariates = NULL,
+  size,
+  counts = NULL,
+  ...
+)
 }
 \arguments{
 \item{form}{Array of tokens by bands by time steps.}
@@ -21,6 +29,10 @@ differences are the second minus the first.}
 present; \code{character()} for none.}
 
 \item{...}{Options of the Python function of the same name, such as \code{item}, \code{pair_by} and \code{seed}.}
+
+\item{size}{The peak of the difference to be found, or a whole difference surface.}
+
+\item{counts}{Numbers of tokens, both groups together.}
 }
 \value{
 \code{contrast_test()} gives a list with the fields of Python's \code{ContrastTest}, among them
@@ -38,6 +50,6 @@ pair <- simulate_pair()
 test <- contrast_test(pair$form, pair$tokens, by = "word")
 test
 ggplot2::autoplot(difference_gam(pair$form, pair$tokens), test = test)
-power_curve(pair$form, pair$tokens)
+power_curve(pair$form, pair$tokens, size = 2)
 }
 }

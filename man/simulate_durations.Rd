@@ -19,8 +19,8 @@ A data frame with a row per token.
 \description{
 Log duration falls by 0.15 for plurals, by 0.08 per syllable a second, by 0.2 before a vowel and
 by 0.1 per unit of \code{l1norm}; speakers differ with an SD of 0.2, and the residual SD is 0.2.
-\code{l2norm} follows \code{l1norm} and \code{support} follows \code{affix}, but like \code{density} they have no effect of
-their own.
+\code{l2norm} follows \code{l1norm} and \code{support} follows \code{affix}, but like \code{density} they have no effect
+of their own.
 }
 \examples{
 head(simulate_durations())

@@ -1,21 +1,21 @@
 skip_without_python <- function() {
-  skip_if(!nzchar(Sys.getenv("RETICULATE_PYTHON")), "no Python is set up")
+  testthat::skip_if(!nzchar(Sys.getenv("RETICULATE_PYTHON")), "no Python is set up")
 }
 
 # R CMD check runs the tests from a copy, so pytest says where the shared data lie.
 shared_table <- function(name) {
   file <- file.path(Sys.getenv("SEMAPHONE_SHARED", "../../../shared"), "data", "ldl", name)
-  skip_if_not(file.exists(file), "../shared is absent")
+  testthat::skip_if_not(file.exists(file), "../shared is absent")
   utils::read.csv(file)
 }
 
 expect_near <- function(actual, expected, within) {
-  expect_equal(length(actual), length(expected))
-  expect_lt(max(abs(actual - expected)), within)
+  testthat::expect_equal(length(actual), length(expected))
+  testthat::expect_lt(max(abs(actual - expected)), within)
 }
 
 expect_refused <- function(code, message) {
-  expect_error(code, message, class = "semaphone_input_error")
+  testthat::expect_error(code, message, class = "semaphone_input_error")
 }
 
 quietly <- function(code) {

@@ -3,7 +3,8 @@ pair$tokens$word[1:9] <- "wait"
 fit <- difference_gam(pair$form, pair$tokens)
 long <- long_table(pair$form, pair$tokens)
 controls <- ~ . + s(duration) + s(speaking_rate) + pause_before + pause_after
-peer <- mgcv::bam(update(value ~ te(time, band) + te(time, band, by = second), controls), data = long)
+paper <- update(value ~ te(time, band) + te(time, band, by = second), controls)
+peer <- mgcv::bam(paper, data = long)
 
 peer_difference <- function(model, long) {
   cells <- long[long$token == 1, ]
@@ -42,9 +43,9 @@ test_that("mgcv's own methods agree with bam", {
   expect_near(residuals(fit$model), residuals(peer), 0.01)
   expect_near(c(predict(fit)), fitted(peer), 0.01)
   expect_equal(model.frame(fit$model)[names(peer$model)], peer$model, ignore_attr = TRUE)
-  rows <- long[c(1, 777, 9999), c("word", "time", "band", paper_covariates)]
-  expect_equal(predict(fit, rows, se.fit = TRUE), predict(peer, long[c(1, 777, 9999), ], se.fit = TRUE),
-               tolerance = 0.005, ignore_attr = TRUE)
+  rows <- long[c(1, 777, 9999), ]
+  expect_equal(predict(fit, rows[c("word", "time", "band", paper_covariates)], se.fit = TRUE),
+               predict(peer, rows, se.fit = TRUE), tolerance = 0.005, ignore_attr = TRUE)
 
   withr::local_pdf(NULL)
   drawn <- function(model) lapply(plot(model, seWithMean = TRUE, rug = FALSE), `[`, c("fit", "se"))

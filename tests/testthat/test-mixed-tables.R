@@ -73,7 +73,8 @@ test_that("a comparison that the design cannot identify has no estimate", {
 
 test_that("effects are average predictions, transformed back", {
   durations$list <- rep(1:3, 100)
-  fit <- mixed_model(log(duration) ~ affix * poly(rate, 2) + factor(list) + (1 | speaker), durations)
+  fit <- mixed_model(log(duration) ~ affix * poly(rate, 2) + factor(list) + (1 | speaker),
+                     durations)
   average <- function(...) exp(mean(predict(fit, transform(durations, ...), re.form = NA)))
   effects <- effect_table(fit, points = 2)
   expect_equal(effects$level, c("NM", "PL", NA, NA, "1", "2", "3"))
@@ -84,7 +85,8 @@ test_that("effects are average predictions, transformed back", {
   logged <- effect_table(lm(log_duration ~ rate, durations), logged = c("log_duration", "rate"))
   expected <- predict(lm(log_duration ~ rate, durations), data.frame(rate = log(logged$value)),
                       interval = "confidence")
-  expect_equal(as.matrix(logged[c("estimate", "lower", "upper")]), exp(expected), ignore_attr = TRUE)
+  expect_equal(as.matrix(logged[c("estimate", "lower", "upper")]), exp(expected),
+               ignore_attr = TRUE)
 })
 
 test_that("plots draw the tables", {

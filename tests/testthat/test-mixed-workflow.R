@@ -8,7 +8,8 @@ test_that("the screen gives Spearman's rho on the rows present", {
   pairs <- correlation_screen(durations, c("affix", measures, "flat", "following", "copy"))
   expect_equal(paste(pairs$a, pairs$b), c("following copy", "l1norm l2norm", "affix support"))
   expect_equal(pairs$rho, with(durations, c(
-    1, cor(l1norm, l2norm, "complete.obs", "spearman"), cor(affix == "PL", support, method = "spearman")
+    1, cor(l1norm, l2norm, "complete.obs", "spearman"),
+    cor(affix == "PL", support, method = "spearman")
   )))
 })
 
@@ -45,7 +46,8 @@ test_that("selection finds the planted model, with lme4's figures in its trace",
                   c("affix | speaker", "1 | list", "affix:rate", "density"))
   last <- subset(selected$trace, term == "following")
   expected <- drop1(lme4::lmer(planted, durations, REML = FALSE), "following", test = "Chisq")
-  expect_equal(c(last$chisq, last$aic_gain), c(expected$LRT[2], diff(expected$AIC)), tolerance = 1e-5)
+  expect_equal(c(last$chisq, last$aic_gain), c(expected$LRT[2], diff(expected$AIC)),
+               tolerance = 1e-5)
   expect_equal(last$f, anova(selected$model)["following", "F value"], tolerance = 1e-4)
   expect_contains(all.vars(formula(quietly(select_model(full, c("density", "list")))$model)),
                   c("density", "list"))
@@ -113,7 +115,8 @@ test_that("one call gives models A, B and C, with the full models' estimates", {
 
   full <- lme4::lmer(log_duration ~ l1norm + support + density + rate + following +
                        (1 | `speaker id`), durations)
-  final <- update(full, . ~ . - density, data = durations[-subset(fits$trimmed, model == "C")$row, ])
+  trimmed <- subset(fits$trimmed, model == "C")$row
+  final <- update(full, . ~ . - density, data = durations[-trimmed, ])
   table <- subset(fits$coefficients, model == "C")
   expect_equal(table$full_estimate, unname(lme4::fixef(full)))
   expect_equal(table$estimate, unname(lme4::fixef(final)[table$term]))
@@ -136,8 +139,8 @@ test_that("the sequence copes with little to go on", {
 test_that("real, collinear measures with a singular random effect go through", {
   real <- shared_table("s_durations.csv")
   fits <- quietly(duration_models(real, "sDurLog", "Affix", names(real)[5:14], random = "Word"))
-  expect_near(subset(fits$correlations, a == "path_counts" & b == "path_entropies")$rho, 0.951, 0.001)
-  expect_near(subset(fits$correlations, a == "l1norm" & b == "l2norm")$rho, 0.952, 0.001)
+  rho <- with(fits$correlations, setNames(rho, paste(a, b)))
+  expect_near(rho[c("path_counts path_entropies", "l1norm l2norm")], c(0.951, 0.952), 0.001)
   expect_match(fits$warnings, "Model A, full: .*singular", all = FALSE)
   expect_near(subset(fits$coefficients, model == "A")$full_estimate, c(-2.04293, -0.13547), 0.001)
 })

@@ -11,7 +11,7 @@ from semaphone.r.mixed import MixedModel, build_model, label_rows
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DurationModels:
-    """The three models and the steps that led to them. Tables up to ``comparison`` have a ``model``.
+    """The three models and the steps to them. Tables up to ``comparison`` have a ``model``.
 
     Attributes:
         models: The final models by letter.

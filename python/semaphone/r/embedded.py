@@ -24,9 +24,8 @@ def serve(library: str, folder: str) -> None:
     from rpy2 import rinterface
     from rpy2.rinterface_lib import embedded
 
-    embedded.set_initoptions(
-        ("semaphone", "--quiet", "--no-save", "--no-restore", "--no-init-file")
-    )
+    options = ("semaphone", "--quiet", "--no-save", "--no-restore", "--no-init-file")
+    embedded.set_initoptions(options)  # type: ignore[arg-type]
     rinterface.initr(interactive=False)
     package = rinterface.baseenv["loadNamespace"]("semaphone", **{"lib.loc": library})
     package["start_worker"]()

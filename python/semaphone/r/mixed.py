@@ -56,7 +56,7 @@ class MixedModel:
         )
 
     def save(self, path: str | Path) -> None:
-        """Write an ``.rds`` file, which ``readRDS`` loads in R as an lmerTest model with its data."""
+        """Write an ``.rds`` file, which ``readRDS`` loads in R as a model with its data."""
         with atomic_path(Path(path).expanduser()) as scratch:
             scratch.write_bytes(self._rds)
 
@@ -139,7 +139,7 @@ def effect_table(
 
 
 def compare_models(models: Mapping[str, MixedModel] | Sequence[MixedModel]) -> pd.DataFrame:
-    """Refit models of one table by maximum likelihood on the rows that they share, and compare them.
+    """Refit models of one table by maximum likelihood on their common rows, and compare them.
 
     A model gets a likelihood-ratio test ``against`` the largest other model that is nested in it.
 

@@ -143,7 +143,8 @@ class Pool:
                     raise self._failure
 
     def _start_one(self) -> None:
-        ready, failure = [], None
+        ready = []
+        failure: Exception | None = None
         try:
             worker = Worker(r_library())
             worker.wait()
@@ -151,7 +152,7 @@ class Pool:
         except RError as error:
             failure = SetupError(f"R could not be started. {INSTALL_HINT}\n{error}")
         except Exception as error:
-            failure = error  # type: ignore[assignment]
+            failure = error
         with self._changed:
             self._idle += ready
             self._size -= not ready

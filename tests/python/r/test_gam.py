@@ -27,7 +27,8 @@ result <- list(aic = AIC(fit), n = summary(fit$model)$n, cell = fit$difference[2
 study <- semaphone::read_study("out")
 result <- c(result, list(
   value = study$form[5, 2, 3], levels = levels(study$tokens$word), names = names(study$tokens),
-  missing = sum(is.na(study$tokens$note)), offset = study$tokens$offset[1], seed = study$settings$seed,
+  missing = sum(is.na(study$tokens$note)), offset = study$tokens$offset[1],
+  seed = study$settings$seed,
   delta_aic = semaphone::study_gam(study, c("\\u0292a", "\\u0283a"))$delta_aic,
   python = isNamespaceLoaded("reticulate")
 ))

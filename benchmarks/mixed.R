@@ -1,0 +1,11 @@
+# The R half of mixed.py.
+
+full <- readRDS(commandArgs(trailingOnly = TRUE))
+fastest <- function(job) min(replicate(2, system.time(job())[["elapsed"]]))
+peer <- function() suppressMessages(suppressWarnings(lmerTest::step(full, alpha.random = 0.05)))
+
+cat(jsonlite::toJSON(auto_unbox = TRUE, list(
+  formula = deparse1(formula(lmerTest::get_model(peer()))),
+  seconds = fastest(peer),
+  console = fastest(function() semaphone::select_model(full))
+)))
