@@ -103,6 +103,24 @@ as.data.frame.difference_gam <- function(x, row.names = NULL, optional = FALSE, 
   )
 }
 
+# Leverages need the whole design, so they are computed on request.
+#' @exportS3Method stats::influence
+influence.expanded_gam <- function(model, ...) {
+  c(stats::predict(model, se.fit = TRUE)$se.fit^2) / model$sig2
+}
+
+#' @exportS3Method stats::cooks.distance
+cooks.distance.expanded_gam <- function(model, ...) { # nolint: object_name_linter.
+  leverage <- stats::influence(model)
+  (stats::residuals(model) / (1 - leverage))^2 * leverage / (model$sig2 * sum(model$edf))
+}
+
+#' @export
+update.expanded_gam <- function(object, ...) {
+  stop_input("This model cannot be updated. Call difference_gam() with other `covariates`, `k` or ",
+             "`formula`.")
+}
+
 #' @export
 summary.saved_gam <- function(object, ...) {
   result <- NextMethod()

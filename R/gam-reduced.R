@@ -108,6 +108,8 @@ fit_projection <- function(setup, design, response, total, n) {
   model$aic <- n * (log(2 * pi * model$deviance / n) + 1) + 2 * (sum(model$edf) + 1)
   model[c("Vc", "edf2")] <- smoothing_correction(model)
   model$cmX <- colSums(setup$X * setup$X[, 1]) / n
+  # mgcv summarizes a flag as a number, which its own vis.gam() then rejects.
+  model$var.summary[names(Filter(is.logical, model$model))] <- FALSE
   model$call <- call("gam", formula = model$formula, method = "REML")
   model$model <- model$model[0, ]
   model[c("y", "fitted.values", "linear.predictors", "residuals", "weights", "prior.weights",
@@ -140,9 +142,6 @@ expand_gam <- function(reduced, layout, form) {
   model$residuals <- model$y - model$fitted.values
   model$weights <- model$prior.weights <- rep(1, nrow(long))
   model$offset <- numeric(nrow(long))
-  if (is.null(form)) {
-    model$model$value <- NULL
-    class(model) <- c("saved_gam", class(model))
-  }
-  model
+  if (is.null(form)) model$model$value <- NULL
+  structure(model, class = c(if (is.null(form)) "saved_gam", "expanded_gam", class(model)))
 }

@@ -18,10 +18,13 @@
 mixed_model <- function(formula, data) {
   formula <- as_two_sided(formula)
   source <- substitute(data)
+  if ("." %in% all.vars(formula)) {
+    formula <- stats::formula(stats::terms(formula, data = data, simplify = TRUE))
+  }
   variables <- all.vars(formula)
   outside <- vapply(variables, is_constant, NA, environment(formula))
   data <- model_table(data, variables[variables %in% names(data) | !outside])
-  frame <- stats::model.frame(reformulas::subbars(formula), data, na.action = stats::na.pass)
+  frame <- formula_frame(formula, data)
   if (!is.numeric(frame[[1]]) || NCOL(frame[[1]]) != 1) {
     stop_input("The response ", quoted(names(frame)[1]), " must hold numbers.")
   }
@@ -32,6 +35,13 @@ mixed_model <- function(formula, data) {
   # With the caller's own table in the call, update() can add any of its columns.
   if (is_mixed(model)) model@call$data <- source else model$call$data <- source
   model
+}
+
+# The response and fixed effects as the formula transforms them, and the random effects' columns.
+formula_frame <- function(formula, data) {
+  fixed <- fixed_formula(formula)
+  frame <- stats::model.frame(fixed, data, na.action = stats::na.pass)
+  cbind(frame, data[setdiff(names(data), all.vars(fixed))])
 }
 
 model_table <- function(data, columns) {
@@ -144,9 +154,9 @@ model_data <- function(model) {
 rows_behind <- function(frame, formula, source) {
   data <- as.data.frame(eval(source, environment(formula)))
   data <- data[rownames(frame), intersect(names(data), all.vars(formula)), drop = FALSE]
-  again <- stats::model.frame(reformulas::subbars(formula), data)
+  again <- formula_frame(formula, data)
   # Terms such as poly() and scale() depend on rows that the fit may have dropped.
-  plain <- intersect(c(names(frame)[1], names(data)), names(frame))
+  plain <- intersect(c(names(frame)[1], names(data)), intersect(names(frame), names(again)))
   if (identical(lapply(again[plain], as.character), lapply(frame[plain], as.character))) data
 }
 

@@ -50,6 +50,8 @@ test_that("mgcv's own methods agree with bam", {
   withr::local_pdf(NULL)
   drawn <- function(model) lapply(plot(model, seWithMean = TRUE, rug = FALSE), `[`, c("fit", "se"))
   expect_equal(drawn(fit$model), drawn(peer), tolerance = 0.01)
+  expect_no_error(mgcv::vis.gam(fit$model, view = c("time", "band")))
+  expect_refused(update(fit$model, . ~ . - pause_after), "cannot be updated")
 })
 
 test_that("a planted difference is recovered, and levels set its sign", {
@@ -70,6 +72,8 @@ test_that("forms of any size agree with mgcv on the long table", {
     model <- mgcv::gam(found$formula, data = rows, method = "REML")
     expect_near(c(t(found$difference)), peer_difference(model, rows)$estimate, 0.01)
     expect_near(fitted(found$model), fitted(model), 0.01)
+    expect_equal(cooks.distance(found$model), cooks.distance(model), tolerance = 0.01,
+                 ignore_attr = TRUE)
   }
 })
 

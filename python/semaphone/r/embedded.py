@@ -8,9 +8,11 @@ been replaced with the reply.
 
 import os
 import queue
+import shutil
 import signal
 import sys
 import threading
+from pathlib import Path
 
 
 def serve(library: str, folder: str) -> None:
@@ -19,7 +21,7 @@ def serve(library: str, folder: str) -> None:
     replies = os.dup(1)
     os.dup2(2, 1)  # Whatever R prints goes to the log.
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    threading.Thread(target=_listen, args=[requests, folder], daemon=True).start()
 
     from rpy2 import rinterface
     from rpy2.rinterface_lib import embedded
@@ -38,10 +40,12 @@ def serve(library: str, folder: str) -> None:
         package["serve"](folder)
 
 
-def _listen(requests: queue.SimpleQueue[bytes]) -> None:
+def _listen(requests: queue.SimpleQueue[bytes], folder: str) -> None:
     while line := os.read(0, 1):
         requests.put(line)
-    os._exit(0)  # The caller is gone, so a fit in progress is of no use.
+    # The caller is gone, so a fit in progress is of no use, and nobody else will tidy up.
+    shutil.rmtree(Path(folder).parent, ignore_errors=True)
+    os._exit(0)
 
 
 if __name__ == "__main__":
