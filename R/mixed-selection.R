@@ -44,7 +44,7 @@ checked_keep <- function(keep, data) {
 select_formula <- function(formula, data, keep, alpha) {
   check_proportion(alpha, "alpha")
   for (term in random_terms(formula)) {
-    if (is_plain_bar(term) || startsWith(deparse1(str2lang(term)[[1]]), "||")) {
+    if (as.character(str2lang(term)[[1]])[1] %in% c("|", "||")) {
       parts <- reformulas::findbars(call("~", call("(", str2lang(term))))
       if (length(parts) > 1) formula <- swap_term(formula, term, parts)
     }
@@ -105,8 +105,8 @@ fixed_trials <- function(state, data, keep, alpha) {
 }
 
 removable_terms <- function(formula, keep) {
-  slopes <- unlist(lapply(Filter(is_plain_bar, random_terms(formula)), function(term) {
-    labels(bar_effects(term))
+  slopes <- unlist(lapply(random_terms(formula), function(term) {
+    if (is_plain_bar(term)) labels(bar_effects(term)) else all.vars(str2lang(term))
   }))
   protected <- function(term) term %in% slopes || all(all.vars(str2lang(term)) %in% keep)
   Filter(Negate(protected), stats::drop.scope(stats::terms(fixed_formula(formula))))
