@@ -1,2 +1,15 @@
 from .lexicon import lexicon_page as lexicon_page
 from .phonemes import phonemes_page as phonemes_page
+from .two_groups.overviews import plot_accuracies as plot_accuracies
+from .two_groups.overviews import plot_confusion as plot_confusion
+from .two_groups.overviews import plot_deflation as plot_deflation
+from .two_groups.overviews import plot_duration_regressions as plot_duration_regressions
+from .two_groups.overviews import plot_effects as plot_effects
+from .two_groups.overviews import plot_embedding_map as plot_embedding_map
+from .two_groups.overviews import plot_token_alignment as plot_token_alignment
+from .two_groups.surfaces import plot_centroid_contrast as plot_centroid_contrast
+from .two_groups.surfaces import plot_difference as plot_difference
+from .two_groups.surfaces import plot_example_token as plot_example_token
+from .two_groups.surfaces import plot_gam_difference as plot_gam_difference
+from .two_groups.surfaces import plot_mean_form as plot_mean_form
+from .two_groups.surfaces import plot_phone_profiles as plot_phone_profiles

@@ -1,0 +1,26 @@
+"""``semaphone demo``."""
+
+from pathlib import Path
+from typing import Any
+
+from semaphone.cli.comparison_options import Meaning, Model
+from semaphone.cli.option_groups import RUNNING, takes
+from semaphone.cli.options import OutputFolder
+from semaphone.cli.printing import print_verdicts
+
+
+@takes(RUNNING)
+def demo(
+    output: OutputFolder = Path("semaphone-demo"),
+    model: Model = None,
+    meaning: Meaning = True,
+    **options: Any,
+) -> None:
+    """Simulate a corpus whose truth is known, and study its homophones."""
+    from semaphone.corpus.simulate import TRUTH
+    from semaphone.studies.demo import demo_study
+
+    study = demo_study(output, model=model, meaning=meaning, **options)
+    for pair, truth in sorted(TRUTH.items()):
+        print(f"The truth about {'/'.join(pair)}: {truth}.")
+    print_verdicts(study)

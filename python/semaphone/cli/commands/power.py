@@ -1,0 +1,63 @@
+"""``semaphone power``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from semaphone.cli.comparison_options import By, parse_levels, parse_where
+from semaphone.cli.corpus_options import CorpusArgument
+from semaphone.cli.option_groups import READING, RUNNING, SELECTION, TEST, takes
+from semaphone.cli.printing import print_exclusions
+
+Size = Annotated[
+    float,
+    Option(help="The difference to find: a bump's peak in dB or semitones, or that of --response."),
+]
+Response = Annotated[
+    str | None, Option(help="Plan for this numeric column, such as duration (in ms), not for form.")
+]
+Counts = Annotated[
+    list[int] | None, Option("--tokens", help="A number of tokens to try. Repeatable.")
+]
+Target = Annotated[float, Option("--power", min=0, max=1, help="The power to reach.")]
+Output = Annotated[Path | None, Option("--output", "-o", help="A CSV file for the curve.")]
+
+
+@takes(SELECTION, TEST, READING, RUNNING)
+def power(
+    corpus: CorpusArgument,
+    size: Size,
+    by: By = "word",
+    response: Response = None,
+    counts: Counts = None,
+    target: Target = 0.8,
+    output: Output = None,
+    **options: Any,
+) -> None:
+    """Estimate from pilot tokens how many are needed to find a difference."""
+    from semaphone.runtime.errors import InputError
+    from semaphone.runtime.table_writing import write_csv
+    from semaphone.stats.power import tokens_needed
+    from semaphone.studies.contrast_tokens import Selection
+    from semaphone.studies.power import corpus_power
+
+    if output and output.exists() and output.samefile(corpus):
+        raise InputError(f"{output} is the token table itself. Name another file for the curve.")
+    selection = Selection(
+        by,
+        parse_levels(options.pop("levels")),
+        parse_where(options.pop("where")),
+        *(options.pop(name) for name in ("unit", "phones", "position", "margin_ms")),
+    )
+    curve, excluded = corpus_power(
+        corpus, selection, size, response=response, counts=counts, **options
+    )
+    if output:
+        write_csv(curve, output)
+    print(curve.to_string(index=False, float_format="{:.2f}".format))
+    print_exclusions(excluded)
+    if (needed := tokens_needed(curve, target)) is None:
+        print(f"{curve['tokens'].max():,} tokens of this design do not give {target:.0%} power.")
+    else:
+        print(f"About {needed:,} tokens, both groups together, give {target:.0%} power.")

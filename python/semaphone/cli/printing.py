@@ -1,0 +1,23 @@
+"""What the commands that compare two groups print when they finish."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from semaphone.results.study import Study
+
+
+def print_verdicts(study: "Study") -> None:
+    """Print each pair's verdict, what was left out, and where the report is."""
+    columns = ["pair", "n_a", "n_b", "p_value", "q_value", "p_unadjusted", "verdict"]
+    print(study.pairs[columns].to_string(index=False, float_format="{:.4f}".format))
+    print_exclusions(study.excluded)
+    print(f"Report: {study.folder}/report.html")
+
+
+def print_exclusions(excluded: "pd.DataFrame") -> None:
+    """Print the count of what was left out, by reason."""
+    if len(excluded):
+        counts = excluded.groupby("reason", sort=False, observed=True).size()
+        print("Left out: " + "; ".join(f"{n:,} {reason}" for reason, n in counts.items()))

@@ -1,0 +1,1 @@
+"""The report of the homophone and contrast studies."""

@@ -1,0 +1,61 @@
+"""The methods paragraph of a comparison, from the settings and counts that it really had."""
+
+from semaphone.results.study import Study
+from semaphone.stats.verdicts import join_words
+
+
+def methods_paragraph(study: Study) -> str:
+    """Return a description of the analysis, ready to adapt for a manuscript."""
+    settings, versions, tokens = study.settings, study.versions, study.tokens
+    sentences = [
+        f"We compared {len(tokens):,} tokens from {tokens['speaker'].nunique():,} speakers with "
+        f"Semaphone {versions['semaphone']} (seed {settings['seed']}), following Tseng, Ernestus, "
+        "ten Bosch and Baayen, ‘Letters hide the truth from our eyes’."
+    ]
+    if study.kind == "homophones":
+        sentences.append(
+            f"A word needed {settings['min_tokens']} tokens with distinct ten-word contexts, and at "
+            f"most {settings['max_tokens']} were sampled, spread over speakers."
+        )
+    if len(study.excluded):
+        counts = study.excluded.groupby("reason", sort=False, observed=True).size()
+        reasons = [f"{count:,} ({reason})" for reason, count in counts.items()]
+        sentences.append(f"Left out were {join_words(reasons)}.")
+    if settings["form"] == "pitch":
+        floor, ceiling = settings["pitch_range"]
+        sentences.append(
+            f"Pitch was tracked by autocorrelation (Boersma, 1993) between {floor:g} and "
+            f"{ceiling:g} Hz at {settings['steps']} even steps per token, converted to semitones, "
+            "and interpolated over unvoiced stretches."
+        )
+        basis = f"{settings['basis'][-1]} cosines"
+    else:
+        sentences.append(
+            f"Each token became a spectrogram of {settings['steps']} time steps and "
+            f"{settings['bands']} mel bands (16 kHz, pre-emphasis 0.97, 10 ms Hann window)."
+        )
+        basis = f"{settings['basis'][0]} by {settings['basis'][-1]} cosines"
+    covariates = [name.replace("_", " ") for name in study.balance["covariate"].unique()]
+    adjusted = f", adjusted for {join_words(covariates)} in a mixed model," if covariates else ""
+    sentences.append(
+        f"Forms were projected on {basis}{adjusted} and compared by a randomization test with up "
+        f"to {settings['draws']:,} draws. The design was: "
+        f"{'; or '.join(study.pairs['design'].unique())}. The false discovery rate over pairs was "
+        f"held at {settings['alpha']:g} (Benjamini and Hochberg, 1995)."
+    )
+    if "mgcv" in versions:
+        sentences.append(
+            "Descriptive difference surfaces came from generalized additive models (Wood, 2017; "
+            f"mgcv {versions['mgcv']})."
+        )
+    if "meaning" in study.arrays:
+        layer = "the last layer" if settings["layer"] == -1 else f"layer {settings['layer']}"
+        sentences.append(
+            f"Embeddings were {layer} of {settings['model']} for a window of "
+            f"{settings['window']} words that ends in the token."
+        )
+    sentences.append(
+        f"Accuracies are balanced and cross-validated in up to ten folds, on at most "
+        f"{settings['components']} principal components."
+    )
+    return " ".join(sentences)

@@ -1,0 +1,224 @@
+"""Figures of one pair, over normalized time: spectrograms or pitch contours, and differences."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from semaphone.form.spectrogram import band_frequencies
+from semaphone.report.style import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    ORANGE,
+    PALETTE,
+    SEQUENTIAL,
+    axes_or_new,
+    house_style,
+)
+from semaphone.results.study import Study
+from semaphone.runtime.errors import InputError, require_choice
+
+_TICKS_HZ = np.array([250, 500, 1000, 2000, 4000, 6000])
+_COMMON_SHARE = 0.15
+
+
+class _Cells:
+    """One pair's rows of the ``surfaces`` table, by column, as (bands, steps)."""
+
+    def __init__(self, study: Study, pair: str) -> None:
+        require_choice(pair, study.pairs["pair"].tolist(), "The pair")
+        self.row = study.pairs.set_index("pair").loc[pair]
+        self.table = study.surfaces[study.surfaces["pair"] == pair]
+        self.is_pitch = study.settings["form"] == "pitch"
+        self.time = self["time"][0]
+        self.b_minus_a = f"{self.row['word_b']} − {self.row['word_a']}"
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        if column not in self.table or self.table[column].isna().all():
+            raise InputError(f"This study has no {column!r}; its notes and settings say why.")
+        return self.table[column].to_numpy().reshape(self.table["band"].max() + 1, -1)
+
+    def draw(self, ax: Axes, values: np.ndarray, **colours: Any) -> None:
+        """Draw a surface in dB; without colours, as a difference."""
+        reach = np.abs(values).max() or 1
+        colours = colours or {"cmap": DIVERGING, "vmin": -reach, "vmax": reach}
+        draw_bands(ax, values, self["frequency_hz"][:, 0], **colours)
+
+    def label_contour_axes(self, ax: Axes, what: str) -> None:
+        ax.set(xlim=(0, 1), xlabel="Normalized time", ylabel=what)
+
+
+def draw_bands(ax: Axes, values: np.ndarray, hertz: np.ndarray, **colours: Any) -> None:
+    """Draw (bands, steps) in dB, with the bands evenly spaced and labelled in hertz."""
+    half_step = 0.5 / (values.shape[1] - 1)
+    extent = (-half_step, 1 + half_step, -0.5, len(values) - 0.5)
+    image = ax.imshow(
+        values, origin="lower", aspect="auto", extent=extent, interpolation="nearest", **colours
+    )
+    ticks = _TICKS_HZ[(hertz[0] <= _TICKS_HZ) & (hertz[-1] >= _TICKS_HZ)]
+    ax.set_yticks(np.interp(ticks, hertz, np.arange(len(hertz))), [str(tick) for tick in ticks])
+    ax.set(xlabel="Normalized time", ylabel="Frequency (Hz)")
+    ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_title("dB", fontsize=8)
+
+
+@house_style()
+def plot_mean_form(
+    study: Study, pair: str, level: str = "a", *, predicted: bool = False, ax: Axes | None = None
+) -> Axes:
+    """Draw the mean spectrogram of group ``"a"`` or ``"b"``, or both groups' mean pitch.
+
+    With ``predicted``, draw what the group's semantic centroid predicts.
+
+    >>> sp.plot_mean_form(sp.read_study(results), "wait/weight", "b").get_title()
+    'weight: mean of 72 tokens'
+    """
+    require_choice(level, ("a", "b"), "The level")
+    cells, ax = _Cells(study, pair), axes_or_new(ax)
+    forms = {key: cells[f"{'predicted' if predicted else 'mean'}_{key}"] for key in "ab"}
+    if cells.is_pitch:
+        for key, colour, style in (("a", BLUE, "-"), ("b", ORANGE, "--")):
+            ax.plot(cells.time, forms[key][0], style, color=colour, label=cells.row[f"word_{key}"])
+        ax.legend(ax.lines, [cells.row["word_a"], cells.row["word_b"]])
+        ax.set_title("Predicted pitch" if predicted else "Mean pitch")
+        cells.label_contour_axes(ax, "Semitones above 100 Hz")
+        return ax
+    both = np.array(list(forms.values()))
+    cells.draw(ax, forms[level], cmap=SEQUENTIAL, vmin=both.min(), vmax=both.max())
+    what = "predicted" if predicted else f"mean of {cells.row[f'n_{level}']:,} tokens"
+    ax.set_title(f"{cells.row[f'word_{level}']}: {what}")
+    return ax
+
+
+@house_style()
+def plot_difference(study: Study, pair: str, *, ax: Axes | None = None) -> Axes:
+    """Draw the adjusted difference, and outline the region where the groups differ.
+
+    >>> sp.plot_difference(sp.read_study(results), "sea/see").get_title()
+    'see − sea, adjusted: no region'
+    """
+    cells, ax = _Cells(study, pair), axes_or_new(ax)
+    difference, region = cells["difference"], cells["region"]
+    ax.set_title(f"{cells.b_minus_a}, adjusted{'' if region.any() else ': no region'}")
+    if cells.is_pitch:
+        _draw_curve(ax, cells, difference[0], cells["margin"][0])
+        ax.plot(cells.time, np.where(region, difference, np.nan)[0], color="black", linewidth=3)
+        return ax
+    # Where nothing stands out from the noise, the colours stay pale.
+    margin = cells["margin"][np.isfinite(cells["margin"])]
+    reach = max(np.abs(difference).max(), margin.mean() if margin.size else 0) or 1
+    cells.draw(ax, difference, cmap=DIVERGING, vmin=-reach, vmax=reach)
+    if region.any():
+        step, limits = cells.time[1], ax.axis()
+        time, bands = np.r_[-step, cells.time, 1 + step], np.arange(-1, len(region) + 1)
+        ax.contour(time, bands, np.pad(region, 1), [0.5], colors="black", linewidths=1.6)
+        ax.axis(limits)
+    return ax
+
+
+@house_style()
+def plot_gam_difference(study: Study, pair: str, *, ax: Axes | None = None) -> Axes:
+    """Draw the GAM's difference surface, with contours and their 1-SE bounds.
+
+    >>> sp.plot_gam_difference(sp.read_study(results), "wait/weight").get_title()
+    'weight − wait, GAM'
+    """
+    cells, ax = _Cells(study, pair), axes_or_new(ax)
+    if not cells.is_pitch:
+        cells.draw(ax, cells["gam_difference"])
+    _draw_gam(ax, cells)
+    ax.set_title(f"{cells.b_minus_a}, GAM")
+    return ax
+
+
+@house_style()
+def plot_centroid_contrast(study: Study, pair: str, *, ax: Axes | None = None) -> Axes:
+    """Draw the difference that the semantic centroids predict, under the GAM's contours.
+
+    >>> sp.plot_centroid_contrast(sp.read_study(results), "wait/weight").get_ylabel()
+    'Frequency (Hz)'
+    """
+    cells, ax = _Cells(study, pair), axes_or_new(ax)
+    contrast = cells["predicted_b"] - cells["predicted_a"]
+    if cells.is_pitch:
+        ax.plot(cells.time, contrast[0], "--", color=ORANGE)
+        cells.label_contour_axes(ax, "Difference (semitones)")
+    else:
+        cells.draw(ax, contrast)
+    if cells.row["model"]:
+        _draw_gam(ax, cells)
+    fit = study.centroids.set_index("pair").loc[pair]
+    ax.set_title(f"From meaning: r = {fit['r']:.2f} (random {fit['baseline']:.2f})")
+    return ax
+
+
+@house_style()
+def plot_phone_profiles(study: Study, pair: str, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of each group's tokens that are in each common phone.
+
+    >>> sp.plot_phone_profiles(sp.read_study(results), "wait/weight").get_ylabel()
+    'Share of tokens'
+    """
+    cells, ax = _Cells(study, pair), axes_or_new(ax)
+    rows: pd.DataFrame = study.phone_profiles.query("pair == @pair")
+    shares = rows.pivot_table("share", "step", ["phone", "level"], fill_value=0)
+    shares = shares.reindex(range(len(cells.time)), fill_value=0)
+    peaks = shares.max().groupby("phone").max().nlargest(len(PALETTE) - 1)
+    common = peaks.index[peaks >= min(_COMMON_SHARE, peaks.max())]
+    shown = sorted(common, key=lambda phone: shares[phone].sum(axis=1).idxmax())
+    for phone, colour in zip(shown, PALETTE, strict=False):
+        for level, curve in shares[phone].items():
+            ax.plot(cells.time, curve, "-" if level == cells.row["word_a"] else "--", color=colour)
+        highest = shares[phone].max(axis=1)
+        peak = cells.time[highest >= 0.98 * highest.max()].mean()
+        ax.text(np.clip(peak, 0.05, 0.95), highest.max() + 0.03, phone, ha="center", color=colour)
+    ax.set(ylim=(0, 1.12), title=f"Phones: {cells.row['word_a']} ―, {cells.row['word_b']} ---")
+    cells.label_contour_axes(ax, "Share of tokens")
+    return ax
+
+
+@house_style()
+def plot_example_token(study: Study, *, normalized: bool = True, ax: Axes | None = None) -> Axes:
+    """Draw one token's spectrogram after time normalization, or before it.
+
+    >>> sp.plot_example_token(sp.read_study(results), normalized=False).get_xlabel()
+    'Time (ms)'
+    """
+    token, ax = study.example.iloc[0], axes_or_new(ax)
+    length_ms = 1000 * (token["end"] - token["start"])
+    if normalized:
+        form = study.form[token["row"]]
+        draw_bands(ax, form, band_frequencies(len(form)), cmap=SEQUENTIAL)
+        ax.set_title(f"The same token in {form.shape[1]} steps and {len(form)} mel bands")
+        return ax
+    values, extent = study.example_spectrogram, (5, length_ms - 5, -50, 8050)
+    image = ax.imshow(
+        values, SEQUENTIAL, origin="lower", aspect="auto", extent=extent, vmin=values.max() - 70
+    )
+    ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_title("dB", fontsize=8)
+    ax.set(xlabel="Time (ms)", ylabel="Frequency (Hz)", title=f"{token['word']}, {length_ms:.0f} ms")
+    return ax
+
+
+def _draw_gam(ax: Axes, cells: _Cells) -> None:
+    surface, error = cells["gam_difference"], cells["gam_standard_error"]
+    if cells.is_pitch:
+        _draw_curve(ax, cells, surface[0], error[0])
+        return
+    if len(surface) < 2 or np.ptp(surface) < 1e-6:
+        return
+    levels = MaxNLocator(6).tick_values(surface.min(), surface.max())
+    grid = (cells.time, np.arange(len(surface)))
+    for bound, style in ((surface - error, "dotted"), (surface + error, "dashed")):
+        ax.contour(*grid, bound, levels, colors="#333333", linewidths=0.4, linestyles=style)
+    lines = ax.contour(*grid, surface, levels, colors="black", linewidths=0.8, linestyles="solid")
+    ax.clabel(lines, fontsize=7)
+
+
+def _draw_curve(ax: Axes, cells: _Cells, curve: np.ndarray, margin: np.ndarray) -> None:
+    ax.axhline(0, color=GREY, linewidth=0.6)
+    ax.fill_between(cells.time, curve - margin, curve + margin, color=BLUE, alpha=0.2, linewidth=0)
+    ax.plot(cells.time, curve, color=BLUE)
+    cells.label_contour_axes(ax, "Difference (semitones)")
