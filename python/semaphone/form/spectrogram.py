@@ -157,6 +157,6 @@ def _band_edges(bands: int) -> np.ndarray:
 
 def _rate_if_readable(path: str) -> int:
     try:
-        return audio_info(path).rate
+        return audio_info(path).sample_rate
     except InputError:  # The spectrograms may have been brought here without their recordings.
         return RATE_HZ
