@@ -1,0 +1,293 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+from fake_pairs import NO_DIFFERENCE, draw_samples, frequent_words, planted_bump
+
+import semaphone as sp
+from semaphone.stats.adjustment import Adjustment, indicators
+from semaphone.stats.covariates import code_covariates
+
+SHAPE = (12, 14)
+
+
+def noise(rng, count):
+    """Smooth random surfaces, as speech has, with a standard deviation near 1."""
+    return scipy.ndimage.gaussian_filter(rng.normal(0, 3.2, (count, *SHAPE)), (0, 1, 1))
+
+
+def effects(column, rng, size=1.0):
+    codes, levels = pd.factorize(column)
+    return size * noise(rng, len(levels))[codes]
+
+
+def speakers_say_both(rng, n=160, speakers=12):
+    tokens = pd.DataFrame(
+        {
+            "word": rng.permutation(np.resize(["a", "b"], n)),
+            "speaker": rng.integers(speakers, size=n),
+            "duration": rng.lognormal(-1.3, 0.25, n),
+            "previous_phone": rng.choice(["S", "T", "N", "IY", "AH0", "L", "K"], n),
+        }
+    )
+    return noise(rng, n) + effects(tokens["speaker"], rng), tokens
+
+
+def planted(form, second, size):
+    return form + np.asarray(second)[:, None, None] * sp.bump(SHAPE, size)
+
+
+def minimal_pairs(rng, slopes=0.7):
+    """20 speakers, 24 pairs and 3 repetitions, with a tenth of the tokens missing."""
+    cells = itertools.product(range(20), range(24), ["voiced", "voiceless"], range(3))
+    tokens = pd.DataFrame(cells, columns=["speaker", "pair", "voicing", "repetition"])
+    tokens = tokens.sample(frac=0.9, random_state=rng).reset_index(drop=True)
+    half = ((tokens["voicing"] == "voiceless") - 0.5).to_numpy()[:, None, None]
+    form = noise(rng, len(tokens))
+    for column in ("speaker", "pair"):
+        form += effects(tokens[column], rng) + half * effects(tokens[column], rng, slopes)
+    return form, tokens
+
+
+def test_the_adjustment_is_generalized_least_squares():
+    form, tokens = speakers_say_both(np.random.default_rng(0), n=60)
+    coded = code_covariates(tokens, ["duration", "speaker", "previous_phone"])
+    fixed, random = coded.fixed, [indicators(codes).toarray() for codes in coded.factors.values()]
+    precision = np.linalg.inv(np.eye(60) + 2 * random[0] @ random[0].T + sum(u @ u.T for u in random[1:]))
+    hat = precision @ fixed @ np.linalg.pinv(fixed.T @ precision @ fixed) @ fixed.T @ precision
+    adjustment, values = Adjustment(coded, {"speaker": 2}), form[:, 0]
+    np.testing.assert_allclose(adjustment.residuals(values), (precision - hat) @ values, atol=1e-9)
+    np.testing.assert_allclose(
+        adjustment.information(indicators(np.arange(60)), values.T),
+        np.diag(values.T @ (precision - hat) @ values),
+    )
+
+
+def test_many_speakers_take_the_sparse_solver_to_the_same_answer(monkeypatch):
+    form, tokens = speakers_say_both(np.random.default_rng(0), n=2000, speakers=700)
+    by_sparse = sp.contrast_test(form, tokens, n_draws=199)
+    monkeypatch.setattr("semaphone.stats.adjustment._DENSE_UP_TO", 10_000)
+    by_dense = sp.contrast_test(form, tokens, n_draws=199)
+    assert by_sparse.p_value == by_dense.p_value
+    np.testing.assert_allclose(by_sparse.difference, by_dense.difference, atol=1e-6)
+
+
+def test_a_planted_bump_is_recovered_in_size_and_place():
+    form, tokens = speakers_say_both(np.random.default_rng(1), n=600, speakers=30)
+    test, truth = sp.contrast_test(planted(form, tokens["word"] == "b", 3), tokens), sp.bump(SHAPE, 3)
+    assert (test.verdict, test.levels, test.counts) == ("differs", ("a", "b"), (300, 300))
+    np.testing.assert_allclose(test.difference, truth, atol=0.35)
+    assert test.region[truth > 1.5].all()
+    assert not test.region[truth < 0.05].any()
+    low, high = test.effect_interval
+    assert 0 < low < np.sqrt(np.square(truth).mean()) < high < 1.5 * low
+
+
+def test_no_region_is_a_result():
+    test = sp.contrast_test(*speakers_say_both(np.random.default_rng(2)))
+    assert test.verdict == "no evidence after adjustment"
+    assert not test.region.any()
+    assert "6 by 6 cosines" in test.sentence
+
+
+def test_a_seed_repeats_and_the_order_of_rows_and_levels_does_not_matter():
+    form, tokens = speakers_say_both(np.random.default_rng(3))
+    first, order = sp.contrast_test(form, tokens), np.random.default_rng(0).permutation(len(form))
+    assert sp.contrast_test(form[order], tokens.iloc[order]).p_value == first.p_value
+    assert sp.contrast_test(form, tokens, seed=1).p_value != first.p_value
+    reverse = sp.contrast_test(form, tokens.astype({"word": pd.CategoricalDtype(["b", "a"])}))
+    assert (reverse.levels, reverse.p_value) == (("b", "a"), first.p_value)
+    np.testing.assert_allclose(reverse.difference, -first.difference, atol=1e-5)
+
+
+@pytest.mark.parametrize("column", ["speaker", "previous_phone", "duration"])
+def test_a_strong_confound_fools_only_the_unadjusted_test(column):
+    rng, outcomes = np.random.default_rng(4), []
+    for run in range(60):
+        form, tokens = speakers_say_both(rng)
+        scores = pd.factorize(tokens[column], sort=True)[0] / tokens[column].nunique()
+        tokens["word"] = rng.random(len(form)) < 0.1 + 0.8 * scores
+        values = np.log(tokens[column]) * 2 if column == "duration" else scores
+        form = form + np.asarray(values)[:, None, None] * sp.bump(SHAPE, 20)
+        test = sp.contrast_test(form, tokens, seed=run, n_draws=199)
+        outcomes.append([test.p_value, test.p_unadjusted])
+    adjusted, unadjusted = (np.array(outcomes) <= 0.05).sum(axis=0)
+    assert adjusted <= 7
+    assert unadjusted >= 30
+
+
+def test_a_covariate_that_determines_the_groups_is_named():
+    form, tokens = speakers_say_both(np.random.default_rng(5))
+    tokens["next_phone"] = tokens["word"].map({"a": "S", "b": "IY"})
+    form = planted(form, tokens["word"] == "b", 10)
+    test = sp.contrast_test(form, tokens)
+    assert (test.verdict, test.p_value) == ("cannot be separated from next_phone", 1)
+    assert not test.region.any()
+    assert test.balance.set_index("covariate").loc["next_phone", "explained"] == 1
+    assert sp.contrast_test(form, tokens, covariates=["speaker"]).verdict == "differs"
+
+
+def test_words_that_no_speaker_shares_cannot_be_separated_from_speaker():
+    form, tokens = speakers_say_both(np.random.default_rng(6), speakers=16)
+    tokens["word"] = tokens["dialect"] = np.where(tokens["speaker"] % 2, "a", "b")
+    form = planted(form, tokens["word"] == "b", 10)
+    assert sp.contrast_test(form, tokens).verdict == "cannot be separated from speaker"
+    test = sp.contrast_test(form, tokens, by="dialect")
+    assert (test.verdict, test.design) == ("differs", "between levels of speaker (permuted whole)")
+
+
+def test_few_speakers_limit_the_verdict():
+    form, tokens = speakers_say_both(np.random.default_rng(7), speakers=3)
+    form = planted(form, tokens["word"] == "b", 3)
+    for table in (tokens, tokens.drop(columns="speaker")):
+        assert "for these speakers only" in sp.contrast_test(form, table).sentence
+
+
+def test_six_speakers_get_an_exact_p_value():
+    tokens = pd.DataFrame({"speaker": np.repeat(range(6), 20), "word": ["a", "b"] * 60})
+    form = planted(noise(np.random.default_rng(0), 120), tokens["word"] == "b", 20)
+    assert sp.contrast_test(form, tokens).p_value == 2 / 64
+
+
+def test_words_are_the_items_by_default_and_too_few_cannot_give_a_verdict():
+    rng = np.random.default_rng(8)
+    form, tokens = speakers_say_both(rng, n=400)
+    tokens["word"] = rng.integers(20, size=400)
+    tokens["plural"] = tokens["word"] % 2 == 1
+    form = planted(form + effects(tokens["word"], rng), tokens["plural"], 8)
+    test = sp.contrast_test(form, tokens, by="plural")
+    assert test.verdict == "differs"
+    assert test.design == "between levels of word (permuted whole), crossed with speaker"
+    few = tokens["word"] < 4
+    test = sp.contrast_test(form[few], tokens[few], by="plural")
+    assert test.verdict == "cannot be separated from word"
+
+
+def test_minimal_pairs_crossed_with_speakers():
+    rng, options = np.random.default_rng(9), {"by": "voicing", "n_draws": 199}
+    crossed, by_speaker = [], []
+    for _ in range(25):
+        form, tokens = minimal_pairs(rng)
+        crossed.append(sp.contrast_test(form, tokens, pair_by="pair", **options).p_value)
+        by_speaker.append(sp.contrast_test(form, tokens, covariates=["speaker"], **options).p_value)
+    assert (np.array(crossed) <= 0.05).sum() <= 3
+    assert (np.array(by_speaker) <= 0.05).sum() >= 15
+    form = planted(form, tokens["voicing"] == "voiceless", 3)
+    test = sp.contrast_test(form, tokens, pair_by="pair", **options)
+    assert test.design == "within speaker (signs flipped), crossed with pair"
+    assert test.verdict == "differs"
+    assert test.region[5:7, 6:8].all()
+    assert test.effect_interval[0] < np.sqrt(np.square(sp.bump(SHAPE, 3)).mean()) < test.effect_interval[1]
+
+
+@pytest.mark.parametrize("design", ["speakers", "few speakers", "between", "items", "pairs"])
+def test_intervals_cover_the_truth(design):
+    rng, covered = np.random.default_rng(10), []
+    options = {"items": {"item": "unit"}, "pairs": {"pair_by": "unit"}}.get(design, {})
+    for _ in range(40):
+        form, tokens = speakers_say_both(rng, 240, 3 if design == "few speakers" else 14)
+        tokens["unit"] = rng.integers(14, size=240)
+        source = {"between": "speaker", "items": "unit"}.get(design)
+        tokens["group"] = tokens[source] % 2 == 1 if source else tokens["word"] == "b"
+        form = form + (effects(tokens["unit"], rng) if options else 0)
+        tokens["f0"] = 20 * form[:, 0, 0] + 15 * tokens["group"]
+        tokens = tokens.drop(columns="word")
+        options |= {"by": "group", "n_draws": 199}
+        low, high = sp.contrast_test(planted(form, tokens["group"], 4), tokens, **options).effect_interval
+        covered.append(low <= np.sqrt(np.square(sp.bump(SHAPE, 4)).mean()) <= high)
+        low, high = sp.response_test(tokens, "f0", **options).effect_interval
+        covered.append(low <= 15 <= high)
+        options = {name: options[name] for name in ("item", "pair_by") if name in options}
+    assert np.mean(covered) >= 0.88
+
+
+def test_a_response_without_covariates_is_close_to_a_t_test():
+    rng = np.random.default_rng(11)
+    tokens = pd.DataFrame({"word": ["a", "b"] * 100, "duration": rng.normal(0.3, 0.04, 200)})
+    tokens["duration"] += 0.008 * (tokens["word"] == "b")
+    a, b = (1000 * part for _, part in tokens.groupby("word")["duration"])
+    expected, test = scipy.stats.ttest_ind(b, a), sp.response_test(tokens, n_draws=9999)
+    assert test.unit == "ms"
+    assert test.effect_size == pytest.approx(b.mean() - a.mean())
+    assert test.p_value == pytest.approx(expected.pvalue, abs=0.02)
+    assert test.effect_interval == pytest.approx(tuple(expected.confidence_interval()), abs=0.6)
+
+
+def test_awkward_covariates_lose_no_token():
+    form, tokens = speakers_say_both(np.random.default_rng(12))
+    tokens = tokens.assign(speaking_rate=np.nan, pause_before=False, next_phone=None)
+    tokens["pause_after"] = pd.array([True, None, False, False] * 40, dtype="boolean")
+    tokens.loc[:9, ["duration", "speaker"]] = np.nan
+    test = sp.contrast_test(planted(form, tokens["word"] == "b", 4), tokens)
+    assert (test.verdict, sum(test.counts)) == ("differs", 160)
+
+
+def test_a_constant_response_gives_no_evidence():
+    tokens = speakers_say_both(np.random.default_rng(13))[1]
+    starts = np.arange(160) * 0.7
+    assert sp.response_test(tokens.assign(duration=(starts + 0.3) - starts)).p_value == 1
+    assert sp.contrast_test(np.ones((160, *SHAPE)), tokens).p_value == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"by": "speaker"}, "two values in the column 'speaker', which has 12"),
+        ({"by": "sense"}, "no column 'sense'"),
+        ({"covariates": ["tempo"]}, "no column 'tempo'"),
+        ({"item": "word"}, "cannot hold their items"),
+        ({"alpha": 5}, "between 0 and 1"),
+        ({"n_draws": 10}, "at least 39"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    with pytest.raises(sp.InputError, match=message):
+        sp.contrast_test(*speakers_say_both(np.random.default_rng(0)), **options)
+
+
+def test_predicted_power_matches_the_tests_own():
+    rng, found = np.random.default_rng(14), []
+    pilot, tokens = speakers_say_both(rng, n=400, speakers=20)
+    curve = sp.power_curve(pilot, tokens, size=1.0, counts=[20, 120, 4000])
+    for _ in range(120):
+        form, tokens = speakers_say_both(rng, n=120, speakers=20)
+        test = sp.contrast_test(planted(form, tokens["word"] == "b", 1.0), tokens, n_draws=199)
+        found.append(test.p_value <= 0.05)
+    assert 0.2 < np.mean(found) < 0.9
+    assert curve["power"][1] == pytest.approx(np.mean(found), abs=0.15)
+    assert curve["power"][0] < 0.15 < 0.99 < curve["power"][2]
+    assert curve["extrapolated"].tolist() == [False, False, True]
+
+
+def test_power_follows_the_design():
+    form, tokens = minimal_pairs(np.random.default_rng(15))
+    options = {"by": "voicing", "counts": [len(form)]}
+    power = [
+        sp.power_curve(form, tokens, size=size, pair_by=pair_by, **options)["power"][0]
+        for size, pair_by in [(0, "pair"), (0.7, "pair"), (0.7, None)]
+    ]
+    assert power[0] <= 0.06
+    assert power[0] < power[1] < power[2]
+
+
+@pytest.fixture(scope="module")
+def real_words(shared):
+    return frequent_words(shared / "data/librispeech", 4)
+
+
+def rejections(scenario, words, runs):
+    samples = draw_samples(scenario, words, runs, seed=0)
+    tests = [sp.contrast_test(s.form, s.tokens, "group", n_draws=199, **s.options) for s in samples]
+    return (np.array([[test.p_value, test.p_region] for test in tests]) <= 0.05).sum(axis=0)
+
+
+@pytest.mark.parametrize("labels", NO_DIFFERENCE)
+def test_fake_pairs_of_real_speech_hold_the_level(real_words, labels):
+    # A true rate of 5% passes 8 of 60 once in 350 times.
+    assert rejections(NO_DIFFERENCE[labels], real_words, 60).max() <= 8
+
+
+def test_a_bump_in_real_speech_is_found(real_words):
+    assert rejections(planted_bump, real_words, 60)[0] >= 48
