@@ -1,0 +1,183 @@
+"""Reading recordings: whole, or just the stretches that tokens cover.
+
+Channels count from 1, as in Praat. ``None`` and 0 stand for the mean of all channels.
+"""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import ArrayLike
+
+from semaphone.corpus.ffmpeg import FfmpegFile
+from semaphone.runtime.errors import InputError
+
+# In order of preference, where one recording exists in several formats.
+_SOUNDFILE_SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aiff", ".aif", ".w64", ".rf64", ".au")
+_SOUNDFILE_SUFFIXES += (".caf", ".ogg", ".oga", ".opus", ".mp3")
+_FFMPEG_SUFFIXES = (".m4a", ".aac", ".wma", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
+_FFMPEG_SUFFIXES += (".mpg", ".mpeg", ".wmv")
+AUDIO_SUFFIXES = _SOUNDFILE_SUFFIXES + _FFMPEG_SUFFIXES
+
+# Times rounded to milliseconds can pass a recording's end by this much.
+END_TOLERANCE_S = 0.001
+_READ_WHOLE_S = 120
+# Lets the resampler, and a decoder after a seek, settle before the samples that count.
+_MARGIN_S = 0.25
+_SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+# A writer that cannot go back to its header leaves a length this large in it.
+_UNKNOWN_LENGTH = 0x7FFF0000
+
+_Sound = soundfile.SoundFile | FfmpegFile
+
+
+@dataclass(frozen=True)
+class AudioInfo:
+    """What a recording's header says."""
+
+    sample_rate: int
+    channels: int
+    frames: int
+
+    @property
+    def duration(self) -> float:
+        """The length in seconds."""
+        return self.frames / self.sample_rate
+
+
+def audio_info(path: str | Path) -> AudioInfo:
+    """Return a recording's sample rate, channels and length. A truncated file is an error.
+
+    >>> sp.audio_info(tokens.audio[0]).sample_rate
+    16000
+    """
+    with _opened(path) as sound:
+        if isinstance(sound, soundfile.SoundFile) and _is_truncated(sound):
+            raise InputError(f"{path} is cut short of its stated length. Copy it again.")
+        return AudioInfo(sound.samplerate, sound.channels, sound.frames)
+
+
+def read_audio(
+    path: str | Path, *, channel: int | None = None, rate: int | None = None
+) -> tuple[np.ndarray, int]:
+    """Return a whole recording as mono float32 samples, and their rate: the file's by default.
+
+    >>> samples, rate = sp.read_audio(tokens.audio[0], rate=8000)
+    >>> samples.ndim, rate
+    (1, 8000)
+    """
+    with _opened(path) as sound:
+        rate = rate or sound.samplerate
+        return _read(sound, path, 0, sound.frames, channel, rate), rate
+
+
+def read_segments(
+    path: str | Path,
+    starts: ArrayLike,
+    ends: ArrayLike,
+    *,
+    channel: int | None = None,
+    rate: int = 16000,
+) -> list[np.ndarray]:
+    """Return samples ``round(start * rate)`` to ``round(end * rate)`` of the mono signal.
+
+    A segment's samples never depend on which others are asked for. Recordings over two minutes
+    are read only around the segments.
+
+    >>> [len(part) for part in sp.read_segments(tokens.audio[0], [0.1, 0.2], [0.2, 0.25])]
+    [1600, 800]
+    """
+    spans = [
+        (round(start * rate), round(end * rate))
+        for start, end in zip(np.asarray(starts).tolist(), np.asarray(ends).tolist(), strict=True)
+    ]
+    with _opened(path) as sound:
+        duration = sound.frames / sound.samplerate
+        for first, last in spans:
+            if not 0 <= first <= last <= (duration + END_TOLERANCE_S) * rate + 1:
+                raise InputError(
+                    f"{path} lasts {duration:.3f} s, so it has no stretch from {first / rate:.3f} "
+                    f"to {last / rate:.3f} s. Check that the times belong to this recording."
+                )
+        if duration <= _READ_WHOLE_S:
+            signal = _read(sound, path, 0, sound.frames, channel, rate)
+            return [_cut(signal, first, last) for first, last in spans]
+        if isinstance(sound, FfmpegFile) or sound.subtype.startswith(("PCM", "FLOAT", "ULAW")):
+            return [_read_around(sound, path, *span, channel, rate) for span in spans]
+    segments = []
+    for span in spans:
+        # A lossy decoder's output depends on what it decoded before, so each starts afresh.
+        with _opened(path) as sound:
+            segments.append(_read_around(sound, path, *span, channel, rate))
+    return segments
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[_Sound]:
+    if os.fspath(path).lower().endswith(_FFMPEG_SUFFIXES):
+        yield FfmpegFile(path)
+        return
+    try:
+        sound = soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
+    except (soundfile.SoundFileError, TypeError):
+        # Such as SPHERE compressed with shorten.
+        yield FfmpegFile(path)
+        return
+    try:
+        with sound:
+            yield sound
+    except soundfile.SoundFileError as error:
+        raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
+
+
+def _is_truncated(sound: soundfile.SoundFile) -> bool:
+    if sound.format == "FLAC" and sound.frames:
+        sound.seek(sound.frames - 1)
+        return not len(sound.read(1))
+    log = sound.extra_info
+    if short := _SHORT_DATA.search(log):
+        return int(short[2]) + 1 < int(short[1]) < _UNKNOWN_LENGTH
+    return "lacks an end-of-stream" in log
+
+
+def _read(
+    sound: _Sound, path: str | Path, first: int, count: int, channel: int | None, rate: int
+) -> np.ndarray:
+    if channel and not 1 <= channel <= sound.channels:
+        raise InputError(
+            f"{path} has {sound.channels} channel(s), so channel {channel} cannot be read. "
+            "Channels count from 1."
+        )
+    if first or sound.tell():
+        sound.seek(first)
+    frames = sound.read(count, dtype="float32", always_2d=True)
+    if channel or sound.channels == 1:
+        signal = np.ascontiguousarray(frames[:, int(channel or 1) - 1])
+    else:
+        signal = frames @ np.full(sound.channels, 1 / sound.channels, np.float32)
+    return signal if rate == sound.samplerate else soxr.resample(signal, sound.samplerate, rate)
+
+
+def _read_around(
+    sound: _Sound, path: str | Path, first: int, last: int, channel: int | None, rate: int
+) -> np.ndarray:
+    # Reading starts at an instant that is a whole sample at both rates.
+    ticks_per_second = math.gcd(rate, sound.samplerate)
+    tick = max(0, math.floor((first / rate - _MARGIN_S) * ticks_per_second))
+    begin = tick * sound.samplerate // ticks_per_second
+    stop = min(sound.frames, math.ceil((last / rate + _MARGIN_S) * sound.samplerate))
+    offset = tick * rate // ticks_per_second
+    signal = _read(sound, path, begin, stop - begin, channel, rate)
+    return _cut(signal, first - offset, last - offset)
+
+
+def _cut(signal: np.ndarray, first: int, last: int) -> np.ndarray:
+    part = signal[first:last]
+    return part.copy() if len(part) == last - first else np.pad(part, (0, last - first - len(part)))

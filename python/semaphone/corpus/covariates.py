@@ -1,0 +1,91 @@
+"""What a word's neighbours say about it: context, pauses, speaking rate and turns.
+
+Each function takes the words of many recordings at once. ``voice`` numbers one speaker in one
+recording, and a voice's rows stand together, in spoken order. Untimed words have NaN times.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+CONTEXT_WORDS = 10
+PAUSE_S = 0.05
+RATE_WORDS_EACH_SIDE = 5
+# Keeps 0.35 - 0.30 from falling short of 0.05.
+_ROUNDING_S = 1e-7
+
+
+def voice_bounds(voice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each row, its voice's first row and the row after its last."""
+    counts = np.bincount(voice)
+    stops = np.cumsum(counts)
+    return (stops - counts)[voice], stops[voice]
+
+
+def contexts(voice: np.ndarray, written: pa.Array, is_word: np.ndarray) -> pa.Array:
+    """Return each row's last ten words, lower-cased where a voice is all in capitals."""
+    words, owner = written.filter(is_word), voice[is_word]
+    has_lower = pc.not_equal(words, pc.utf8_upper(words)).to_numpy(zero_copy_only=False)
+    in_capitals = np.bincount(owner, has_lower)[owner] == 0
+    if in_capitals.any():
+        words = pc.if_else(in_capitals, pc.utf8_lower(words), words)
+    before = np.cumsum(is_word) - is_word
+    lengths = np.minimum(before - before[voice_bounds(voice)[0]], CONTEXT_WORDS)
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    members = np.arange(offsets[-1]) + np.repeat(before - offsets[1:], lengths)
+    windows = pa.LargeListArray.from_arrays(offsets, words.take(members))
+    return pc.binary_join(windows, pa.scalar(" ", words.type))
+
+
+def is_pause(gap: np.ndarray) -> np.ndarray:
+    """Tell which gaps, in seconds, are long enough to be pauses."""
+    return gap >= PAUSE_S - _ROUNDING_S
+
+
+def pauses(voice: np.ndarray, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return whether a pause or an edge comes before each row, and after it.
+
+    A gap that holds an untimed word is no pause.
+    """
+    between = np.ones(len(voice) + 1, bool)
+    between[1:-1] = (voice[1:] != voice[:-1]) | is_pause(start[1:] - end[:-1])
+    return between[:-1], between[1:]
+
+
+def speaking_rates(voice: np.ndarray, syllables: np.ndarray, duration: np.ndarray) -> np.ndarray:
+    """Return syllables a second over each word and five on either side, pauses not counted."""
+    counted = (duration > 0) & (syllables > 0)
+    # Sums of whole microseconds do not depend on which other recordings are in the batch.
+    microseconds = np.round(np.where(counted, duration, 0) * 1e6).astype(np.int64)
+    first, stop = voice_bounds(voice)
+    row = np.arange(len(voice))
+    low = np.maximum(row - RATE_WORDS_EACH_SIDE, first)
+    high = np.minimum(row + RATE_WORDS_EACH_SIDE + 1, stop)
+    count, time = (np.concatenate([[0], np.cumsum(x)]) for x in (syllables * counted, microseconds))
+    return (count[high] - count[low]) * 1e6 / np.maximum(time[high] - time[low], 1)
+
+
+def turn_changes(recording: np.ndarray, voice: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Mark the rows whose predecessor in the recording is another speaker's."""
+    timed = np.flatnonzero(~np.isnan(start))
+    order = timed[np.lexsort((start[timed], recording[timed]))]
+    changed = np.zeros(len(voice), bool)
+    changed[order[1:]] = (np.diff(voice[order]) != 0) & (np.diff(recording[order]) == 0)
+    return changed
+
+
+def token_ids(names: pa.Array, recording: np.ndarray, start: np.ndarray) -> pa.Array:
+    """Return "recording@milliseconds" for rows in time order, with "~2" and so on for ties."""
+    milliseconds = np.round(np.nan_to_num(start) * 1000).astype(np.int64)
+    row = np.arange(len(start))
+    fresh = np.ones(len(start), bool)
+    fresh[1:] = (np.diff(recording) != 0) | (np.diff(milliseconds) != 0)
+    ids = _joined(names.take(recording), milliseconds, "@")
+    if fresh.all():
+        return ids
+    return pc.if_else(fresh, ids, _joined(ids, row - np.maximum.accumulate(row * fresh) + 1, "~"))
+
+
+def _joined(texts: pa.Array, numbers: np.ndarray, mark: str) -> pa.Array:
+    digits = pa.array(numbers).cast(texts.type)
+    return pc.binary_join_element_wise(texts, digits, pa.scalar(mark, texts.type))

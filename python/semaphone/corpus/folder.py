@@ -1,0 +1,106 @@
+"""Reading a folder of recordings and alignments into the token table."""
+
+import os
+from collections.abc import Iterator
+
+import pandas as pd
+
+from semaphone.corpus import exclusions
+from semaphone.corpus.alignment import READERS, read_voices
+from semaphone.corpus.audio import AUDIO_SUFFIXES
+from semaphone.corpus.batch import BatchReader
+from semaphone.corpus.discovery import NameMatcher, Recording, folder_speakers, list_files
+from semaphone.runtime.errors import InputError
+from semaphone.runtime.executor import parallel_map
+from semaphone.runtime.text_files import MEGABYTE
+
+_BATCH_BYTES = 16 * MEGABYTE
+_BATCH_RECORDINGS = 2000
+# With fewer batches, starting worker processes takes longer than they save.
+_BATCHES_FOR_PROCESSES = 12
+
+_Skipped = list[tuple[str, str | None, str]]
+
+
+def read_folder(
+    folder: str, alignments: str | None, reader: BatchReader, jobs: int | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a folder's rows, and what was left out."""
+    recordings, skipped = _find_recordings(folder, alignments or folder)
+    batches = list(_batches(recordings))
+    large = len(batches) >= _BATCHES_FOR_PROCESSES
+    results = parallel_map(
+        reader, batches, label="Reading the corpus", jobs=jobs if large else 1, processes=large
+    )
+    parts = [rows for rows, _ in results if len(rows)] or [results[0][0]]
+    excluded = [exclusions.files_aside(skipped), *(left_out for _, left_out in results)]
+    table = pd.concat(parts, ignore_index=True)
+    if not table["channel"].any():
+        del table["channel"]
+    if table["previous_phone"].isna().all() and reader.unit == "word":
+        del table["previous_phone"], table["next_phone"]
+    return _separate_diarized_speakers(table), pd.concat(excluded, ignore_index=True)
+
+
+def _find_recordings(folder: str, alignment_folder: str) -> tuple[list[Recording], _Skipped]:
+    audio = list_files(folder, AUDIO_SUFFIXES)
+    if not audio:
+        raise InputError(
+            f"{folder} holds no recordings ({', '.join(AUDIO_SUFFIXES[:3])} and so on). Give the "
+            "folder with the audio, and the alignments' folder with --alignments if it is another."
+        )
+    recordings = {
+        name: Recording(name, paths[0], speaker)
+        for (name, paths), speaker in zip(audio.items(), folder_speakers(audio), strict=True)
+    }
+    skipped: _Skipped = [
+        (exclusions.DUPLICATE, paths[0], path) for paths in audio.values() for path in paths[1:]
+    ]
+    match = NameMatcher(recordings)
+    found = list_files(alignment_folder, READERS)
+    # A file beside its recording comes before one of the same name elsewhere.
+    for name in sorted(found, key=lambda name: name not in recordings):
+        if owner := match(name):
+            recordings[owner].alignments += found[name]
+        else:
+            skipped += [(exclusions.NO_AUDIO, None, p) for p in found[name] if _is_alignment(p)]
+    return list(recordings.values()), skipped
+
+
+def _is_alignment(path: str) -> bool:
+    """Tell an alignment that lacks its audio from a table of speakers or a settings file."""
+    if path.lower().endswith((".json", ".csv")):
+        try:
+            read_voices(path, None, None)
+        except InputError:
+            return False
+    return True
+
+
+def _batches(recordings: list[Recording]) -> Iterator[list[Recording]]:
+    batch: list[Recording] = []
+    size = 0
+    for recording in recordings:
+        if size > _BATCH_BYTES or len(batch) >= _BATCH_RECORDINGS:
+            yield batch
+            batch, size = [], 0
+        batch.append(recording)
+        size += sum(map(_file_size, recording.alignments))
+        size += sum(100 * len(voice.words.labels) for voice in recording.voices or [])
+    yield batch
+
+
+def _file_size(path: str) -> int:
+    try:
+        return os.stat(path).st_size  # noqa: PTH116 (a Path a file is slow)
+    except OSError:
+        return 0
+
+
+def _separate_diarized_speakers(table: pd.DataFrame) -> pd.DataFrame:
+    """Diarization numbers its speakers afresh in each recording, so SPEAKER_00 is many people."""
+    numbered = table["speaker"].str.fullmatch(r"SPEAKER_\d+")
+    if numbered.any() and table.loc[numbered, "audio"].nunique() > 1:
+        recording = table["token_id"].str.replace("@[^@]*$", "/", regex=True)
+        table["speaker"] = table["speaker"].mask(numbered, recording + table["speaker"])
+    return table

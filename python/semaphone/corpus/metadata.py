@@ -1,0 +1,98 @@
+"""Joining a user's facts about speakers, words or recordings to the token table."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from semaphone.corpus.discovery import recording_name
+from semaphone.corpus.labels import plain_word
+from semaphone.runtime.errors import InputError, SemaphoneWarning
+from semaphone.runtime.tables import TableSource, read_table
+
+Metadata = TableSource | Sequence[TableSource] | None
+
+_KEYS = ("recording", "speaker", "word")
+
+
+def read_metadata(metadata: Metadata) -> list[tuple[str, pd.DataFrame]]:
+    """Read and check each metadata table, and return it with its name for messages."""
+    if metadata is None:
+        return []
+    sources = [metadata] if isinstance(metadata, str | PurePath | pd.DataFrame) else metadata
+    tables = []
+    for source in sources:
+        name = "The metadata table" + ("" if isinstance(source, pd.DataFrame) else f" {source}")
+        table = read_table(source, text=_KEYS, what="metadata table")
+        if "word" in table:
+            table["word"] = table["word"].map(plain_word)
+        if "recording" in table:
+            table["recording"] = table["recording"].map(_stem)
+        keys, table = _keys(table), table.drop_duplicates()
+        if not keys:
+            raise InputError(
+                f"{name} needs a column 'speaker', 'word' or 'recording' to be joined by. "
+                f"Its columns are: {', '.join(table.columns)}."
+            )
+        if len(twice := table[table.duplicated(keys)]):
+            raise InputError(
+                f"{name} has differing rows for {_named(twice[keys].head(1))}. Keep one of them."
+            )
+        tables.append((name, table))
+    return tables
+
+
+def join_metadata(tokens: pd.DataFrame, tables: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
+    """Add each table's columns. One with ``recording`` and ``speaker`` says who speaks where."""
+    if tokens.empty:
+        return tokens
+    for name, table in sorted(tables, key=lambda named: "recording" not in named[1]):
+        keys = _keys(table)
+        added = table.drop(columns=keys)
+        if taken := [column for column in added if column in tokens and column != "speaker"]:
+            raise InputError(
+                f"{name} has a column {taken[0]!r}, and so have the tokens. Rename or remove it."
+            )
+        ours = pd.DataFrame({key: _values(tokens, key) for key in keys})
+        rows = pd.MultiIndex.from_frame(table[keys]).get_indexer(pd.MultiIndex.from_frame(ours))
+        unmatched = ours[rows < 0].drop_duplicates()
+        if np.all(rows < 0):
+            raise InputError(
+                f"{name} matches no token: it has {_named(table[keys])}, and the corpus has "
+                f"{_named(unmatched)}. Spell them alike."
+            )
+        if len(unmatched):
+            warnings.warn(
+                f"{name} has no row for {_named(unmatched)}, so {np.sum(rows < 0):,} tokens have "
+                "no values from it.",
+                SemaphoneWarning,
+                stacklevel=2,
+            )
+        values = added.reset_index(drop=True).reindex(rows).set_axis(tokens.index)
+        if "speaker" in values:
+            values["speaker"] = values["speaker"].replace("", None).fillna(tokens["speaker"])
+        tokens = tokens.assign(**values)
+    return tokens
+
+
+def _keys(table: pd.DataFrame) -> list[str]:
+    keys = [key for key in _KEYS if key in table]
+    return [key for key in keys if key != "speaker"] if "recording" in keys else keys
+
+
+def _values(tokens: pd.DataFrame, key: str) -> pd.Series:
+    if key != "recording":
+        return tokens[key]
+    return tokens["audio"].map({path: _stem(path) for path in tokens["audio"].unique()})
+
+
+def _stem(path: str) -> str:
+    return recording_name(PurePath(path).name)
+
+
+def _named(keys: pd.DataFrame) -> str:
+    shown = ", ".join(repr(" ".join(row)) for row in keys.head(5).values) or "(none)"
+    more = f" and {len(keys) - 5:,} more" if len(keys) > 5 else ""
+    return f"{' and '.join(keys.columns)} {shown}{more}"

@@ -1,0 +1,55 @@
+"""Finding words that are spelled differently and pronounced alike."""
+
+from collections import defaultdict
+from itertools import combinations
+from pathlib import Path
+
+import pandas as pd
+
+from semaphone.phonology.dictionary import Pronunciations, load_dictionary
+from semaphone.phonology.phones import bare_phone, is_syllabic
+from semaphone.runtime.errors import require_at_least, require_columns
+
+
+def find_homophones(
+    tokens: pd.DataFrame,
+    *,
+    dictionary: str | Path | Pronunciations | None = None,
+    min_tokens: int = 20,
+) -> pd.DataFrame:
+    """Return the pairs of words in a token table that have the same first pronunciation.
+
+    Each word needs ``min_tokens`` rows. The columns are ``word_a`` and ``word_b`` (alphabetical),
+    ``pronunciation``, ``n_a`` and ``n_b``. Words of several syllables must have their main stress
+    in the same place, so *insight* and *incite* are no pair; *in* and *inn* are.
+
+    >>> spoken = pd.DataFrame({"word": ["see", "sea", "see", "saw"]})
+    >>> sp.find_homophones(spoken, min_tokens=1)
+      word_a word_b pronunciation  n_a  n_b
+    0    sea    see          S IY    1    2
+    """
+    require_columns(tokens.columns, ["word"], "The token table")
+    require_at_least(min_tokens, 1, "The least number of tokens")
+    pronunciations = load_dictionary(dictionary)
+    counts = tokens["word"].value_counts()
+    alike = defaultdict(list)
+    for word in sorted(counts.index[counts >= min_tokens]):
+        if word.lower() in pronunciations:
+            alike[_sound(pronunciations[word.lower()][0])].append(word)
+    pairs = [
+        (a, b, phones, counts[a], counts[b])
+        for (phones, _), words in alike.items()
+        for a, b in combinations(words, 2)
+        if phones != "spn" and a.lower().replace(".", "") != b.lower().replace(".", "")
+    ]
+    types = {"word_a": "str", "word_b": "str", "pronunciation": "str", "n_a": int, "n_b": int}
+    return pd.DataFrame(sorted(pairs), columns=list(types)).astype(types)
+
+
+def _sound(phones: tuple[str, ...]) -> tuple[str, tuple[int, ...]]:
+    stressed = tuple(
+        at
+        for at, phone in enumerate(phones)
+        if phone != bare_phone(phone) and (phone.endswith("1") or phone.startswith(("ˈ", '"')))
+    )
+    return " ".join(map(bare_phone, phones)), stressed if sum(map(is_syllabic, phones)) > 1 else ()

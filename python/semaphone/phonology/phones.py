@@ -1,0 +1,119 @@
+"""Manner classes of phones in ARPAbet (with its TIMIT and Buckeye additions), IPA and SAMPA."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+# The share of a transcription's phones that must be ARPAbet symbols for it to be read as ARPAbet.
+ARPABET_SHARE = 0.9
+
+
+def _by_symbol(**classes: str) -> dict[str, str]:
+    return {symbol: name for name, symbols in classes.items() for symbol in symbols.split()}
+
+
+_ARPABET = _by_symbol(
+    vowel="aa ae ah ao aw ax ax-h axr ay eh er ey ih ix iy ow oy uh uw ux "
+    "aan aen ahn aon awn ayn ehn ern eyn ihn iyn own oyn uhn uwn",
+    plosive="b d g k p t q tq dx bcl dcl gcl kcl pcl tcl",
+    fricative="dh f hh hv s sh th v z zh",
+    affricate="ch jh",
+    nasal="m n ng nx em en eng",
+    approximant="l r w y el wh",
+)
+# IPA and SAMPA agree on the lower-case letters, and the first symbol of a phone gives its class.
+_IPA_AND_SAMPA = _by_symbol(
+    vowel="a e i o u y ɑ ɐ ɒ æ ɔ ə ɘ ɚ ɛ ɜ ɝ ɞ ɤ ɨ ɪ ɯ ɵ ø œ ɶ ʉ ʊ ʌ ʏ ᵻ ᵿ ɿ ʅ "
+    "A E I O U V Y Q M @ { } & 1 2 3 6 7 8 9",
+    plosive="p b t d k g ɡ c ɟ q ɢ ʈ ɖ ʔ ʡ ɓ ɗ ʄ ɠ ʛ ɾ ɽ ? 4 J\\ G\\",
+    fricative="f v s z h x θ ð ʃ ʒ ʂ ʐ ɕ ʑ ç ʝ ɣ χ ʁ ħ ʕ ɦ ɸ β ɬ ɮ ɧ "
+    "T D S Z C G B X R K p\\ j\\ ?\\",
+    affricate="ʧ ʤ ʦ ʣ ʨ ʥ",
+    nasal="m n ŋ ɲ ɳ ɴ ɱ N J F",
+    approximant="l r w j ɹ ɻ ɫ ɭ ʎ ʟ ʋ ɰ ɥ ʍ ʀ ʙ ɺ L H W P 5 M\\ R\\ v\\",
+)
+_PAUSES = frozenset(
+    ("", "sil", "sp", "ns", "<eps>", "<p:>", "<p>", "{pause}", "h#", "pau", "epi", "<sil>")
+) | {"{b_trans}", "{e_trans}", "<iver>", "<vocnoise>", "<noise>", "iver", "vocnoise", "noise"}
+_NO_PHONE = re.compile(r"spn|oov|nsn|unk|unknown|laugh|exclude.*|[<\[{+].*[>\]}+]")
+_POSITION = re.compile(r"(?<=.)_[BIES]$")
+_STRESS = re.compile(r"^[ˈˌ'\"%]+(?=.)|(?<=[A-Za-z]{2})[0-2]$")
+_SYLLABIC = re.compile("[\u0329\u030d=]")
+
+
+def without_position(phone: str) -> str:
+    """Drop the suffix with which Kaldi and Gentle mark a phone's place in its word."""
+    return _POSITION.sub("", phone)
+
+
+@lru_cache(maxsize=4096)
+def bare_phone(phone: str) -> str:
+    """Return a phone without its stress mark or position suffix.
+
+    >>> sp.bare_phone("AH0"), sp.bare_phone("ow1_E"), sp.bare_phone("ˈaː")
+    ('AH', 'ow', 'aː')
+    """
+    return _STRESS.sub("", without_position(phone.strip()))
+
+
+def is_arpabet(phone: str) -> bool:
+    """Tell whether ARPAbet has this symbol."""
+    return bare_phone(phone).lower() in _ARPABET
+
+
+@lru_cache(maxsize=4096)
+def phone_class(phone: str, *, arpabet: bool = True) -> str:
+    """Return vowel, plosive, fricative, affricate, nasal, approximant, pause or other.
+
+    A few symbols, such as ``y`` and ``S``, mean one thing in ARPAbet and another in IPA or SAMPA.
+    They are read as ARPAbet unless ``arpabet`` is false; `phone_classes` decides that for you.
+    Taps count as plosives, trills as approximants, and a missing value as other.
+
+    >>> [sp.phone_class(phone) for phone in ["AH0", "tʃ", "n", "sil", "@"]]
+    ['vowel', 'affricate', 'nasal', 'pause', 'vowel']
+    """
+    if not isinstance(phone, str):
+        return "other"
+    bare = bare_phone(phone)
+    lower = bare.lower()
+    if lower in _PAUSES:
+        return "pause"
+    if _NO_PHONE.fullmatch(lower):
+        return "other"
+    if lower in _ARPABET and (arpabet or len(bare) > 1):
+        return _ARPABET[lower]
+    symbols = re.findall(r"ç|.\\?", re.sub("_[^sSzZf]", "", _without_diacritics(bare)))
+    found = [_IPA_AND_SAMPA.get(symbol) or _IPA_AND_SAMPA.get(symbol[0]) for symbol in symbols]
+    classes = [name for name in found if name]
+    if classes[:2] == ["plosive", "fricative"] and symbols[-1] != "h":
+        return "affricate"
+    if classes[:2] == ["approximant", "vowel"]:
+        return "vowel"
+    return classes[0] if classes else "other"
+
+
+def phone_classes(phones: Iterable[str]) -> list[str]:
+    """Return the class of each phone of one transcription system, which is told from them all.
+
+    >>> sp.phone_classes(["S", "IY1"]), sp.phone_classes(["y", "ʁ"])
+    (['fricative', 'vowel'], ['vowel', 'fricative'])
+    """
+    phones = list(phones)
+    speech = [phone for phone in phones if phone_class(phone) not in ("pause", "other")]
+    arpabet = sum(map(is_arpabet, speech)) >= ARPABET_SHARE * len(speech)
+    return [phone_class(phone, arpabet=arpabet) for phone in phones]
+
+
+def is_syllabic(phone: str, *, arpabet: bool = True) -> bool:
+    """Tell whether a phone is the nucleus of a syllable: a vowel or a syllabic consonant."""
+    return (
+        phone_class(phone, arpabet=arpabet) == "vowel"
+        or bare_phone(phone).lower() in ("el", "em", "en", "eng")
+        or bool(_SYLLABIC.search(phone))
+    )
+
+
+def _without_diacritics(phone: str) -> str:
+    split = unicodedata.normalize("NFD", phone).replace("c\u0327", "ç")
+    return "".join(symbol for symbol in split if not unicodedata.combining(symbol))

@@ -1,0 +1,90 @@
+"""Turning a table's text cells into numbers and booleans, and back."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from semaphone.runtime.errors import InputError
+
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>"]
+_BOOLEANS = {"true": True, "false": False}
+_POINT = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf)"
+_COMMA = r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d+)?"
+# Either mark could be grouping thousands here.
+_GROUPED = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
+
+
+def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bool) -> pd.DataFrame:
+    """Type each column that is not in ``keep``.
+
+    A column of values like 1,234 is read by the decimal mark that the other columns show, or that
+    ``decimal_comma`` suggests. With no such evidence it stays text.
+    """
+    values = {
+        name: column[~column.isin(_MISSING)].str.replace("\u2212", "-")
+        for name, column in cells.items()
+        if name not in keep
+    }
+    marks = {name: _decimal_mark(column) for name, column in values.items()}
+    shown = set(marks.values()) & {".", ","} or ({","} if decimal_comma else set())
+    typed = {}
+    for name, column in values.items():
+        if marks[name] == "grouped":
+            column = _resolve_grouping(column, shown)
+        elif marks[name] == ",":
+            column = column.str.replace(",", ".")
+        if marks[name] is not None and column.str.fullmatch(_POINT).all():
+            whole = len(column) and column.str.fullmatch(r"-?\d{1,18}").all()
+            numbers = column.astype("int64[pyarrow]" if whole else "float64[pyarrow]")
+            typed[name] = numbers.astype("int64" if whole else "float64").reindex(cells.index)
+        elif column.str.lower().isin(list(_BOOLEANS)).all():
+            flags = column.str.lower().eq("true")
+            complete = len(flags) == len(cells)
+            typed[name] = flags if complete else flags.astype("boolean").reindex(cells.index)
+        else:
+            typed[name] = cells[name].where(cells[name] != "")
+    return cells.assign(**typed)
+
+
+def _decimal_mark(values: pd.Series) -> str | None:
+    """Return ".", ",", "" for whole numbers, "grouped" where it is unclear, or None for text."""
+    # Codes such as 007 and long identifiers would not survive as numbers.
+    if values.str.fullmatch(r"0\d+|\d{19,}").any():
+        return None
+    marked = values[~values.str.fullmatch(r"[-+]?\d+")]
+    if marked.empty:
+        return ""
+    if marked.str.fullmatch(_GROUPED).all():
+        return "grouped"
+    if marked.str.fullmatch(_POINT).all():
+        return "."
+    return "," if marked.str.fullmatch(_COMMA).all() else None
+
+
+def _resolve_grouping(values: pd.Series, decimal_marks: set[str]) -> pd.Series:
+    if decimal_marks == {","}:
+        # Files with semicolons often keep the decimal point, so 1.234 is not taken for 1234.
+        return values.str.replace(",", ".")
+    return values.str.replace(",", "") if decimal_marks == {"."} else values
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Return a column as strings, with "" where a value is missing and 7 rather than 7.0."""
+    if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
+        column = column.astype("Int64")
+    return column.astype("str").fillna("")
+
+
+def as_numbers(column: pd.Series, what: str) -> pd.Series:
+    """Return a column as floats, or name its first cell that is no number."""
+    if not pd.api.types.is_numeric_dtype(column):
+        column = column.astype("str").where(~column.isin(_MISSING))
+    numbers = pd.to_numeric(column, errors="coerce").astype("float64")
+    wrong = (column.notna() & numbers.isna()) | numbers.abs().eq(float("inf"))
+    if wrong.any():
+        row = int(wrong.to_numpy().argmax())
+        raise InputError(
+            f"{what} has {str(column.iloc[row])!r} in column {column.name!r}, data row {row + 1}. "
+            "Write plain numbers there, all with the same decimal mark, such as 1.25."
+        )
+    return numbers
