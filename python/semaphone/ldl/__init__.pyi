@@ -17,3 +17,5 @@ from .production import produce_forms as produce_forms
 from .semantics import lexical_correlations as lexical_correlations
 from .semantics import semantic_measures as semantic_measures
 from .token_alignment import token_alignment as token_alignment
+from .groups import compare_measures as compare_measures
+from .phonotactics import lexical_covariates as lexical_covariates

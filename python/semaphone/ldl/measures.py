@@ -23,6 +23,8 @@ OTHER_MEASURES = (
     *("mean_word_support", "lwlr", "scpp"),
 )
 REFERENCES = ("real", "all")
+# Differences below this share of a value are the rounding error of the mappings.
+PRECISION = 1e-6
 _BLOCK_CELLS = 200_000
 
 
@@ -78,6 +80,7 @@ def lexicon_measures(
         understood=semantic["rank"] == 1,
         understood_form=has_same_form(lexicon.forms, semantic["nearest"]),
         produced_correctly=said["correct"],
+        ednn=semantic["ednn"].where(semantic["ednn"] > PRECISION * semantic["l2norm"], 0.0),
         alc=lexical["alc"],
         nnc=lexical["nnc"],
         nnc_word=pd.Series(labels[lexical["nearest"]], dtype="str"),

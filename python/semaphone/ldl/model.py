@@ -27,6 +27,8 @@ class LDL(BaseEstimator):
         learning: ``"endstate"`` solves for the mappings; ``"incremental"`` learns them word by
             word with the Widrow-Hoff rule.
         learning_rate: The step of that rule.
+        production_rate: Its step for production. By default it is the same, but at most one over
+            the largest squared length of a meaning, beyond which each step overshoots.
         epochs: How many times it passes through the words.
         seed: Shuffles the tokens where incremental learning is given frequencies.
 
@@ -49,12 +51,14 @@ class LDL(BaseEstimator):
         *,
         learning: str = "endstate",
         learning_rate: float = 0.01,
+        production_rate: float | None = None,
         epochs: int = 1,
         seed: int = 0,
     ) -> None:
         self.ridge = ridge
         self.learning = learning
         self.learning_rate = learning_rate
+        self.production_rate = production_rate
         self.epochs = epochs
         self.seed = seed
 
@@ -119,8 +123,11 @@ class LDL(BaseEstimator):
         G: np.ndarray | None = None,
     ) -> Self:
         require_at_least(self.epochs, 1, "The number of epochs")
-        if not self.learning_rate > 0:
-            raise InputError(f"The learning rate must be above 0, not {self.learning_rate}.")
+        back_rate = self.production_rate
+        if back_rate is None:
+            back_rate = min(self.learning_rate, 1 / (np.vecdot(S, S).max() or 1))
+        if not (self.learning_rate > 0 and back_rate > 0):
+            raise InputError("A learning rate must be above 0.")
         order = np.arange(len(S))
         if counts is not None:
             if (counts % 1).any() or counts.sum() > _MOST_EVENTS:
@@ -133,7 +140,7 @@ class LDL(BaseEstimator):
         for epoch in range(int(self.epochs)):
             if counts is not None:
                 random_stream(self.seed, "tokens", epoch).shuffle(order)
-            G = widrow_hoff(S, C, order, self.learning_rate, G)
+            G = widrow_hoff(S, C, order, back_rate, G)
             F = widrow_hoff(C, S, order, self.learning_rate, F)
         self.F_, self.G_ = F, G
         return self

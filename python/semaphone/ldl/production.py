@@ -188,7 +188,7 @@ def _correlations(
         marks[[place[cue] for cue in cues]] = 1
     squares = np.vecdot(has @ (rows @ rows.T), has) * unit.any()
     correlations = has @ (rows @ unit) / np.sqrt(np.where(squares > 0, squares, np.nan))
-    best = np.fmax.reduce(correlations)
+    best = np.minimum(np.fmax.reduce(correlations), 1)
     return np.where(correlations >= best - _TIE, best, correlations)
 
 
@@ -219,5 +219,5 @@ def _path_measures(lexicon: Lexicon, candidates: list[_Candidate], goal: Units) 
         "path_sum": sum(winner.c_hat),
         "mean_word_support": sum(winner.c_hat) / len(winner.c_hat),
         "lwlr": len(winner.c_hat) / weakest if weakest > 0 else np.nan,
-        "scpp": min(winner.correlation, 1.0),
+        "scpp": winner.correlation,
     }

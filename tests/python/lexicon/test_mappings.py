@@ -84,7 +84,8 @@ def test_incremental_learning_meets_each_token():
 def test_a_learning_rate_that_diverges_is_refused():
     C, _, S = lexicon()
     with pytest.raises(sp.InputError, match="Give a rate below"):
-        sp.LDL(learning="incremental").fit(C, 100 * S)
+        sp.LDL(learning="incremental", production_rate=0.01).fit(C, 100 * S)
+    assert np.abs(sp.LDL(learning="incremental").fit(C, 100 * S).produce(100 * S)).max() < 2
 
 
 def test_a_model_saves_and_loads_without_pickle(tmp_path):

@@ -1,0 +1,64 @@
+"""Whether the measures of a lexicon differ between groups of words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from semaphone.ldl.measures import PAPER_MEASURES, PRECISION
+from semaphone.runtime.errors import InputError, require_columns
+from semaphone.stats.permutation import false_discovery_rate
+
+
+def compare_measures(
+    measures: pd.DataFrame, by: str, *, names: Sequence[str] = PAPER_MEASURES
+) -> pd.DataFrame:
+    """Test each measure for a difference between the groups in column ``by``.
+
+    A word counts once. Two groups get Wilcoxon's rank-sum test, or his signed-rank test if they
+    are the same forms twice, as singular and plural pseudowords are. More get Kruskal and
+    Wallis's. Returns a row per measure and group: ``n``, ``median``, and the measure's ``test``,
+    ``p_value`` and ``q_value`` (false discovery rate over the measures).
+
+    >>> words = pd.DataFrame({"affix": ["NM"] * 5 + ["PL"] * 5, "nnc": np.linspace(1, 0, 10)})
+    >>> sp.compare_measures(words, "affix", names=["nnc"])["p_value"].round(3).tolist()
+    [0.008, 0.008]
+    """
+    require_columns(measures.columns, [by, *names], "The table of measures")
+    groups = {str(level): part for level, part in measures.groupby(by, observed=True)}
+    if len(groups) < 2:
+        raise InputError(f"The column {by!r} has fewer than two groups, so none can be compared.")
+    paired = len(groups) == 2 and _are_the_same_forms(*groups.values())
+    if paired:
+        groups = {level: part.sort_values("form") for level, part in groups.items()}
+    rows, p_values = [], {}
+    for name in names:
+        samples = [part[name].to_numpy(dtype=float) for part in groups.values()]
+        test, p_values[name] = _test(samples, paired)
+        for level, sample in zip(groups, map(pd.Series, samples), strict=True):
+            rows.append((name, level, sample.count(), sample.dropna().median(), test))
+    table = pd.DataFrame(rows, columns=["measure", "group", "n", "median", "test"])
+    q_values = dict(zip(p_values, false_discovery_rate(list(p_values.values())), strict=True))
+    return table.assign(
+        p_value=table["measure"].map(p_values), q_value=table["measure"].map(q_values)
+    )
+
+
+def _are_the_same_forms(a: pd.DataFrame, b: pd.DataFrame) -> bool:
+    return "form" in a and a["form"].is_unique and sorted(a["form"]) == sorted(b["form"])
+
+
+def _test(samples: list[np.ndarray], paired: bool) -> tuple[str, float]:
+    """Return a test's name and p-value, which is missing where there is nothing to test."""
+    # Ranks would make a finding of rounding error.
+    grain = PRECISION * np.fmax.reduce(np.abs(np.concatenate(samples)), initial=1e-300)
+    if paired:
+        differences = np.round((samples[1] - samples[0]) / grain)
+        differences = differences[np.abs(differences) > 0]
+        return "signed-rank", stats.wilcoxon(differences).pvalue if len(differences) else np.nan
+    name = "rank-sum" if len(samples) == 2 else "Kruskal-Wallis"
+    known = [np.round(kept / grain) for sample in samples if len(kept := sample[~np.isnan(sample)])]
+    if len(known) < 2 or np.ptp(np.concatenate(known)) <= 1:
+        return name, np.nan
+    return name, (stats.mannwhitneyu if len(samples) == 2 else stats.kruskal)(*known).pvalue
