@@ -1,0 +1,96 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import semaphone as sp
+
+
+def sentences(count=300, vocabulary=150):
+    rng = np.random.default_rng(0)
+    drawn = [rng.zipf(1.3, rng.integers(1, 9)) % vocabulary for _ in range(count)]
+    return [[f"w{number}" for number in sentence] for sentence in drawn]
+
+
+def test_ndl_agrees_with_pyndl():
+    from pyndl import ndl
+
+    text = sentences()
+    events = ((sentence, sentence) for sentence in text)
+    peer = ndl.dict_ndl(events, 0.1, (0.1, 0.1), remove_duplicates=True)
+    ours = sp.ndl_vectors(text, learning_rate=0.01, min_variance=0, zero_diagonal=False)
+    assert ours.shape[0] == ours.shape[1] > 64
+    expected = [[peer[outcome][cue] for outcome in ours.columns] for cue in ours.index]
+    np.testing.assert_allclose(ours, expected, atol=1e-13)
+
+
+def test_ndl_zeroes_the_diagonal_then_drops_columns_that_hardly_vary():
+    text = sentences()
+    full = sp.ndl_vectors(text, min_variance=0, zero_diagonal=False)
+    full = full.mask(np.eye(len(full), dtype=bool), 0)
+    kept = full.loc[:, full.var(ddof=0) >= 1e-7]
+    assert 5 < kept.shape[1] < full.shape[1]
+    pd.testing.assert_frame_equal(sp.ndl_vectors(text, min_variance=1e-7, jobs=1), kept)
+    some = sp.ndl_vectors(map(" ".join, text), dimensions=5, lexomes=["w2", "absent"], jobs=2)
+    assert set(some.columns) == set(full.var().nlargest(5).index)
+    pd.testing.assert_frame_equal(some, full.loc[["w2"], some.columns])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [([], "no sentences"), ("a b", "not one string"), ([list(map(str, range(3000)))], "own line")],
+)
+def test_ndl_refuses_what_it_cannot_learn_from(text, cause):
+    with pytest.raises(sp.InputError, match=cause):
+        sp.ndl_vectors(text)
+
+
+def test_a_lexome_without_a_vector_is_named():
+    with pytest.raises(sp.InputError, match="'dog'"):
+        sp.lexome_sums([["cat", "dog"]], sp.simulate_vectors(["cat"], 3))
+
+
+def test_simulated_meanings_are_noisy_sums_that_ignore_the_order_of_words():
+    words = [["cat"], ["cat", "PL"], ["dog", "PL"]]
+    S = sp.simulate_meanings(words, 4000, seed=3)
+    vectors = sp.simulate_vectors(["PL", "dog", "cat"], 4000, seed=3)
+    np.testing.assert_allclose(vectors.std(axis=1), 4, rtol=0.05)
+    np.testing.assert_allclose((S - sp.lexome_sums(words, vectors)).std(axis=1), 1, rtol=0.05)
+    np.testing.assert_allclose(sp.simulate_meanings(words[::-1], 4000, seed=3)[::-1], S)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "null 1 -2.5\nété 3e-1 4\n",
+        "2 2\nnull 1 -2.5 \nété 3e-1 4 \n",
+        "\ufeff2 2\r\n\r\nnull\t1\t-2.5\r\ne\u0301te\u0301  0.3  4",
+        "null 1 -2.5\n. . . 7 7\n\u00a0 8 8\nété 0.3 4\nnull 9 9\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["vectors.txt", "vectors.vec.gz"])
+def test_vector_files_as_their_tools_write_them(tmp_path, text, name):
+    file = tmp_path / name
+    file.write_bytes(gzip.compress(text.encode()) if name.endswith("gz") else text.encode())
+    expected = pd.DataFrame([[1, -2.5], [0.3, 4]], index=["null", "été"])
+    pd.testing.assert_frame_equal(sp.read_word_vectors(file).loc[expected.index], expected)
+    pd.testing.assert_frame_equal(sp.read_word_vectors(file, ["été", "x"]), expected[1:])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"a 1 2\nb 1\n", "line 2"),
+        (b"a 1.0 2.0\nb 1.0 2.0 3.0\n", "line 2"),
+        (b"a 1 2\nb 1 nan\n", "line 2"),
+        (b"a 1 0,5\nb 1 0,5\n", "line 1"),
+        (b"3 2\na 1 2\nb 1 2\n", "announces 3"),
+        (b"1 2\na \x80\xff\x00\x01", "not UTF-8"),
+    ],
+)
+def test_damaged_vector_files_are_refused(tmp_path, content, cause):
+    (tmp_path / "vectors.txt").write_bytes(content)
+    with pytest.raises(sp.InputError, match=cause):
+        sp.read_word_vectors(tmp_path / "vectors.txt")

@@ -1,0 +1,172 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import semaphone as sp
+from semaphone.studies import lexicon as pipeline
+
+pytestmark = pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
+
+STEMS = ["".join(parts) for parts in product(["bl", "k", "pr", "gl"], "aiu", "ptk")]
+INVENTED = [f"{onset}{rime}s" for onset in ("kl", "pl", "gr") for rime in ("ap", "it", "uk", "at")]
+
+
+def word_table():
+    rows = [
+        (stem + "s" * plural, stem, "PL" * plural, False) for stem in STEMS for plural in (0, 1)
+    ]
+    rows[3:3] = [(word, "", affix, True) for word in INVENTED for affix in ("", "PL")]
+    return pd.DataFrame(rows, columns=["word", "base", "affix", "pseudoword"])
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a study and lay out its page, but leave the drawing out."""
+    monkeypatch.setattr(pipeline, "write_page", lambda *_: None)
+    return lambda words, **options: sp.lexicon_study(words, tmp_path / "out", **options)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pipeline, "write_page", lambda *_: None)
+        return sp.lexicon_study(word_table(), tmp_path_factory.mktemp("lexicon"), add="alien")
+
+
+def test_the_command_writes_measures_a_model_and_a_report(command, tmp_path):
+    words = word_table().assign(note="=1+1", rank=7).replace({"word": {"klaps": "<script>"}})
+    words.to_csv(tmp_path / "words.csv", index=False)
+    out = tmp_path / "out"
+    done = command("lexicon", tmp_path / "words.csv", "-o", out, "--add", "alien,creature")
+    assert done.code == 0
+    assert "72 real words" in done.out
+    measures = pd.read_csv(out / "measures.csv")
+    assert measures["word"].tolist() == words["word"].tolist()
+    assert measures.loc[0, ["note", "given_rank", "rank"]].tolist() == ["'=1+1", 7, 1]
+    again = sp.lexicon_measures(sp.read_lexicon(out / "model.npz"))
+    np.testing.assert_allclose(
+        again["nnc"], measures.sort_values("pseudoword", kind="stable")["nnc"]
+    )
+    page = (out / "report.html").read_text()
+    assert "<td>&lt;script&gt;</td>" in page
+    assert "Measures by affix" in page
+    assert "meanings are simulated" in page
+
+
+def test_plural_pseudowords_differ_from_singular_ones_by_the_plural_alone(study):
+    lexicon = sp.read_lexicon(study.folder / "model.npz")
+    singular, plural = lexicon.S[72::2], lexicon.S[73::2]
+    vector = sp.simulate_vectors(["[PL]"], lexicon.S.shape[1]).to_numpy()
+    np.testing.assert_allclose(plural - singular, vector.repeat(12, axis=0), atol=1e-9)
+    tests = study.groups.groupby("measure").first()
+    assert tests.loc["alc", ["words", "test", "n"]].tolist() == ["pseudowords", "signed-rank", 12]
+    assert tests.loc["alc", "q_value"] < 0.01
+    assert np.isnan(tests.loc["l1norm", "p_value"])
+
+
+def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_measures(run, study, tmp_path):
+    messy = word_table().replace({"affix": {"": "NA", "PL": " pl"}, "pseudoword": {False: ""}})
+    messy.columns = messy.columns.str.upper()
+    text = "My words\n\n" + messy.to_csv(sep=";", index=False) + ";;;\n"
+    (tmp_path / "words.csv").write_text(text, encoding="utf-8-sig")
+    ours = run(tmp_path / "words.csv", add="alien", by="Affix")
+    pd.testing.assert_frame_equal(ours.measures, study.measures)
+
+
+@pytest.mark.parametrize(
+    ("forms", "options", "cue"),
+    [
+        (["K AE T", "AY", "K AE P"], {}, "# K AE"),
+        (["vo-co", "vo-cas", "cas"], {"separator": "-", "n": 2}, "vo cas"),
+        (["kIt", "kit", "b#n"], {}, r"b\#n"),
+    ],
+)
+def test_forms_of_phones_syllables_or_symbols(run, forms, options, cue):
+    study = run(pd.DataFrame({"word": ["null", "NA", "nan"], "form": forms}), **options)
+    assert cue in sp.read_lexicon(study.folder / "model.npz").cues.names
+    assert study.measures["produced_correctly"].all()
+
+
+def test_word_vectors_give_an_affix_its_mean_step_and_missing_words_are_counted(run, tmp_path):
+    real = word_table().query("not pseudoword")
+    vectors = sp.simulate_vectors([*real["word"][2:], "alien", "pl"], 30)
+    vectors.to_csv(tmp_path / "vectors.txt", sep=" ", header=False)
+    study = run(word_table(), vectors=tmp_path / "vectors.txt", add="ALIEN")
+    assert study.excluded[["word", "reason"]].to_numpy().tolist() == [
+        ["blap", "no vector"],
+        ["blaps", "no vector"],
+    ]
+    assert "Left out 2 rows" in study.notes[0]
+    S = sp.read_lexicon(study.folder / "model.npz").S
+    np.testing.assert_allclose(S[:70], vectors[:70])
+    np.testing.assert_allclose(S[71] - S[70], (S[1:70:2] - S[0:70:2]).mean(axis=0), atol=1e-9)
+
+
+def test_sentences_are_parsed_into_the_tables_lexomes(run):
+    rng = np.random.default_rng(0)
+    parsed = [[*rng.choice(STEMS, 3), "[PL]", "alien"] for _ in range(400)]
+    text = [f"{a.title()}s, {b} alien {c}." for a, b, c, *_ in parsed]
+    study = run(word_table(), sentences=text, add="alien")
+    real = word_table().query("not pseudoword")
+    lexomes = [
+        [base, "[PL]"] if affix else [base] for base, affix in real[["base", "affix"]].values
+    ]
+    expected = sp.lexome_sums(lexomes, sp.ndl_vectors(parsed))
+    S = sp.read_lexicon(study.folder / "model.npz").S[:72]
+    np.testing.assert_allclose(S @ S.T, expected @ expected.T)
+
+
+def test_frequencies_and_held_out_words(run):
+    words = word_table().query("not pseudoword").assign(frequency=np.arange(72) ** 2 + 1)
+    study = run(words, use_frequency=True, held_out=0.1)
+    assert study.accuracy["n_words"].tolist() == [72, 72, 7, 7]
+    tokens = np.average(study.measures["understood"], weights=words["frequency"])
+    assert study.accuracy["token_weighted"][0] == pytest.approx(tokens)
+    assert sp.read_lexicon(study.folder / "model.npz").frequency[-1] == 71**2 + 1
+
+
+def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path):
+    rng = np.random.default_rng(0)
+    tokens = study.measures.sample(400, replace=True, random_state=0)[["word", "affix", "alc"]]
+    speaker, rate = rng.integers(12, size=400), rng.normal(4, 1, 400)
+    planted = 0.2 * (tokens.pop("alc") / study.measures["alc"].std())
+    log_duration = -2 - planted - 0.1 * rate + rng.normal(0, 0.2, 12)[speaker]
+    tokens = tokens.assign(sDur=np.exp(rng.normal(log_duration, 0.1)), speaker=speaker)
+    tokens = tokens.assign(speakingRate=rate).reset_index(drop=True)
+    tokens.loc[0, "word"], tokens.loc[1, "sDur"] = "absent", 0
+    fitted = sp.lexicon_study(word_table(), tmp_path, add="alien", durations=tokens)
+    assert fitted.excluded["reason"].tolist() == ["not in the lexicon", "no duration above 0"]
+    assert fitted.model_fit["model"].tolist() == ["A", "B", "C"]
+    terms = fitted.model_coefficients.query("model == 'C'").set_index("term")["full_estimate"]
+    assert terms["alc"] == pytest.approx(-0.2, abs=0.03)
+    assert terms["speaking_rate"] == pytest.approx(-0.1, abs=0.02)
+    along = fitted.model_effects.query("model == 'C' and predictor == 'alc'")["value"]
+    assert along.between(*study.measures["alc"].agg(["min", "max"]) + np.array([-1e-9, 1e-9])).all()
+    assert "higher alc goes with shorter" in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "models/C.rds").exists()
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "cause"),
+    [
+        ({"pseudoword": "maybe"}, {}, "TRUE or FALSE"),
+        ({"pseudoword": True}, {}, "two real words"),
+        ({"frequency": "many"}, {}, "plain number"),
+        ({}, {"use_frequency": True}, "no column 'frequency'"),
+        ({}, {"form": "ipa"}, "no column 'ipa'"),
+        ({}, {"algorithm": "best"}, "must be one of"),
+        ({}, {"held_out": 10}, "between 0 and 1"),
+        ({}, {"dimensions": 2}, "cannot be told apart"),
+        ({}, {"vectors": "absent.vec"}, "no such file"),
+        ({}, {"vectors": "a", "model": "b"}, "only one of"),
+        ({}, {"vectors": sp.simulate_vectors(STEMS, 9)}, "need '\\[PL\\]'"),
+        ({}, {"durations": pd.DataFrame({"word": ["klaps"], "duration": 0.1})}, "several words"),
+        ({}, {"durations": pd.DataFrame({"word": ["kap"], "duration": 120})}, "in seconds"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(run, tmp_path, columns, options, cause):
+    with pytest.raises(sp.InputError, match=cause):
+        run(word_table().assign(**columns), **options)
+    assert not (tmp_path / "out/measures.csv").exists()
