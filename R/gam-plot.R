@@ -38,7 +38,8 @@ autoplot.difference_gam <- function(object, test = NULL, panels = c("means", "di
     surface_layers(parts, shape, frequencies, unit)
   }
   ggplot2::ggplot() + ggplot2::theme_bw() + layers +
-    ggplot2::theme(panel.spacing.x = ggplot2::unit(1, "lines")) +
+    ggplot2::theme(panel.spacing.x = ggplot2::unit(1, "lines"),
+                   plot.caption = ggplot2::element_text(hjust = 0)) +
     ggplot2::labs(caption = if (!is.null(test)) region_caption(test))
 }
 

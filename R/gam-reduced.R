@@ -99,7 +99,9 @@ fit_projection <- function(setup, design, response, total, n) {
   setup$offset <- numeric(size)
   setup$n.true <- n
   setup$dev.extra <- setup$pearson.extra <- max(total - sum(setup$y^2), 1e-12 * total)
-  model <- mgcv::gam(G = setup, method = "REML")
+  # A design without full rank has no Cholesky factor; mgcv then starts from its own values.
+  start <- tryCatch(starting_values(setup), error = function(error) NULL)
+  model <- mgcv::gam(G = setup, method = "REML", in.out = start)
 
   model$deviance <- setup$dev.extra + sum((setup$y - setup$X %*% model$coefficients)^2)
   model$null.deviance <- total
@@ -115,18 +117,6 @@ fit_projection <- function(setup, design, response, total, n) {
   model[c("y", "fitted.values", "linear.predictors", "residuals", "weights", "prior.weights",
           "working.weights", "offset", "hat", "z", "dw.drho")] <- NULL
   model
-}
-
-# AIC allows for the uncertainty of the smoothing parameters. gam() does so to second order; this is
-# the first-order correction that bam() uses by default.
-smoothing_correction <- function(model) {
-  curvature <- eigen(model$outer.info$hess, symmetric = TRUE)
-  rising <- curvature$values > 0
-  root <- t(curvature$vectors[seq_along(model$sp), rising, drop = FALSE]) /
-    sqrt(curvature$values[rising])
-  vcov <- model$Vp + crossprod(root %*% t(model$db.drho))
-  edf <- rowSums(vcov * crossprod(model$R)) / model$sig2
-  list(vcov, if (sum(edf) > sum(model$edf1)) model$edf1 else edf)
 }
 
 # The mgcv object as a fit to the long table would have left it. A saved fit has no `form`.

@@ -10,14 +10,12 @@ from r_half import run_r_half
 import semaphone as sp
 from semaphone.r.exchange import write_message
 
-PAIR = ["there", "their"]
-
 
 def main() -> None:
     sp.start_r()
     corpus = SHARED / "data/librispeech"
-    tokens = sp.read_corpus(corpus).query("word in @PAIR and duration > 0.02")
-    tokens = tokens.groupby("word").head(200).reset_index(drop=True)
+    tokens = sp.read_corpus(corpus).query("word in ['to', 'two'] and duration > 0.02")
+    tokens = tokens.sort_values("word", kind="stable").tail(400)
     form = sp.time_normalized_spectrograms(tokens)
     ours_s, gam = timed(lambda: sp.difference_gam(form, tokens), repeats=6)
 

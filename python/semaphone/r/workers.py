@@ -17,7 +17,7 @@ from semaphone.r.library import INSTALL_HINT, find_r, r_library
 from semaphone.runtime.errors import SemaphoneError, SetupError
 from semaphone.runtime.executor import count_jobs
 
-_MOST_WORKERS = 8  # Each holds about 400 MB.
+_MOST_WORKERS = 8  # Each holds about 500 MB.
 _THREAD_LIMITS = (
     "OPENBLAS_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -37,6 +37,8 @@ class Worker:
         home = Path(tempfile.mkdtemp(prefix="semaphone-r-"))
         self.folder, self._log = home / "exchange", home / "log"
         environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {"TMPDIR": str(home)}
+        # With R's small first heap, collecting garbage takes a third of a fit's time.
+        environment.setdefault("R_VSIZE", "192M")
         for name in ("R_HOME", "R_TESTS"):  # They describe an R that is calling this Python.
             environment.pop(name, None)
         # R CMD sets R_HOME and the loader's path, which rpy2 needs.
