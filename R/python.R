@@ -19,20 +19,21 @@ run_study <- function(.name, ...) {
 }
 
 exchange_with_python <- function(request, arguments = list()) {
-  console <- python_console()
+  serve_in_python <- python_console()
   folder <- tempfile("semaphone")
   dir.create(folder)
   on.exit(unlink(folder, recursive = TRUE))
   named <- rlang::have_name(arguments)
   write_message(c(request, list(
     positional = unname(arguments[!named]), named = arguments[named], progress = interactive(),
-    released = I(session$released)
+    released = I(session$released), directory = getwd()
   )), folder)
   session$released <- character()
-  console$serve(folder)
+  serve_in_python(folder)
   reply <- read_message(folder)
   for (text in reply$warnings) warn(text)
   if (!is.null(reply[["error"]])) stop_input(reply[["error"]])
+  if (!is.null(reply[["failure"]])) stop("Python failed.\n", reply[["failure"]], call. = FALSE)
   reply$value
 }
 
@@ -41,11 +42,12 @@ python_console <- function() {
     if (!nzchar(Sys.getenv("RETICULATE_PYTHON")) && file.exists(python_record())) {
       use_recorded_python()
     }
-    session$console <- tryCatch(reticulate::import("semaphone.r.console"), error = function(error) {
+    relay <- tryCatch(reticulate::import("semaphone.r.relay"), error = function(error) {
       stop("This function needs Semaphone's Python side, which could not be loaded. Run ",
            "setup_python(\"path/to/the/clone\") once in a new R session.\n",
            conditionMessage(error), call. = FALSE)
     })
+    session$console <- relay$connect(R.home())
     session$released <- character()
   }
   session$console

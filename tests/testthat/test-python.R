@@ -34,6 +34,7 @@ test_that("a corpus goes from recordings to a verdict and a plot", {
 test_that("a mistake is an R error with Python's message", {
   skip_without_python()
   expect_refused(time_normalized_spectrograms(data.frame(word = "a")), "no column")
+  expect_error(band_frequencies(NULL), "TypeError")
 })
 
 test_that("an estimator stays in Python, and its methods can be called", {

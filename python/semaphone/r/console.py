@@ -1,12 +1,16 @@
 """Answers the calls that the R package makes through reticulate (``R/python.R``)."""
 
 import inspect
+import os
+import sys
+import traceback
 import warnings
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from semaphone.r.exchange import read_message, write_message
+from semaphone.r.relay import DONE
 from semaphone.runtime.errors import SemaphoneError, SemaphoneWarning
 from semaphone.runtime.progress import show_progress
 
@@ -18,14 +22,18 @@ def serve(folder: str) -> None:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", SemaphoneWarning)
         try:
-            reply = {"value": _answer(read_message(Path(folder), held=_held))}
+            request = read_message(Path(folder), held=_held)
+            reply = {"value": _answer(request)}
         except SemaphoneError as error:
             reply = {"error": str(error)}
+        except Exception as error:
+            reply = {"failure": "".join(traceback.format_exception(error, limit=-3))}
     texts = list(dict.fromkeys(str(warning.message) for warning in caught))
     write_message(reply | {"warnings": texts}, Path(folder), held=_held)
 
 
 def _answer(request: dict[str, Any]) -> Any:
+    os.chdir(request["directory"])
     for key in request["released"]:
         _held.pop(key, None)
     target = getattr(request.get("owner", import_module("semaphone")), request["name"])
@@ -34,3 +42,9 @@ def _answer(request: dict[str, Any]) -> Any:
     with show_progress(request["progress"]):
         result = target(*request["positional"], **dict(request["named"]))
     return getattr(result, request["field"]) if "field" in request else result
+
+
+if __name__ == "__main__":
+    for line in sys.stdin.buffer:
+        serve(os.fsdecode(line.removesuffix(b"\n")))
+        os.write(1, DONE)

@@ -124,9 +124,7 @@ def _decode(node: dict[str, Any], folder: Path, held: Held) -> Any:
             return scipy.sparse.csr_array((cells["value"], places), shape=node["shape"])
         case "handle":
             if node["id"] not in held:
-                raise InputError(
-                    "This Python object belongs to an earlier R session. Make it again."
-                )
+                raise InputError("This object is from a Python that has ended. Make it again.")
             return held[node["id"]]
         case "object":
             return RObject((folder / node["file"]).read_bytes())
