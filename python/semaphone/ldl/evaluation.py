@@ -52,6 +52,7 @@ def target_accuracy(
         standardize(targets),
         lambda i, correlations: (nearest(correlations)[0], standing(correlations, i)[1]),
         jobs=jobs,
+        ranks_only=True,
     )
     same = None
     if forms is not None:

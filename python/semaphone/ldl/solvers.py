@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import scipy.linalg
 from scipy import sparse
+from threadpoolctl import threadpool_info
 
 from semaphone.ldl.elimination import SparseCholesky
 from semaphone.runtime.errors import InputError, SemaphoneWarning
@@ -74,7 +75,10 @@ class SparseMapper:
             columns = slice(start, start + _TARGETS_AT_ONCE)
             mapping[:, columns] = self._refined(cross[:, columns])
 
-        parallel_map(solve_block, range(0, cross.shape[1], _TARGETS_AT_ONCE), label="Solving")
+        # Sparse products use one core each, so blocks share out the threads that BLAS may have.
+        blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+        starts = range(0, cross.shape[1], _TARGETS_AT_ONCE)
+        parallel_map(solve_block, starts, label="Solving", jobs=min(blas, default=None))
         return mapping
 
     def _refined(self, cross: np.ndarray) -> np.ndarray:

@@ -147,3 +147,15 @@ def test_rounding_error_is_no_difference_between_groups(paired):
     table = pd.DataFrame({"group": [0, 1] * 20, "form": np.arange(40) // (1 + paired)})
     table["nnc"] = 1 - 1e-9 * table["group"]
     assert sp.compare_measures(table, "group", names=["nnc"])["p_value"].isna().all()
+
+
+@pytest.mark.parametrize("spread", [1, 1e-2, 3e-4])
+def test_accuracy_is_exact_even_where_single_precision_cannot_tell_words_apart(spread):
+    rng = np.random.default_rng(0)
+    S = rng.normal(size=50) + spread * rng.normal(size=(200, 50))
+    S_hat = S + 3 * spread * rng.normal(size=S.shape)
+    S[7] = S_hat[9] = 1
+    ranks = sp.semantic_measures(S_hat, S)["rank"]
+    expected = {"strict": (ranks == 1).mean(), "top_k": (ranks <= 5).mean()}
+    assert 0.1 < expected["strict"] < 0.9
+    assert sp.target_accuracy(S_hat, S) == expected
