@@ -73,7 +73,9 @@ def naming_file(path: str) -> Iterator[None]:
     try:
         yield
     except MalformedError as error:
-        raise InputError(f"{path} is malformed: {error}. Correct it, or export it again.") from error
+        raise InputError(
+            f"{path} is malformed: {error}. Correct it, or export it again."
+        ) from error
 
 
 def _intervals(tiers: list[tuple[Tier, str]]) -> pd.DataFrame:

@@ -31,7 +31,9 @@ class BatchReader:
         skipped: list[tuple[str, str | None, str]] = []
         opened = [found for one in recordings if (found := self._open(one, skipped))]
         table, excluded, silent = _tabulate(opened, self.unit)
-        skipped += [(exclusions.EMPTY_ALIGNMENT, audio, "The word tier is empty.") for audio in silent]
+        skipped += [
+            (exclusions.EMPTY_ALIGNMENT, audio, "The word tier is empty.") for audio in silent
+        ]
         return table, pd.concat([exclusions.files_aside(skipped), excluded], ignore_index=True)
 
     def _open(

@@ -25,7 +25,9 @@ class FfmpegFile:
             raise InputError(f"The recording {path} does not exist. Check the path.")
         entries = "stream=sample_rate,channels,duration:format=duration"
         probed = json.loads(
-            self._run("ffprobe", ["-select_streams", "a:0", "-show_entries", entries, "-of", "json"])
+            self._run(
+                "ffprobe", ["-select_streams", "a:0", "-show_entries", entries, "-of", "json"]
+            )
         )
         stream = {**probed.get("format", {}), **next(iter(probed.get("streams", [])), {})}
         self.samplerate = int(stream.get("sample_rate", 0))

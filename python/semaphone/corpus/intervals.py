@@ -96,7 +96,8 @@ class Phones:
         in_arpabet = count_by_voice(map(phones.is_arpabet, labels))
         arpabet = in_arpabet >= phones.ARPABET_SHARE * count_by_voice(classes != "other")
         syllabic = np.array(
-            [[phones.is_syllabic(label, arpabet=a) for label in labels] for a in (False, True)], bool
+            [[phones.is_syllabic(label, arpabet=a) for label in labels] for a in (False, True)],
+            bool,
         )
         nuclei = syllabic[arpabet[rows.voice].astype(int), rows.code]
         self._nuclei_before = np.concatenate([[0], np.cumsum(nuclei)])
