@@ -9,9 +9,10 @@ pyndl on all of it. discriminative_lexicon_model is skipped unless it can be imp
     ./run env PYTHONPATH=python:/tmp/dlm python benchmarks/lexicon.py
 """
 
+import multiprocessing
 import sys
 import tempfile
-from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata, util
 from pathlib import Path
 from types import ModuleType
@@ -20,7 +21,6 @@ import joblib
 import numpy as np
 import pandas as pd
 from harness import SHARED, show_ratio, timed
-from pyndl import io, ndl
 
 import semaphone as sp
 
@@ -109,15 +109,21 @@ def zipf_sentences(count: int, vocabulary: int = 8000) -> list[list[str]]:
     ]
 
 
-def pyndl_seconds(sentences: list[list[str]]) -> tuple[float, pd.DataFrame]:
-    def events() -> Iterator[tuple[list[str], list[str]]]:
-        return ((sentence, sentence) for sentence in sentences)
+def pyndl_here(sentences: list[list[str]]) -> tuple[float, pd.DataFrame]:
+    from pyndl import io, ndl
 
     with tempfile.TemporaryDirectory() as folder:
         file = str(Path(folder) / "events.tab.gz")
-        io.events_to_file(events(), file)
+        io.events_to_file(((sentence, sentence) for sentence in sentences), file)
+        multiprocessing.set_start_method("fork", force=True)
         seconds, weights = timed(lambda: ndl.ndl(file, 0.1, (0.01, 0.01), n_jobs=CORES), 1)
-    return seconds, weights.to_pandas().T
+    return seconds, weights.to_pandas().T.loc[sentences[0]]
+
+
+def pyndl_seconds(sentences: list[list[str]]) -> tuple[float, pd.DataFrame]:
+    """Run pyndl in a new process, as it hangs in one where xarray has already imported Dask."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(pyndl_here, sentences).result()
 
 
 def lexomes() -> None:

@@ -1,7 +1,7 @@
 """A lexicon: words with their forms, meanings and fitted mappings."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -63,7 +63,6 @@ class CueIndex:
         return (" " if self.spaced else "").join(units)
 
 
-@dataclass(frozen=True, repr=False)
 class Lexicon:
     """What `fit_lexicon` returns.
 
@@ -79,15 +78,20 @@ class Lexicon:
         unseen: How many of each pseudoword's cues no real word has.
     """
 
-    words: list[str]
-    forms: list[Form]
-    cues: CueIndex
-    C: sparse.csr_array
-    S: np.ndarray
-    ldl: LDL
-    frequency: np.ndarray | None
-    pseudoword: np.ndarray
-    unseen: np.ndarray
+    def __init__(
+        self,
+        words: list[str],
+        forms: list[Form],
+        n: int,
+        S: np.ndarray,
+        ldl: LDL,
+        frequency: np.ndarray | None,
+    ) -> None:
+        self.words, self.forms, self.S, self.ldl, self.frequency = words, forms, S, ldl, frequency
+        self.cues = CueIndex.of(forms, n)
+        self.C = indicator_matrix(self.cues.paths, len(self.cues.columns))
+        self.pseudoword = np.zeros(len(words), dtype=bool)
+        self.unseen = np.zeros(len(words), dtype=int)
 
     def __repr__(self) -> str:
         return (
@@ -129,14 +133,12 @@ def fit_lexicon(
     Lexicon of 4 words (0 of them pseudowords), 9 cues and 20 dimensions
     """
     checked = checked_forms(forms)
-    cues = CueIndex.of(checked, n)
-    C, S = indicator_matrix(cues.paths, len(cues.columns)), dense(checked_matrix(S, "S"))
-    labels = _labels(words, checked, cues)
-    counts = checked_frequency(frequency, len(checked))
+    S, counts = dense(checked_matrix(S, "S")), checked_frequency(frequency, len(checked))
+    model = LDL() if ldl is None else clone(ldl)
+    lexicon = Lexicon(_labels(words, checked), checked, n, S, model, counts)
     with step("Learning the mappings"):
-        fitted = (LDL() if ldl is None else clone(ldl)).fit(C, S, counts)
-    none = np.zeros(len(checked), dtype=int)
-    return Lexicon(labels, checked, cues, C, S, fitted, counts, none.astype(bool), none)
+        model.fit(lexicon.C, S, counts)
+    return lexicon
 
 
 def add_pseudowords(
@@ -181,13 +183,13 @@ def add_pseudowords(
     combined = fit_lexicon(
         lexicon.forms + new,
         np.vstack([lexicon.S, meanings]),
-        words=chain(lexicon.words, _labels(words, new, lexicon.cues)),
+        words=chain(lexicon.words, _labels(words, new)),
         n=lexicon.cues.n,
         frequency=counts,
         ldl=lexicon.ldl,
     )
-    is_new = np.arange(len(combined.words)) >= len(lexicon.words)
-    return replace(combined, pseudoword=is_new, unseen=np.append(lexicon.unseen, unseen))
+    combined.pseudoword[-len(new) :], combined.unseen[-len(new) :] = True, unseen
+    return combined
 
 
 def read_lexicon(path: str | Path) -> Lexicon:
@@ -200,23 +202,18 @@ def read_lexicon(path: str | Path) -> Lexicon:
     header, arrays = read_archive(path)
     if "forms" not in header:
         raise InputError(f"{path} holds mappings without their words. Read it with LDL.load.")
-    forms = checked_forms(header["forms"])
-    cues = CueIndex.of(forms, header["n"])
-    return Lexicon(
-        words=header["words"],
-        forms=forms,
-        cues=cues,
-        C=indicator_matrix(cues.paths, len(cues.columns)),
-        S=arrays["S"],
-        ldl=LDL.from_archive(header, arrays),
-        frequency=arrays.get("frequency"),
-        pseudoword=arrays["pseudoword"],
-        unseen=arrays["unseen"],
+    forms, ldl = checked_forms(header["forms"]), LDL.from_archive(header, arrays)
+    lexicon = Lexicon(
+        header["words"], forms, header["n"], arrays["S"], ldl, arrays.get("frequency")
     )
+    lexicon.pseudoword, lexicon.unseen = arrays["pseudoword"], arrays["unseen"]
+    return lexicon
 
 
-def _labels(words: Iterable[str] | None, forms: list[Form], cues: CueIndex) -> list[str]:
-    labels = list(map(cues.spell, forms) if words is None else map(str, words))
+def _labels(words: Iterable[str] | None, forms: list[Form]) -> list[str]:
+    if words is None:
+        return [form if isinstance(form, str) else " ".join(form) for form in forms]
+    labels = [words] if isinstance(words, str) else list(map(str, words))
     if len(labels) != len(forms):
         raise InputError(f"There are {len(forms)} forms but {len(labels)} words to label them.")
     return labels
