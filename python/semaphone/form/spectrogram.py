@@ -144,7 +144,7 @@ def _mel_filters(bands: int) -> np.ndarray:
         warnings.filterwarnings("ignore", "Empty filters")
         filters = librosa.filters.mel(sr=RATE_HZ, n_fft=WINDOW_SAMPLES, n_mels=bands).T
     if not filters.any(axis=0).all():
-        raise InputError(f"A 10 ms window cannot fill {bands} mel bands. Ask for 58 or fewer.")
+        raise InputError(f"A 10 ms window cannot fill {bands} mel bands. Ask for 59 or fewer.")
     return np.vstack([filters, filters])
 
 

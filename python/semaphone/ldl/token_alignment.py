@@ -58,7 +58,7 @@ def token_alignment(
         observed, loose, strict = np.split(ratios, [1, 1 + n_permutations])
         error = sum(
             np.square(target[held] - predictions).sum()
-            for held, predictions in held_out_predictions(source, target, held_out)
+            for held, _, predictions in held_out_predictions(source, target, held_out)
         )
         total = np.square(target - target.mean(axis=0)).sum()
         rows.append(

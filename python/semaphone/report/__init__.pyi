@@ -13,3 +13,6 @@ from .two_groups.surfaces import plot_example_token as plot_example_token
 from .two_groups.surfaces import plot_gam_difference as plot_gam_difference
 from .two_groups.surfaces import plot_mean_form as plot_mean_form
 from .two_groups.surfaces import plot_phone_profiles as plot_phone_profiles
+from .lexicon_figures import plot_effect as plot_effect
+from .lexicon_figures import plot_measure as plot_measure
+from .lexicon_figures import plot_residuals as plot_residuals

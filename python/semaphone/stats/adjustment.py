@@ -16,6 +16,8 @@ from semaphone.stats.covariates import Covariates
 
 _SHRINKAGE = 0.1
 _LEAST_RATIO, _MOST_RATIO = 0.01, 1e4
+# On real speech, lower floors let confounds through, and higher ones cost power.
+_SPEAKER_FLOOR, _FLOOR = 0.5, 0.25
 _DENSE_UP_TO = 600
 
 
@@ -60,14 +62,16 @@ def fit_adjustment(
 ) -> Adjustment:
     """Return the adjustment, with variance ratios estimated from a response (tokens, dimensions).
 
-    Too small a ratio lets a confound through, so a ratio is at least 1, unless named as ``free``.
+    Too small a ratio lets a confound through, so each has a floor, unless it is named as ``free``.
     """
-    first = Adjustment(covariates, dict.fromkeys(free, 1.0))
+    floors = {name: _SPEAKER_FLOOR if name == "speaker" else _FLOOR for name in covariates.factors}
+    first = Adjustment(covariates, floors)
     whiten = whitener(first.residuals(response))
     ratios = {}
     for name, codes in covariates.factors.items():
         ratio = _variance_ratio(first.residuals(response, keep=name) @ whiten, codes)
-        ratios[name] = float(np.clip(ratio, _LEAST_RATIO if name in free else 1, _MOST_RATIO))
+        least = _LEAST_RATIO if name in free else floors[name]
+        ratios[name] = float(np.clip(ratio, least, _MOST_RATIO))
     return first if ratios == first.ratios else Adjustment(covariates, ratios)
 
 

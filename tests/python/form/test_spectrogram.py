@@ -68,9 +68,9 @@ def test_no_tokens_give_no_spectrograms(noise):
 
 
 def test_the_largest_number_of_bands_is_as_the_message_says(noise):
-    assert sp.time_normalized_spectrograms(spans(noise, (0, 1)), bands=58).min() > -100
-    with pytest.raises(sp.InputError, match="58 or fewer"):
-        sp.time_normalized_spectrograms(spans(noise, (0, 1)), bands=59)
+    assert sp.time_normalized_spectrograms(spans(noise, (0, 1)), bands=59).min() > -100
+    with pytest.raises(sp.InputError, match="59 or fewer"):
+        sp.time_normalized_spectrograms(spans(noise, (0, 1)), bands=60)
 
 
 def test_dither_is_silent_and_faint_sound_is_not(tmp_path):

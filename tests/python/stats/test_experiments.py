@@ -4,6 +4,7 @@ import hypothesis.strategies as st
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from hypothesis import given
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
@@ -56,15 +57,21 @@ def test_discriminant_equals_scikit_learns_with_its_permutations(seed, classes, 
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_mapping_accuracy_equals_a_loop_over_ldl(seed):
+def test_mapping_accuracy_equals_a_refit_for_every_candidate(seed):
     form, meaning, labels = two_words(seed)
     trials, scores = plan_trials(labels, 120, None, 10, 1, seed), []
-    for order in trials.orders:
+    units = scipy.stats.zscore(meaning, axis=1)
+    for shuffled, order in enumerate(trials.orders):
         predicted = np.empty_like(labels)
         for train, test in train_and_test(trials):
-            estimate = sp.LDL().fit(form[train], meaning[order][train]).comprehend(form[test])
-            nearest = np.corrcoef(estimate, meaning)[: len(test), len(test) :].argmax(axis=1)
-            predicted[test] = labels[nearest]
+            fits = []
+            for candidate in range(120):
+                targets = meaning[order]
+                if not shuffled:
+                    targets[candidate] = meaning.mean(axis=0)
+                estimate = form[test] @ np.linalg.lstsq(form[train], targets[train])[0]
+                fits.append(estimate @ units[candidate])
+            predicted[test] = labels[np.argmax(fits, axis=0)]
         scores.append(balanced_accuracy_score(labels, predicted))
     ours = sp.mapping_accuracy(form, meaning, labels, n_permutations=1, seed=seed)
     assert [ours.accuracy, ours.baseline] == pytest.approx(scores)
