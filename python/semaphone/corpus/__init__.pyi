@@ -12,3 +12,5 @@ from .reading import read_corpus as read_corpus
 from .selection import drop_repeated_contexts as drop_repeated_contexts
 from .selection import sample_tokens as sample_tokens
 from .simulate import simulate_corpus as simulate_corpus
+from .aligner import align_corpus as align_corpus
+from .clips import write_clips as write_clips

@@ -9,6 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 from semaphone.corpus.labels import SILENCES, has_letter_or_digit
+from semaphone.corpus.readers.buckeye import read_buckeye
+from semaphone.corpus.readers.ctm import read_ctm
+from semaphone.corpus.readers.elan import read_elan
+from semaphone.corpus.readers.json_formats import read_json
+from semaphone.corpus.readers.mfa import read_mfa_csv
+from semaphone.corpus.readers.timit import read_timit
 from semaphone.corpus.readers.textgrid import read_textgrid
 from semaphone.corpus.tiers import MalformedError, Tier, Voice, choose_voices
 from semaphone.runtime.errors import InputError
@@ -16,6 +22,12 @@ from semaphone.runtime.errors import InputError
 # In order of preference, where one recording has several: those that people correct come first.
 READERS = {
     ".textgrid": read_textgrid,
+    ".eaf": read_elan,
+    ".words": read_buckeye,
+    ".wrd": read_timit,
+    ".json": read_json,
+    ".csv": read_mfa_csv,
+    ".ctm": read_ctm,
 }
 
 
@@ -61,7 +73,8 @@ def read_voices(path: str, word_tier: str | None, phone_tier: str | None) -> lis
         )
     with naming_file(path):
         tiers = READERS[suffix](path)
-    if suffix not in (".textgrid", ".eaf") and {tier.name for tier in tiers} <= {"words", "phones"}:
+    names = {tier.name for tier in tiers}
+    if suffix not in (".textgrid", ".eaf") and names <= {"words", "phones"} and word_tier not in names:
         # The other formats have no tiers to name, and may share a corpus with those that do.
         word_tier = phone_tier = None
     return choose_voices(tiers, path, word_tier, phone_tier)

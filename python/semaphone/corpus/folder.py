@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from semaphone.corpus import exclusions
-from semaphone.corpus.alignment import READERS, read_voices
+from semaphone.corpus.alignment import READERS, naming_file, read_voices
 from semaphone.corpus.audio import AUDIO_SUFFIXES
 from semaphone.corpus.batch import BatchReader
-from semaphone.corpus.discovery import NameMatcher, Recording, folder_speakers, list_files
+from semaphone.corpus.discovery import NameMatcher, Recording, folder_speakers, list_files, recording_name
+from semaphone.corpus.readers.ctm import read_ctm_recordings
+from semaphone.corpus.tiers import Tier, choose_voices
 from semaphone.runtime.errors import InputError
 from semaphone.runtime.executor import parallel_map
 from semaphone.runtime.text_files import MEGABYTE
@@ -57,14 +59,52 @@ def _find_recordings(folder: str, alignment_folder: str) -> tuple[list[Recording
         (exclusions.DUPLICATE, paths[0], path) for paths in audio.values() for path in paths[1:]
     ]
     match = NameMatcher(recordings)
-    found = list_files(alignment_folder, READERS)
+    listed = list_files(alignment_folder, READERS)
+    found = {name: [p for p in paths if not _is_ctm(p)] for name, paths in listed.items()}
     # A file beside its recording comes before one of the same name elsewhere.
     for name in sorted(found, key=lambda name: name not in recordings):
         if owner := match(name):
             recordings[owner].alignments += found[name]
         else:
             skipped += [(exclusions.NO_AUDIO, None, p) for p in found[name] if _is_alignment(p)]
+    ctms = [(name, path) for name, paths in listed.items() for path in paths if _is_ctm(path)]
+    skipped += _attach_ctms(ctms, recordings, match)
     return list(recordings.values()), skipped
+
+
+def _is_ctm(path: str) -> bool:
+    return path.lower().endswith(".ctm")
+
+
+def _attach_ctms(
+    files: list[tuple[str, str]], recordings: dict[str, Recording], match: NameMatcher
+) -> _Skipped:
+    """Give recordings their lines of the CTM files, each of which may align many."""
+    skipped: _Skipped = []
+    tiers: dict[str, dict[str, list[Tier]]] = {}
+    for name, path in files:
+        try:
+            with naming_file(path):
+                aligned = read_ctm_recordings(path)
+        except InputError as error:
+            skipped.append((exclusions.UNREADABLE, None, str(error)))
+            continue
+        for written, own in aligned.items():
+            inside = recording_name(written)
+            near = name.rpartition("/")[0] + "/" + inside
+            alone = name if len(aligned) == 1 and name in recordings else None
+            owner = alone or match(near.lstrip("/")) or match(inside)
+            if owner is None:
+                skipped.append((exclusions.NO_AUDIO, None, f"{written} in {path}"))
+            elif recordings[owner].alignments or own[0].name in tiers.get(owner, {}):
+                skipped.append((exclusions.DUPLICATE, recordings[owner].audio, path))
+            else:
+                tiers.setdefault(owner, {})[own[0].name] = own
+    for owner, kinds in tiers.items():
+        if "words" in kinds:
+            both = kinds["words"] + kinds.get("phones", [])
+            recordings[owner].voices = choose_voices(both, owner, None, None)
+    return skipped
 
 
 def _is_alignment(path: str) -> bool:

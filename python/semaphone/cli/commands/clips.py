@@ -1,0 +1,57 @@
+"""``semaphone clips``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from semaphone.cli import corpus_options as reading
+from semaphone.cli.options import Jobs, Seed
+from semaphone.runtime.errors import InputError
+
+
+def clips(
+    corpus: reading.CorpusArgument,
+    output: Annotated[Path, Option("--output", "-o", help="A new or empty folder.")],
+    word: Annotated[list[str] | None, Option(help="Words, as in there,their. Repeatable.")] = None,
+    token_id: Annotated[list[str] | None, Option(help="A token's id. Repeatable.")] = None,
+    speaker: Annotated[list[str] | None, Option(help="A speaker. Repeatable.")] = None,
+    max_tokens: Annotated[int, Option(min=1, help="Clips of each word, sampled.")] = 20,
+    margin: Annotated[float, Option(min=0, help="Seconds kept on either side.")] = 0.25,
+    seed: Seed = 0,
+    word_tier: reading.WordTier = None,
+    phone_tier: reading.PhoneTier = None,
+    alignments: reading.Alignments = None,
+    channel: reading.Channel = None,
+    skip_bad: reading.SkipBad = False,
+    jobs: Jobs = None,
+) -> None:
+    """Write chosen tokens as WAV files with TextGrids, to check in Praat."""
+    from semaphone.corpus.clips import write_clips
+    from semaphone.corpus.labels import plain_word
+    from semaphone.corpus.reading import load_corpus
+
+    if corpus.is_dir() and not (word or token_id or speaker):
+        raise InputError(f"Choose tokens of {corpus} with --word, --token-id or --speaker.")
+    loaded = load_corpus(
+        corpus,
+        word_tier=word_tier,
+        phone_tier=phone_tier,
+        alignments=alignments,
+        channel=channel,
+        skip_bad=skip_bad,
+        jobs=jobs,
+    )
+    chosen = loaded.tokens
+    words = [plain_word(one) for given in word or [] for one in given.split(",")]
+    for column, wanted in (("word", words), ("token_id", token_id), ("speaker", speaker)):
+        if wanted:
+            chosen = chosen[chosen[column].isin(wanted)]
+            if absent := sorted(set(wanted) - set(chosen[column])):
+                raise InputError(f"{corpus} has no such token: check the {column} {absent[0]!r}.")
+    sampled = chosen
+    if not token_id:
+        shuffled = chosen.sample(frac=1, random_state=seed % 2**32)
+        sampled = shuffled.groupby("word").head(max_tokens).sort_index()
+    write_clips(sampled, output, margin=margin, corpus=loaded)
+    print(f"Wrote {len(sampled):,} of {len(chosen):,} matching tokens to {output}")

@@ -1,0 +1,30 @@
+"""What the readers of line-based and JSON formats share."""
+
+import math
+from pathlib import Path
+
+from semaphone.corpus.tiers import ALIGNMENT_LIMIT_MB, MalformedError
+from semaphone.runtime.text_files import read_text
+
+
+def numbered_lines(path: str | Path) -> list[tuple[int, str]]:
+    """Return a file's lines that are not blank, each with its number."""
+    lines = read_text(path, limit_mb=ALIGNMENT_LIMIT_MB).split("\n")
+    return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def number(value: object, where: str) -> float:
+    """Return a finite number, written with either decimal mark."""
+    try:
+        parsed = float(str(value).replace(",", "."))
+    except ValueError:
+        parsed = math.nan
+    if not math.isfinite(parsed):
+        raise MalformedError(f"{where} has {str(value)[:40]!r} where a number should stand")
+    return parsed
+
+
+def beside(path: str, suffix: str) -> Path | None:
+    """Return the file of the same name with another suffix, in either letter case."""
+    candidates = (Path(path).with_suffix(case) for case in (suffix, suffix.upper()))
+    return next((candidate for candidate in candidates if candidate.is_file()), None)

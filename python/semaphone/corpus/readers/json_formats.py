@@ -1,0 +1,36 @@
+"""Telling apart the aligners that write JSON."""
+
+import json
+
+from semaphone.corpus.readers.gentle import gentle_tiers
+from semaphone.corpus.readers.mfa import mfa_json_tiers
+from semaphone.corpus.readers.whisper import whisper_tiers
+from semaphone.corpus.tiers import ALIGNMENT_LIMIT_MB, MalformedError, NoAlignmentError, Tier
+from semaphone.runtime.text_files import read_text
+
+
+def read_json(path: str) -> list[Tier]:
+    """Return the tiers of a file from Montreal Forced Aligner, Gentle, Whisper or WhisperX."""
+    content = read_text(path, limit_mb=ALIGNMENT_LIMIT_MB)
+    try:
+        document = json.loads(content)
+    except RecursionError as error:
+        raise MalformedError("it is nested past the limit of about 1,000 levels") from error
+    except ValueError as error:
+        raise MalformedError(f"it is not complete JSON ({error})") from error
+    keys = set(document) if isinstance(document, dict) else set()
+    try:
+        if "tiers" in keys:
+            return mfa_json_tiers(document)
+        if keys & {"segments", "word_segments"}:
+            return whisper_tiers(document)
+        if "words" in keys and isinstance(document["words"], list):
+            gentle = any("case" in word or "alignedWord" in word for word in document["words"])
+            return gentle_tiers(document) if gentle else whisper_tiers(document)
+    except KeyError as error:
+        raise MalformedError(f"an entry lacks the field {error}") from error
+    except (TypeError, ValueError, AttributeError) as error:
+        raise MalformedError(f"an entry is not laid out as its aligner does it ({error})") from error
+    raise NoAlignmentError(
+        f"{path} is no alignment from Montreal Forced Aligner, Gentle, Whisper or WhisperX."
+    )

@@ -1,0 +1,47 @@
+"""Montreal Forced Aligner's CSV and JSON."""
+
+from typing import Any
+
+from semaphone.corpus.readers.fields import number
+from semaphone.corpus.tiers import ALIGNMENT_LIMIT_MB, NoAlignmentError, Tier
+from semaphone.runtime.cell_types import as_numbers
+from semaphone.runtime.errors import InputError
+from semaphone.runtime.tables import read_table
+from semaphone.runtime.text_files import read_text
+
+
+def read_mfa_csv(path: str) -> list[Tier]:
+    """Return a tier for each speaker and type in a table of Begin, End, Label, Type, Speaker."""
+    head = read_text(path, limit_mb=ALIGNMENT_LIMIT_MB)[:4096].lower()
+    if head and not ("begin" in head and "label" in head):
+        raise NoAlignmentError(f"{path} is no alignment: it lacks the columns Begin, End and Label.")
+    text = ["label", "type", "speaker"]
+    table = read_table(path, required=["begin", "end", "label"], text=text, what="alignment")
+    for name in ("begin", "end"):
+        table[name] = as_numbers(table[name], path)
+    table = table.assign(type=table.get("type", "words"), speaker=table.get("speaker", ""))
+    table["type"] = table["type"].str.lower()
+    unnamed = table["speaker"].eq("")
+    if table["type"].eq("").any() or 0 < unnamed.sum() < len(table):
+        raise InputError(f"{path} has a row that is cut short. Correct it, or export it again.")
+    return [
+        Tier(kind, rows["label"].tolist(), rows["begin"].tolist(), rows["end"].tolist(), speaker)
+        for (speaker, kind), rows in table.groupby(["speaker", "type"], sort=False)
+    ] or [Tier.of_rows("words", [])]
+
+
+def mfa_json_tiers(document: dict[str, Any]) -> list[Tier]:
+    """Return the interval tiers, which are keyed by name or, in the older layout, listed."""
+    tiers = document["tiers"]
+    named = tiers.items() if isinstance(tiers, dict) else [(tier["name"], tier) for tier in tiers]
+    return [
+        Tier.of_rows(
+            name,
+            [
+                (number(start, f"tier {name!r}"), number(end, f"tier {name!r}"), str(label))
+                for start, end, label in tier["entries"]
+            ],
+        )
+        for name, tier in named
+        if tier.get("type", tier.get("class")) not in ("TextTier", "point")
+    ]
