@@ -1,10 +1,13 @@
+from .aligner import align_corpus as align_corpus
 from .alignment import Alignment as Alignment
 from .alignment import read_alignment as read_alignment
 from .audio import audio_info as audio_info
 from .audio import read_audio as read_audio
 from .audio import read_segments as read_segments
+from .clips import write_clips as write_clips
 from .exclusions import set_aside as set_aside
 from .exclusions import too_short as too_short
+from .final_segments import final_segments as final_segments
 from .readers.textgrid import write_textgrid as write_textgrid
 from .reading import Corpus as Corpus
 from .reading import load_corpus as load_corpus
@@ -12,5 +15,3 @@ from .reading import read_corpus as read_corpus
 from .selection import drop_repeated_contexts as drop_repeated_contexts
 from .selection import sample_tokens as sample_tokens
 from .simulate import simulate_corpus as simulate_corpus
-from .aligner import align_corpus as align_corpus
-from .clips import write_clips as write_clips

@@ -101,7 +101,9 @@ class _Aligner:
         pcm = (samples / np.abs(samples).max() * 30000).astype("<i2").tobytes()
         spoken = self._align(" ".join(entries), pcm)
         if len(spoken) != len(labels):
-            raise InputError("The transcript does not fit the audio. Check that they belong together.")
+            raise InputError(
+                "The transcript does not fit the audio. Check that they belong together."
+            )
         words = [(*span, label.written) for (span, _), label in zip(spoken, labels, strict=True)]
         phones = [phone for _, own in spoken for phone in own]
         write_textgrid(target, {"words": words, "phones": phones}, duration)

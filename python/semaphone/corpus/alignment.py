@@ -14,8 +14,8 @@ from semaphone.corpus.readers.ctm import read_ctm
 from semaphone.corpus.readers.elan import read_elan
 from semaphone.corpus.readers.json_formats import read_json
 from semaphone.corpus.readers.mfa import read_mfa_csv
-from semaphone.corpus.readers.timit import read_timit
 from semaphone.corpus.readers.textgrid import read_textgrid
+from semaphone.corpus.readers.timit import read_timit
 from semaphone.corpus.tiers import MalformedError, Tier, Voice, choose_voices
 from semaphone.runtime.errors import InputError
 
@@ -74,7 +74,11 @@ def read_voices(path: str, word_tier: str | None, phone_tier: str | None) -> lis
     with naming_file(path):
         tiers = READERS[suffix](path)
     names = {tier.name for tier in tiers}
-    if suffix not in (".textgrid", ".eaf") and names <= {"words", "phones"} and word_tier not in names:
+    if (
+        suffix not in (".textgrid", ".eaf")
+        and names <= {"words", "phones"}
+        and word_tier not in names
+    ):
         # The other formats have no tiers to name, and may share a corpus with those that do.
         word_tier = phone_tier = None
     return choose_voices(tiers, path, word_tier, phone_tier)

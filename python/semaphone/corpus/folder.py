@@ -9,7 +9,13 @@ from semaphone.corpus import exclusions
 from semaphone.corpus.alignment import READERS, naming_file, read_voices
 from semaphone.corpus.audio import AUDIO_SUFFIXES
 from semaphone.corpus.batch import BatchReader
-from semaphone.corpus.discovery import NameMatcher, Recording, folder_speakers, list_files, recording_name
+from semaphone.corpus.discovery import (
+    NameMatcher,
+    Recording,
+    folder_speakers,
+    list_files,
+    recording_name,
+)
 from semaphone.corpus.readers.ctm import read_ctm_recordings
 from semaphone.corpus.tiers import Tier, choose_voices
 from semaphone.runtime.errors import InputError

@@ -16,7 +16,9 @@ def read_buckeye(path: str) -> list[Tier]:
     extras = ["citation_pronunciation", "realized_pronunciation", "part_of_speech"]
     tiers = [Tier.of_rows("words", words, extras)]
     if phones := beside(path, ".phones"):
-        rows = [(start, end, label.replace("+1", "")) for start, end, (label, *_) in _entries(phones)]
+        rows = [
+            (start, end, label.replace("+1", "")) for start, end, (label, *_) in _entries(phones)
+        ]
         tiers.append(Tier.of_rows("phones", rows))
     return tiers
 

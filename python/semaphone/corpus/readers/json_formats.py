@@ -30,7 +30,9 @@ def read_json(path: str) -> list[Tier]:
     except KeyError as error:
         raise MalformedError(f"an entry lacks the field {error}") from error
     except (TypeError, ValueError, AttributeError) as error:
-        raise MalformedError(f"an entry is not laid out as its aligner does it ({error})") from error
+        raise MalformedError(
+            f"an entry is not laid out as its aligner does it ({error})"
+        ) from error
     raise NoAlignmentError(
         f"{path} is no alignment from Montreal Forced Aligner, Gentle, Whisper or WhisperX."
     )

@@ -14,7 +14,9 @@ def read_mfa_csv(path: str) -> list[Tier]:
     """Return a tier for each speaker and type in a table of Begin, End, Label, Type, Speaker."""
     head = read_text(path, limit_mb=ALIGNMENT_LIMIT_MB)[:4096].lower()
     if head and not ("begin" in head and "label" in head):
-        raise NoAlignmentError(f"{path} is no alignment: it lacks the columns Begin, End and Label.")
+        raise NoAlignmentError(
+            f"{path} is no alignment: it lacks the columns Begin, End and Label."
+        )
     text = ["label", "type", "speaker"]
     table = read_table(path, required=["begin", "end", "label"], text=text, what="alignment")
     for name in ("begin", "end"):
