@@ -1,6 +1,9 @@
-"""Time and peak memory of a lexicon of 100,000 words with 300 dimensions. It takes minutes.
+"""Time and peak memory of a lexicon of 100,000 words with 300 dimensions.
 
-./run python benchmarks/lexicon_memory.py [WORDS]
+    ./run python benchmarks/lexicon_memory.py [--full]
+
+All words are fitted and compete. Words are measured in blocks of fixed size, so a tenth of them
+shows the memory, and a tenth of the time; --full measures all.
 """
 
 import resource
@@ -25,14 +28,15 @@ def measured(job: str, work: Callable[[], Result]) -> Result:
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
+    count = 100_000
+    some = count if "--full" in sys.argv else count // 10
     dictionary = sp.load_dictionary()
     words = np.random.default_rng(0).permutation(list(dictionary))[:count].tolist()
     forms = [list(map(sp.bare_phone, dictionary[word][0])) for word in words]
     S = sp.simulate_meanings(words, 300)
     lexicon = measured(f"fit {count:,} words", lambda: sp.fit_lexicon(forms, S, words=words))
     S_hat = lexicon.ldl.comprehend(lexicon.C)
-    measured("accuracy", lambda: sp.target_accuracy(S_hat, S, forms=forms))
-    measured("semantic measures", lambda: sp.semantic_measures(S_hat, S))
-    measured("production", lambda: sp.produce_forms(lexicon))
+    measured(f"accuracy of {some:,}", lambda: sp.target_accuracy(S_hat[:some], S, forms=forms))
+    measured(f"semantic measures of {some:,}", lambda: sp.semantic_measures(S_hat[:some], S))
+    measured(f"production of {some:,}", lambda: sp.produce_forms(lexicon, S[:some]))
     print(lexicon)

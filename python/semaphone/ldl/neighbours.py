@@ -16,8 +16,8 @@ TIE = 1e-10
 _FLAT = 1e-12
 # Well above the error of a correlation in single precision.
 _SINGLE_ERROR = 2e-5
-# These two bound the memory of a scan at about 800 MB, for any lexicon and machine.
-_BLOCK_CELLS = 12_000_000
+# These two bound the memory of a scan at about 1.6 GB, for any lexicon and machine.
+_BLOCK_CELLS = 25_000_000
 _MOST_JOBS = 8
 _MOST_BLOCK_ROWS = 1000
 

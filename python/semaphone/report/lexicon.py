@@ -189,7 +189,7 @@ def _methods(study: Study) -> str:
         "simulated": "simulated at random",
         "sentences": f"learned by the Rescorla-Wagner rule from {s['meanings_from']}",
         "vectors": f"taken from {s['meanings_from']}",
-        "model": f"taken from the language model {s['meanings_from']}",
+        "model": f"taken from the language model {s['meanings_from']} and standardized",
     }[s["meanings"]]
     if s["learning"] == "incremental":
         mappings = (

@@ -46,7 +46,7 @@ def duration_findings(study: Study) -> list[str]:
         findings.append(
             f"With the affix {row['term'].removeprefix('affix')}, log duration differs by "
             f"{row['full_estimate']:+.3f} (SE {row['full_se']:.3f}, p = {row['full_p_value']:.2g}) "
-            "in model A before selection."
+            "in model A before backward selection."
         )
     measures = terms[(terms["model"] == "C") & terms["term"].isin(list(UNITS))]
     if len(measures):
@@ -56,7 +56,7 @@ def duration_findings(study: Study) -> list[str]:
             for row in clear.itertuples()
         ]
         findings.append(
-            "In model C before selection, at a false discovery rate of 5%, "
+            "In model C before backward selection, at a false discovery rate of 5%, "
             f"{'; '.join(effects) or 'no measure of the lexicon predicts duration'}."
         )
     return findings
@@ -88,7 +88,8 @@ def duration_methods(study: Study) -> str:
         "replaced by principal components in model B and competed in model C. Terms were removed "
         "backwards, then those with a variance inflation factor of 3 or more, and each model was "
         "refitted without residuals beyond 2.5 SD. As selection and trimming make p-values too "
-        "small, conclusions rest on the full models."
+        "small, conclusions rest on the full models, though in model C the competition has "
+        "already favoured the best of each set of correlated measures."
     )
 
 

@@ -12,7 +12,7 @@ from semaphone.ldl.measures import PAPER_MEASURES, PRECISION
 from semaphone.r.durations import DurationModels, duration_models
 from semaphone.runtime.errors import InputError, require_columns
 from semaphone.runtime.tables import TableSource, read_table
-from semaphone.studies.lexicon_words import FORM_COLUMNS, WordTable, affix_labels
+from semaphone.studies.lexicon_words import FORM_COLUMNS, NO_AFFIX, WordTable, affix_labels
 
 # The names that Schmitz et al. use for the same columns.
 _PAPER_NAMES = {
@@ -29,6 +29,7 @@ _PAPER_NAMES = {
 _CONTROLS = ("log_base_duration", "speaking_rate", "pause", "following_class", "real_homophone")
 _TRADITIONAL = ("biphone_sum_bin", "final_biphone")
 _LOGGED = ("log_duration", "log_base_duration")
+_REFERENCE_LEVELS = {"affix": NO_AFFIX, "following_class": "approximant"}
 _MOST_PRECEDING_PHONES = 8
 _MOST_MISSING = 0.1
 _LONGEST_MEDIAN_S = 5
@@ -120,6 +121,10 @@ def model_durations(
     # The measures' scales lie many orders of magnitude apart, which lme4 fits badly.
     means, spreads = tokens[usable].mean(), tokens[usable].std()
     standardized = tokens.assign(**((tokens[usable] - means) / spreads))
+    for name, level in _REFERENCE_LEVELS.items():
+        if name in tokens and pd.api.types.is_string_dtype(tokens[name]):
+            levels = sorted(tokens[name].dropna().unique())
+            standardized[name] = pd.Categorical(tokens[name], sorted(levels, key=level.__ne__))
     named = {*durations.covariates, *durations.random}
     fits = duration_models(
         standardized.astype({"entry": "str"}),

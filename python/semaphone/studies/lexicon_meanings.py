@@ -90,9 +90,11 @@ def given_meanings(words: WordTable, add: Sequence[str], vectors: Vectors) -> Me
 def model_meanings(
     words: WordTable, add: Sequence[str], model: str | Path, device: str | None, jobs: int | None
 ) -> Meanings:
-    """Take the words' vectors from a language model."""
+    """Take the words' vectors from a language model, with each dimension standardized."""
     names = _names_to_look_up(words, add)
     vectors = language_model_vectors(names, model=model, device=device, jobs=jobs)
+    # A few huge dimensions would otherwise make all words correlate at about 0.99.
+    vectors = (vectors - vectors.mean()) / vectors.std().replace(0, 1)
     return _from_word_vectors(words, add, vectors, str(model))
 
 
