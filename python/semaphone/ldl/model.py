@@ -69,7 +69,8 @@ class LDL(BaseEstimator):
         incremental learning meets each word that many times an epoch, in shuffled order.
         """
         require_choice(self.learning, LEARNING, "The kind of learning")
-        require_at_least(self.ridge, 0, "The ridge")
+        if not 0 <= self.ridge < np.inf:
+            raise InputError(f"The ridge must be a finite number of 0 or more, not {self.ridge}.")
         C, S, counts = _checked_data(C, S, frequency)
         if self.learning == "incremental":
             if self.ridge:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -55,7 +56,7 @@ def standardize(matrix: Matrix) -> Standardized:
 def scan(
     vectors: np.ndarray,
     reference: Standardized,
-    summarize: Callable[[int, np.ndarray], tuple[float, ...]],
+    summarize: Callable[[int, np.ndarray], tuple[Any, ...]],
     *,
     jobs: int | None,
     ranks_only: bool = False,

@@ -131,7 +131,8 @@ def _meanings_and_goals(
     if S is None:
         S, targets = lexicon.S, lexicon.forms if targets is None else targets
     meanings = dense(checked_matrix(S, "S"))
-    goals = [()] * len(meanings) if targets is None else list(map(tuple, checked_forms(targets)))
+    forms = [()] * len(meanings) if targets is None else checked_forms(targets)
+    goals: list[Units] = [tuple(form) for form in forms]
     if meanings.shape != (len(goals), lexicon.S.shape[1]):
         raise InputError(
             f"S must have a row for each of {len(goals)} forms and the lexicon's "

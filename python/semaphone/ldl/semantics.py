@@ -34,7 +34,7 @@ def semantic_measures(
     constant = np.flatnonzero(reference.spreads == 0)
     places = np.arange(len(S) - len(constant), dtype=float)
 
-    def summarize(i: int, correlations: np.ndarray) -> tuple[float, ...]:
+    def summarize(i: int, correlations: np.ndarray) -> tuple[Any, ...]:
         vector = predicted[i]
         norms = np.abs(vector).sum(), np.sqrt(vector @ vector)
         winner, highest = nearest(correlations)
@@ -77,13 +77,15 @@ def lexical_correlations(
     vectors = dense(checked_matrix(vectors, "The vectors"))
     others = standardize(dense(checked_matrix(reference, "The reference")))
     left_out = np.full(len(vectors), -1) if own is None else np.asarray(own, dtype=int)
+    constant = np.flatnonzero(others.spreads == 0)
 
-    def summarize(i: int, correlations: np.ndarray) -> tuple[float, ...]:
-        if left_out[i] >= 0:
-            correlations[left_out[i]] = -np.inf
+    def summarize(i: int, correlations: np.ndarray) -> tuple[Any, ...]:
+        absent = np.union1d(constant, left_out[i : i + 1]) if left_out[i] >= 0 else constant
+        correlations[absent] = 0
+        total = correlations.sum()
+        correlations[absent] = -np.inf
         winner, highest = nearest(correlations)
-        mean = correlations.mean(where=correlations > -np.inf) if winner >= 0 else np.nan
-        return mean, highest, winner
+        return total / (len(correlations) - len(absent)) if winner >= 0 else np.nan, highest, winner
 
     alc, nnc, winners = scan(vectors, others, summarize, jobs=jobs)
     return pd.DataFrame({"alc": alc, "nnc": nnc, "nearest": winners.astype(int)})

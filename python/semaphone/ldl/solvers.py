@@ -1,6 +1,7 @@
 """Linear mappings W from the rows of one matrix to the rows of another."""
 
 import warnings
+from typing import TypeAlias
 
 import numpy as np
 import scipy.linalg
@@ -12,7 +13,7 @@ from semaphone.runtime.errors import InputError, SemaphoneWarning
 from semaphone.runtime.executor import parallel_map
 from semaphone.stats.ridge import solve_ridge
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 # A shift of the Gram matrix that lets it be factored. Refinement takes its bias away again.
 _SHIFT = 1e-7
@@ -48,7 +49,9 @@ class SparseMapper:
         self, source: sparse.csr_array, ridge: float = 0.0, weights: np.ndarray | None = None
     ) -> None:
         self._source, self._ridge = source, ridge
-        self._back = (source if weights is None else _scale_rows(source, weights)).T.tocsr()
+        self._back = sparse.csr_array(
+            (source if weights is None else _scale_rows(source, weights)).T
+        )
         gram = self._back @ source
         least_shift = _SHIFT * (np.mean(source.data**2) if source.data.any() else 1)
         shift = np.full(gram.shape[0], max(ridge, least_shift), dtype=float)

@@ -1,5 +1,7 @@
 """Figures of a lexicon's measures and of the mixed models of durations."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -51,7 +53,9 @@ def plot_measure(
         ax.xaxis.set_major_locator(MaxNLocator(4))
     else:
         groups = {str(level): part for level, part in values.groupby(known[by], observed=True)}
-        ax.boxplot(groups.values(), widths=0.6, showfliers=False, medianprops={"color": ORANGE})
+        ax.boxplot(
+            list(groups.values()), widths=0.6, showfliers=False, medianprops={"color": ORANGE}
+        )
         rng = random_stream(0, "points")
         for place, part in enumerate(groups.values(), start=1):
             shown = rng.permutation(part)[:_MOST_POINTS]
@@ -122,7 +126,9 @@ def _label(name: str) -> str:
 
 def _name_levels(ax: Axes, levels: list[str], first: int) -> None:
     crowded = max(map(len, levels)) * len(levels) > _MOST_LEVEL_CHARACTERS
-    turned = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    turned: dict[str, Any] = (
+        {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    )
     ax.set_xticks(range(first, first + len(levels)), [level[:20] for level in levels], **turned)
     ax.set_xlim(first - 0.6, first + len(levels) - 0.4)
 

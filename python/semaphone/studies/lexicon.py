@@ -178,7 +178,8 @@ def lexicon_study(
             tables["groups"] = groups
         lexicon.save(folder.staging / "model.npz")
 
-        notes, versions = [], {}
+        notes: list[str] = []
+        versions = {}
         if tokens is not None:
             with step("Fitting the duration models"):
                 tables["durations"], fits, effects, notes = model_durations(tokens, measures)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from semaphone.runtime.errors import InputError
 from semaphone.studies.lexicon_words import WordTable
 
 Sentences = str | Path | Iterable[str | Sequence[str]]
-Vectors = str | Path | pd.DataFrame
+Vectors: TypeAlias = str | Path | pd.DataFrame
 
 MOST_DIMENSIONS = 5000
 # Without a number of dimensions, S gets at most this many cells: 400 dimensions for 100,000 words.

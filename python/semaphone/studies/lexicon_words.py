@@ -136,7 +136,7 @@ def _forms(written: pd.Series, separator: str | None, *, is_spelling: bool) -> l
 def _base_and_affix(table: pd.DataFrame) -> list[list[str]]:
     affixes = table.get("affix", pd.Series(NO_AFFIX, index=table.index))
     bases = table.get("base", table["word"]).str.strip().str.normalize("NFC")
-    bases = bases.mask((affixes == NO_AFFIX) | bases.isin(["", "NA"]), table["word"])
+    bases = bases.mask(bases.isin(["", "NA"]), table["word"])
     return [
         ([] if invented else [base]) + ([] if affix == NO_AFFIX else [affix_lexome(affix)])
         for base, affix, invented in zip(bases, affixes, table["pseudoword"], strict=True)

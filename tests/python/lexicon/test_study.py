@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import semaphone as sp
+from semaphone.meaning.language_model import DEFAULT_MODEL
 from semaphone.studies import lexicon as pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
@@ -157,6 +158,7 @@ def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path
         ({}, {"use_frequency": True}, "no column 'frequency'"),
         ({}, {"form": "ipa"}, "no column 'ipa'"),
         ({}, {"algorithm": "best"}, "must be one of"),
+        ({}, {"ridge": np.inf}, "finite number"),
         ({}, {"held_out": 10}, "between 0 and 1"),
         ({}, {"dimensions": 2}, "cannot be told apart"),
         ({}, {"vectors": "absent.vec"}, "no such file"),
@@ -170,3 +172,10 @@ def test_a_mistake_is_named_and_nothing_is_written(run, tmp_path, columns, optio
     with pytest.raises(sp.InputError, match=cause):
         run(word_table().assign(**columns), **options)
     assert not (tmp_path / "out/measures.csv").exists()
+
+
+def test_a_language_models_vectors_are_standardized_over_the_words(run):
+    words = pd.DataFrame({"word": ["cat", "dog", "walk", "run", "blue"]})
+    S = sp.read_lexicon(run(words, model=DEFAULT_MODEL, device="cpu").folder / "model.npz").S
+    raw = sp.contextual_embeddings(words.assign(context=""), device="cpu").astype(float)
+    np.testing.assert_allclose(S, (raw - raw.mean(axis=0)) / raw.std(axis=0, ddof=1), atol=1e-3)
