@@ -140,7 +140,7 @@ def _phone_rows(
     return table.assign(
         word_start=table["start"],
         word_end=table["end"],
-        position=(position + 1).astype(np.int32),
+        position=position + 1,
         start=rows.start,
         end=rows.end,
         duration=np.round(rows.end - rows.start, 9),

@@ -51,7 +51,7 @@ def _text_tiers(content: str) -> list[Tier]:
     tiers = []
     count, at = _count(values[at + 3]), at + 4
     for _ in range(count):
-        kind, name = _strings(values[at : at + 2])
+        kind, name = _strings([values[at], values[at + 1]])
         width = _values_per_item(kind)
         first = at + 5
         at = first + width * _count(values[at + 4])
