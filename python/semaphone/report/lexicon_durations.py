@@ -1,5 +1,6 @@
 """The part of a lexicon report on the mixed models of durations."""
 
+import re
 from functools import partial
 
 import matplotlib.figure
@@ -11,6 +12,7 @@ from semaphone.report.style import new_figure
 from semaphone.results.study import Study
 from semaphone.stats.permutation import false_discovery_rate
 
+_NOT_CONVERGED = re.compile(r"Model [ABC], (full|final): .*failed to converge")
 _MODELS = {
     "A": "traditional predictors",
     "B": "the lexicon's measures and the affix",
@@ -58,6 +60,12 @@ def duration_findings(study: Study) -> list[str]:
         findings.append(
             "In model C before backward selection, at a false discovery rate of 5%, "
             f"{'; '.join(effects) or 'no measure of the lexicon predicts duration'}."
+        )
+    unsettled = {note[: len("Model A")] for note in study.notes if _NOT_CONVERGED.match(note)}
+    if unsettled:
+        findings.append(
+            f"{' and '.join(sorted(unsettled))} did not converge in every fit, so treat those "
+            "p-values with caution. The notes have R's warnings."
         )
     return findings
 

@@ -97,7 +97,10 @@ def read_words(
     if "frequency" in table:
         table["frequency"] = _frequencies(table, name)
     form = form or next((column for column in FORM_COLUMNS if column in table), "word")
-    forms = _forms(table[form].str.strip(), separator, is_spelling=form == "word")
+    written = table[form].str.strip()
+    # R writes a missing form as NA.
+    written = written.mask((written == "NA") & (table["word"].str.upper() != "NA"), "")
+    forms = _forms(written, separator, is_spelling=form == "word")
     explicit = bool(lexomes) or "lexomes" in table
     lists = _listed_lexomes(table, lexomes) if explicit else _base_and_affix(table)
     words = WordTable(table, name, form, forms, lists, explicit)
@@ -171,10 +174,11 @@ def _pseudowords(table: pd.DataFrame, name: str) -> pd.Series:
 
 def _frequencies(table: pd.DataFrame, name: str) -> pd.Series:
     counts = pd.to_numeric(table["frequency"], errors="coerce").astype(float)
-    counts = counts.mask(table["pseudoword"], 0)
+    counts = counts.mask(table["pseudoword"] | (table["word"] == ""), 0)
     if len(bad := table[~(np.isfinite(counts) & (counts >= 0))]):
+        cell = bad["frequency"].iloc[0]
         raise InputError(
-            f"{name} has {str(bad['frequency'].iloc[0])!r} as the frequency of "
+            f"{name} has {'nothing' if pd.isna(cell) else repr(str(cell))} as the frequency of "
             f"{bad['word'].iloc[0]!r}. Give each real word a plain number of 0 or more, or rename "
             "the column."
         )

@@ -3,7 +3,6 @@ import pytest
 import soundfile
 
 import semaphone as sp
-from semaphone.corpus.final_segments import final_segments
 
 # Each word is (label, silence before it, phones); each phone lasts 0.1 s.
 WORDS = [
@@ -41,7 +40,7 @@ def aligned(tmp_path_factory):
 
 
 def test_the_covariates_of_each_final_s(aligned):
-    segments = final_segments(aligned, "s")
+    segments = sp.final_segments(aligned, "s")
     assert segments["word"].tolist() == 2 * ["cats", "pass", "us", "loss", "kiss", "this"]
     first = segments.head(6)
     np.testing.assert_allclose(first["duration"], 0.1)
@@ -56,10 +55,10 @@ def test_the_covariates_of_each_final_s(aligned):
 
 
 def test_each_plosive_can_have_its_own_closure(aligned):
-    segments = final_segments(aligned, closure_s={"p": 0.02})
+    segments = sp.final_segments(aligned, closure_s={"p": 0.02})
     assert segments.loc[0, ["pause_duration", "pause"]].tolist() == [0.06, True]
 
 
 def test_a_phone_that_the_corpus_lacks_is_refused(aligned):
     with pytest.raises(sp.InputError, match="no phone 'Z'"):
-        final_segments(aligned, "Z")
+        sp.final_segments(aligned, "Z")

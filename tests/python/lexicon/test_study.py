@@ -179,3 +179,9 @@ def test_a_language_models_vectors_are_standardized_over_the_words(run):
     S = sp.read_lexicon(run(words, model=DEFAULT_MODEL, device="cpu").folder / "model.npz").S
     raw = sp.contextual_embeddings(words.assign(context=""), device="cpu").astype(float)
     np.testing.assert_allclose(S, (raw - raw.mean(axis=0)) / raw.std(axis=0, ddof=1), atol=1e-3)
+
+
+def test_a_form_that_r_wrote_as_missing_is_left_out_and_listed(run):
+    study = run(pd.DataFrame({"word": ["NA", "cat", "dog"], "form": ["NA", "NA", "dQg"]}))
+    assert study.measures["form"].tolist() == ["NA", "dQg"]
+    assert study.excluded[["input_row", "reason"]].to_numpy().tolist() == [[2, "no word or form"]]
