@@ -1,4 +1,13 @@
 from .back_to_back import BackToBack as BackToBack
+from .dynamics import generalization_shape as generalization_shape
+from .dynamics import position_overlap as position_overlap
+from .dynamics import variance_shares as variance_shares
 from .epochs import Windows as Windows
+from .events import read_phoneme_events as read_phoneme_events
 from .halves import stimulus_blocks as stimulus_blocks
+from .latency import decode_latency as decode_latency
+from .sequences import simulate_sequences as simulate_sequences
+from .simulate import simulate_recordings as simulate_recordings
+from .trajectories import sensor_maps as sensor_maps
+from .trajectories import sensor_trajectory as sensor_trajectory
 from .trf import TRF as TRF

@@ -80,7 +80,7 @@ def held_out_auc(decoders: Decoders, X: Epochs, Y: np.ndarray) -> np.ndarray:
     from scipy.stats import rankdata
 
     binary = np.array([len(np.unique(column)) == 2 for column in Y.T])
-    present, halves = Y == Y.max(axis=0), decoders.halves
+    present, halves = Y.max(axis=0) == Y, decoders.halves
     total, n_valid = np.zeros((X.shape[2], Y.shape[1])), np.zeros(Y.shape[1])
     for split, train in enumerate(halves.train):
         rows = np.flatnonzero(~train[halves.blocks])

@@ -124,7 +124,11 @@ class TRF(RegressorMixin, BaseEstimator):
         for fold in range(len(edges) - 1):
             for start in range(edges[fold], edges[fold + 1], _SAMPLES_AT_ONCE):
                 samples = slice(start, min(start + _SAMPLES_AT_ONCE, edges[fold + 1]))
-                yield fold, samples, np.hstack([np.ones((samples.stop - start, 1)), *lagged[:, samples]])
+                yield (
+                    fold,
+                    samples,
+                    np.hstack([np.ones((samples.stop - start, 1)), *lagged[:, samples]]),
+                )
 
     def _fold_products(
         self, stimulus: np.ndarray, recording: np.ndarray, level: np.ndarray

@@ -1,0 +1,156 @@
+"""MEG and EEG in a BIDS folder: finding, filtering and epoching one listener's recordings."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semaphone.decoding.epochs import Windows, epoch_offsets
+from semaphone.decoding.trf import TRF
+from semaphone.runtime.errors import InputError, SetupError
+from semaphone.runtime.tables import read_table
+
+BAND_HZ = (0.1, 50)
+_RECORDING = re.compile(r"(.+?)(_split-0*1)?_(meg|eeg)\.(fif|con|sqd|ds|vhdr|edf|bdf|set)")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One run of one listener, and its event file."""
+
+    listener: str
+    path: Path
+    events: Path
+
+
+@dataclass(frozen=True)
+class Listener:
+    """One listener's epochs, which rows of the phonemes they belong to, and the sensors."""
+
+    epochs: Windows
+    kept: np.ndarray
+    sensors: pd.DataFrame
+    trf_scores: list[float]
+
+
+def import_mne() -> ModuleType:
+    """Return MNE-Python, or say how to install it."""
+    try:
+        import mne
+    except ImportError as error:
+        raise SetupError("Brain recordings need MNE-Python: pip install mne") from error
+    return mne
+
+
+def find_recordings(folder: Path) -> list[Recording]:
+    """Return the MEG or EEG runs of a BIDS folder that have an event file."""
+    found = []
+    for path in sorted([*folder.glob("sub-*/[me]eg/*"), *folder.glob("sub-*/ses-*/[me]eg/*")]):
+        if name := _RECORDING.fullmatch(path.name):
+            files = [path.with_name(f"{name[1]}_events.tsv{end}") for end in ("", ".gz")]
+            if events := [file for file in files if file.is_file()]:
+                found.append(Recording(path.relative_to(folder).parts[0], path, events[0]))
+            elif not re.search("emptyroom|task-(noise|rest)|_split-", path.name):
+                raise InputError(f"{path} has no event file. Add {files[0].name} beside it.")
+    if not found:
+        raise InputError(
+            f"{folder} holds no recordings such as sub-01/meg/sub-01_task-story_meg.fif with an "
+            "event file. Give the root of a BIDS folder of MEG or EEG."
+        )
+    return found
+
+
+def read_listener(
+    phonemes: pd.DataFrame, stimuli: Mapping[str, np.ndarray], step_ms: int
+) -> Listener:
+    """Filter, resample, remove the response to envelope and pitch, and epoch each ``recording``.
+
+    ``stimuli`` holds the envelope and pitch of each ``sound``; it is empty if there is no audio.
+    Epochs that leave their recording or touch a stretch marked as bad are not kept.
+    """
+    rate, offsets = 1000 / step_ms, epoch_offsets(step_ms)
+    signals: list[np.ndarray] = []
+    onsets, kept, scores, sensors = [], [], [], pd.DataFrame()
+    for path, heard in phonemes.groupby("recording", sort=False):
+        raw = _filtered(Path(str(path)), rate)
+        if sensors.empty:
+            sensors = _sensors(raw.info)
+        elif raw.ch_names != sensors["sensor"].tolist():
+            raise InputError(f"{path} has other channels than this listener's first recording.")
+        signal = raw.get_data().T.astype(np.float32, order="C")
+        signal[:, np.isin(raw.ch_names, raw.info["bads"])] = 0
+        bad = np.isnan(raw.get_data([0], reject_by_annotation="NaN", verbose="error")[0])
+        signal[bad] = 0
+        if stimuli:
+            trf = TRF(rate)
+            signal = trf.fit_residuals(_stimulus(heard, stimuli, len(signal), rate), signal)
+            scores.append(float(trf.cv_scores_.mean(axis=1).max()))
+        at = np.round(heard["start"].to_numpy() * rate).astype(int)
+        spans = np.clip(at[:, None] + offsets + 1, 0, len(bad) + 1)
+        kept.append(~np.r_[True, bad, True][spans].any(axis=1))
+        if not kept[-1].any():
+            raise InputError(f"{path} has no usable epoch. Check that its events' onsets fit it.")
+        onsets.append(at[kept[-1]] + sum(map(len, signals)))
+        signals.append(signal)
+    epochs = Windows(np.concatenate(signals), np.concatenate(onsets), offsets)
+    return Listener(epochs, np.concatenate(kept), sensors, scores)
+
+
+def _band(rate: float) -> tuple[float, float]:
+    return BAND_HZ[0], min(BAND_HZ[1], 0.39 * rate)
+
+
+def _filtered(path: Path, rate: float) -> Any:
+    mne = import_mne()
+    with mne.use_log_level("error"):
+        try:
+            raw = mne.io.read_raw(path)
+            raw.pick(
+                mne.pick_types(
+                    raw.info, meg="meg" in raw, eeg="meg" not in raw, ref_meg=False, exclude=[]
+                )
+            )
+            listing = path.with_name(_RECORDING.sub(r"\1_channels.tsv", path.name))
+            raw.load_data()
+        except (ValueError, OSError, RuntimeError, AttributeError, IndexError) as error:
+            raise InputError(
+                f"{path} cannot be read as MEG or EEG ({error}). Copy it again."
+            ) from error
+        if listing.is_file():
+            channels = read_table(listing, required=["name"], text=["name", "status"])
+            marked = channels["name"][channels["status"] == "bad"] if "status" in channels else []
+            raw.info["bads"] = sorted({*raw.info["bads"], *marked} & {*raw.ch_names})
+        raw.filter(*_band(min(rate, raw.info["sfreq"])), picks="all")
+        return raw if raw.info["sfreq"] == rate else raw.resample(rate)
+
+
+def _stimulus(
+    heard: pd.DataFrame, stimuli: Mapping[str, np.ndarray], n_samples: int, rate: float
+) -> np.ndarray:
+    """Lay the sounds out on the recording's clock, and filter them as the recording was."""
+    stimulus = np.zeros((n_samples, 2))
+    plays = (heard["sound"] != heard["sound"].shift()) | (heard["sound_onset"].diff().abs() > 0.05)
+    for sound, onset in heard.loc[plays, ["sound", "sound_onset"]].itertuples(index=False):
+        at = round(onset * rate) + np.arange(len(stimuli[sound]))
+        inside = (at >= 0) & (at < n_samples)
+        stimulus[at[inside]] = stimuli[sound][inside]
+    return import_mne().filter.filter_data(stimulus.T, rate, *_band(rate), verbose="error").T
+
+
+def _sensors(info: Any) -> pd.DataFrame:
+    """Return each sensor's place as seen from above, with x to the right and y to the front."""
+    mne = import_mne()
+    places = np.array([channel["loc"][:3] for channel in info["chs"]])
+    places[~places.any(axis=1)] = np.nan
+    if "meg" in info and info["dev_head_t"] is not None:
+        places = mne.transforms.apply_trans(info["dev_head_t"], places)
+    x, y, z = places.T
+    radius, angle = np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)
+    return pd.DataFrame(
+        {"sensor": info["ch_names"], "x": radius * np.cos(angle), "y": radius * np.sin(angle)}
+    )

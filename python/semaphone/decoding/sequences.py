@@ -1,0 +1,62 @@
+"""How many phonemes a code can hold: simulated responses to the orders of b, p, s and z."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from semaphone.runtime.errors import require_at_least
+from semaphone.runtime.seeds import random_stream
+from semaphone.stats.permutation import permutation_p_value
+from semaphone.stats.ridge import solve_ridge
+
+# Voicing and plosive manner of b, p, s and z.
+_PHONEMES = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]], dtype=float)
+_REPEATS, _FOLDS, _LONGEST, _APART_MS = 10, 4, 6, 100
+
+
+def simulate_sequences(
+    voicing: np.ndarray,
+    plosive: np.ndarray,
+    times_ms: ArrayLike,
+    *,
+    noise: float = 0.0,
+    n_permutations: int = 10_000,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Reconstruct the last six phonemes from one moment of their summed responses.
+
+    The two maps are (times, channels). ``noise`` is added in units of the responses' SD. Ridge
+    regression is tested on orders that it has not seen. Returns ``history``, ``cosine`` and
+    ``p_value``, against shuffled labels.
+
+    >>> maps = np.random.default_rng(0).normal(size=(2, 7, 30))
+    >>> maps[:, 4:] = 0
+    >>> table = sp.simulate_sequences(*maps, np.arange(0, 700, 100), n_permutations=99)
+    >>> (table.cosine > 0.99).tolist()
+    [True, True, True, False, False, False]
+    """
+    require_at_least(noise, 0, "noise")
+    rng, orders = random_stream(seed, "sequences"), np.array(list(permutations(range(4))))
+    words = rng.permutation(np.repeat(np.arange(len(orders)), _REPEATS))
+    stream = _PHONEMES[orders[words].ravel()]
+    history = np.stack([np.roll(stream, lag, axis=0) for lag in range(_LONGEST)], axis=1)
+    ages = _APART_MS * np.arange(1, _LONGEST + 1)
+    at = np.abs(np.asarray(times_ms)[:, None] - ages).argmin(axis=0)
+    responses = np.einsum("elf,flc->ec", history, np.array([voicing, plosive])[:, at])
+    responses = responses / (responses.std() or 1) + noise * rng.normal(size=responses.shape)
+    folds = rng.permutation(len(orders))[np.repeat(words, 4)] % _FOLDS
+    targets = history.reshape(len(history), -1)
+    predicted = np.empty_like(targets)
+    for fold in range(_FOLDS):
+        x, y = responses[folds != fold], targets[folds != fold]
+        predicted[folds == fold] = responses[folds == fold] @ solve_ridge(x.T @ x, x.T @ y, 1.0)
+    rows = []
+    for lag in range(_LONGEST):
+        truth, guess = history[:, lag], predicted.reshape(history.shape)[:, lag]
+        guess = guess / ((np.linalg.norm(guess) or 1) * np.linalg.norm(truth))
+        null = [np.vdot(truth[rng.permutation(len(truth))], guess) for _ in range(n_permutations)]
+        cosine = np.vdot(truth, guess)
+        rows.append((lag + 1, cosine, float(permutation_p_value(cosine, null))))
+    return pd.DataFrame(rows, columns=["history", "cosine", "p_value"])

@@ -1,0 +1,74 @@
+"""Sound as continuous signals at an even step: mel bands, the envelope and pitch."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+import scipy.ndimage
+import scipy.sparse
+from numpy.lib.stride_tricks import sliding_window_view
+
+from semaphone.form.pitch import pitch_track
+from semaphone.runtime.errors import require_at_least, require_choice
+
+WINDOW_SAMPLES = 2048
+LOWEST_HZ, HIGHEST_HZ = 1, 11250
+_FRAMES_AT_ONCE = 256
+
+
+def continuous_spectrogram(
+    samples: np.ndarray, rate: int, *, step_ms: float = 4, n_bands: int = 208, spacing: str = "mel"
+) -> np.ndarray:
+    """Return power as (frames, bands), with frames centred at 0, ``step_ms``, 2 ``step_ms``, ...
+
+    The window is a Hamming window of 2,048 samples. The triangular bands are spaced on the
+    ``"mel"`` or ``"linear"`` scale from 1 Hz to 11,250 Hz, or to half the rate if that is less.
+
+    >>> sp.continuous_spectrogram(np.zeros(16000), 16000).shape
+    (250, 208)
+    """
+    require_choice(spacing, ("mel", "linear"), "spacing")
+    require_at_least(n_bands, 1, "The number of bands")
+    padded = np.pad(np.asarray(samples, dtype=np.float32), WINDOW_SAMPLES // 2)
+    frames = sliding_window_view(padded, WINDOW_SAMPLES)
+    window = np.hamming(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
+    centres, filters = _centres(len(samples), rate, step_ms), _filters(rate, n_bands, spacing)
+    power = np.empty((len(centres), n_bands), np.float32)
+    for first in range(0, len(centres), _FRAMES_AT_ONCE):
+        part = slice(first, first + _FRAMES_AT_ONCE)
+        spectrum = scipy.fft.rfft(frames[centres[part]] * window)
+        power[part] = (spectrum.real**2 + spectrum.imag**2) @ filters
+    return power
+
+
+def envelope_and_pitch(samples: np.ndarray, rate: int, *, step_ms: float = 4) -> np.ndarray:
+    """Return (frames, 2): the RMS amplitude over 20 ms, and pitch in hertz or 0 where unvoiced.
+
+    >>> tone = np.sin(2 * np.pi * 200 * np.arange(16000) / 16000)
+    >>> sp.envelope_and_pitch(tone, 16000)[100].round().tolist()
+    [1.0, 200.0]
+    """
+    centres = _centres(len(samples), rate, step_ms)
+    power = scipy.ndimage.uniform_filter1d(np.square(samples, dtype=float), round(rate * 0.02))
+    pitch = np.nan_to_num(pitch_track(samples, rate, step_ms=10))
+    nearest = np.minimum(np.round(centres * 100 / rate).astype(int), len(pitch) - 1)
+    return np.column_stack([np.sqrt(np.maximum(power[centres], 0)), pitch[nearest]])
+
+
+def _centres(n_samples: int, rate: int, step_ms: float) -> np.ndarray:
+    require_at_least(step_ms * rate / 1000, 1, "The step, in samples,")
+    return np.arange(0, n_samples, step_ms * rate / 1000).astype(int)
+
+
+@cache
+def _filters(rate: int, n_bands: int, spacing: str) -> scipy.sparse.csc_array:
+    highest = min(HIGHEST_HZ, rate / 2)
+    if spacing == "mel":
+        from librosa.filters import mel
+
+        filters = mel(sr=rate, n_fft=WINDOW_SAMPLES, n_mels=n_bands, fmin=LOWEST_HZ, fmax=highest).T
+    else:
+        edges, width = np.linspace(LOWEST_HZ, highest, n_bands + 2, retstep=True)
+        distance = np.abs(np.fft.rfftfreq(WINDOW_SAMPLES, 1 / rate)[:, None] - edges[1:-1])
+        filters = np.maximum(1 - distance / width, 0) / width
+    return scipy.sparse.csc_array(filters.astype(np.float32))

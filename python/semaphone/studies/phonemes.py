@@ -1,0 +1,190 @@
+"""The phoneme study: when, and for how long, phonetic features can be decoded."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semaphone.corpus.reading import load_corpus
+from semaphone.decoding.decoders import ALPHA_SEARCHES
+from semaphone.decoding.group import GroupTests
+from semaphone.decoding.halves import SPLITS
+from semaphone.decoding.scoring import DEPENDENT, find_references
+from semaphone.decoding.sound import SCALES
+from semaphone.decoding.trajectories import MAPS
+from semaphone.decoding.units import DecodingOptions
+from semaphone.form.phoneme_table import PhonemeFeatures, phoneme_features
+from semaphone.report.page import write_page
+from semaphone.report.phonemes import phonemes_page
+from semaphone.results.folder import results_folder
+from semaphone.results.study import Study
+from semaphone.runtime.errors import InputError, require_at_least, require_choice
+from semaphone.runtime.tables import TableSource
+from semaphone.stats.permutation import false_discovery_rate
+from semaphone.studies.phonemes_brain import analyse_brain, heard_phonemes, stimulus_phonemes
+from semaphone.studies.phonemes_sound import Run, analyse_sound
+
+_CSV = ("decoding", "curves", "clusters", "comparisons", "overlap", "shares", "units")
+
+
+def phoneme_study(
+    corpus: TableSource | None,
+    output: str | Path,
+    *,
+    recordings: str | Path | None = None,
+    features: TableSource | None = None,
+    lexicon: TableSource | None = None,
+    morphemes: TableSource | None = None,
+    n_splits: int | None = None,
+    n_permutations: int = 10_000,
+    step_ms: int | None = None,
+    n_bands: int = 208,
+    spacing: str = "mel",
+    scale: str = "decibels",
+    noise_levels: Sequence[float] = (),
+    split: str = "blocks",
+    alpha_search: str = "gcv",
+    second_alpha: float = 0.0,
+    dependent: str = "reference",
+    maps: str = "weights",
+    seed: int = 0,
+    jobs: int | None = None,
+    device: str | None = None,
+    **reading: Any,
+) -> Study:
+    """Run the analyses of Gwilliams et al. (2022), and write tables and a report to ``output``.
+
+    Args:
+        corpus: Aligned speech with phones. With ``recordings`` it holds the sounds that were
+            played, and may be ``None`` if the events list the phonemes.
+        output: The results folder.
+        recordings: A BIDS folder of MEG or EEG.
+        features, lexicon, morphemes: Tables for `phoneme_features`.
+        n_splits: Splits per unit: by default 100 for a listener and 4 for the sound.
+        n_permutations: Draws of each test over time.
+        step_ms: Time between samples: by default 4 with recordings and 20 without.
+        n_bands, spacing: The bands of `continuous_spectrogram`.
+        scale: ``"decibels"``, or the paper's ``"power"``.
+        noise_levels: Repeat the sound's overlap with noise of these multiples of each band's SD.
+        split, alpha_search, second_alpha, dependent, device: See `BackToBack`.
+        maps: The kind of `sensor_maps`.
+        seed: Seed of all splits and permutations.
+        jobs: Cores to use; all by default.
+        **reading: Options of `read_corpus`.
+
+    >>> study = sp.phoneme_study(corpus, "out", n_bands=16, step_ms=50, n_permutations=99)
+    ... # doctest: +SKIP
+    """
+    step_ms = (4 if recordings else 20) if step_ms is None else step_ms
+    options = DecodingOptions(100, split, alpha_search, second_alpha, dependent, device)
+    settings = asdict(options) | {
+        "n_splits": 100 if n_splits is None else n_splits,
+        "n_sound_splits": 4 if n_splits is None else n_splits,
+        **{"n_permutations": n_permutations, "step_ms": step_ms, "n_bands": n_bands},
+        **{"spacing": spacing, "scale": scale, "noise_levels": np.ravel(noise_levels).tolist()},
+        **{"maps": maps, "seed": seed},
+    }
+    _check(settings)
+    tables = {"features": features, "lexicon": lexicon, "morphemes": morphemes}
+    for name, source in ({"corpus": corpus, "recordings": recordings} | tables).items():
+        settings[name] = (
+            "a data frame" if isinstance(source, pd.DataFrame) else source and str(source)
+        )
+    if corpus is None and recordings is None:
+        raise InputError("Give a CORPUS of aligned speech, --recordings, or both.")
+    with results_folder(output, "phonemes") as folder:
+        root = Path(recordings) if recordings else None
+        if root and isinstance(corpus, str | Path) and Path(corpus).resolve() == root.resolve():
+            corpus = None
+        phones, excluded = _corpus_phones(corpus, jobs, reading)
+        heard = heard_phonemes(root, phones) if root else phones
+        described = _usable(phoneme_features(heard, **tables), dependent, settings)
+        tests = GroupTests(described.features, n_permutations, seed)
+        run = Run(
+            replace(options, n_splits=settings["n_splits"]), settings, tests, described.notes, jobs
+        )
+        spoken = stimulus_phonemes(described, run) if root else described
+        if spoken is not None:
+            analyse_sound(spoken, run)
+        if root:
+            analyse_brain(described, run)
+            if spoken is not None:
+                tests.compare_signals()
+        results = _tables(tests) | {"features": described.features} | excluded
+        study = folder.save(Study("phonemes", results, tests.arrays, settings, run.notes), csv=_CSV)
+        write_page(phonemes_page(study), study, folder.staging / "report.html")
+    return study
+
+
+def _check(settings: dict[str, Any]) -> None:
+    choices = {"split": SPLITS, "alpha_search": ALPHA_SEARCHES, "dependent": DEPENDENT}
+    choices |= {"scale": SCALES, "maps": MAPS, "spacing": ("mel", "linear")}
+    for name, allowed in choices.items():
+        require_choice(settings[name], allowed, name)
+    for name in ("n_splits", "n_permutations", "n_bands"):
+        require_at_least(settings[name], 1, name)
+    require_at_least(settings["second_alpha"], 0, "second_alpha")
+    require_at_least(min(settings["noise_levels"], default=0), 0, "Each noise level")
+    if settings["step_ms"] not in range(1, 51):
+        raise InputError(f"step_ms must be a whole number from 1 to 50, not {settings['step_ms']}.")
+
+
+def _corpus_phones(
+    corpus: TableSource | None, jobs: int | None, reading: dict[str, Any]
+) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    if corpus is None:
+        return pd.DataFrame(), {}
+    loaded = load_corpus(corpus, jobs=jobs, **reading)
+    if loaded.phones.empty:
+        name = "The token table" if isinstance(corpus, pd.DataFrame) else corpus
+        raise InputError(
+            f"{name} has no phones. Use alignments with a phone tier (name it with --phone-tier), "
+            "or a table with a column 'phone'."
+        )
+    return loaded.phones, {"excluded": loaded.excluded}
+
+
+def _usable(
+    described: PhonemeFeatures, dependent: str, settings: dict[str, Any]
+) -> PhonemeFeatures:
+    """Drop constant features, and choose the references once for all units."""
+    values, notes = described.values, list(described.notes)
+    dropped = values.columns[values.max() == values.min()].tolist()
+    if dropped:
+        notes.append(f"Left out {', '.join(dropped)}: they never vary.")
+    references = find_references(values, ("vowel", "coronal", "mid"))
+    for name, parts in references.items():
+        effect = (
+            "It is the reference: their scores measure how they differ from it."
+            if dependent == "reference"
+            else "Only the sum of their scores has a meaning."
+        )
+        notes.append(f"The feature {name} follows from {', '.join(parts)}. {effect}")
+    settings["references"] = list(references) if dependent == "reference" else []
+    kept = described.features[~described.features["feature"].isin(dropped + settings["references"])]
+    if not (kept["family"] == "phonetic").any():
+        raise InputError("No phonetic feature varies, so nothing can be decoded. Check the phones.")
+    return PhonemeFeatures(
+        described.phonemes, values[kept["feature"].tolist()], kept.reset_index(drop=True), notes
+    )
+
+
+def _tables(tests: GroupTests) -> dict[str, pd.DataFrame]:
+    tables = {name: pd.concat(parts, ignore_index=True) for name, parts in tests.parts.items()}
+    columns = [
+        "signal",
+        "analysis",
+        "series",
+        "n",
+        "peak",
+        "peak_ms",
+        "from_ms",
+        "to_ms",
+        "p_value",
+    ]
+    decoding = tables["decoding"].reindex(columns=columns)
+    q_values = decoding.groupby(["signal", "analysis"])["p_value"].transform(false_discovery_rate)
+    return tables | {"decoding": decoding.assign(q_value=q_values)}

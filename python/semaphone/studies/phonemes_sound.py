@@ -1,0 +1,148 @@
+"""The phoneme study's analyses of the sound."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semaphone.decoding.epochs import Epochs, epoch_offsets
+from semaphone.decoding.group import GroupTests
+from semaphone.decoding.halves import BLOCK_EPOCHS, contiguous_blocks
+from semaphone.decoding.sound import analysis_rate, sound_epochs
+from semaphone.decoding.units import DecodingOptions, decode_unit, subset_masks
+from semaphone.form.phoneme_table import PhonemeFeatures
+from semaphone.runtime.errors import InputError
+from semaphone.runtime.executor import parallel_map
+from semaphone.runtime.seeds import derive_seed, random_stream
+from semaphone.stats.folds import contiguous_folds
+
+# Fewer than six units cannot reach p < 0.05 in a test of signs.
+LEAST_UNITS, LEAST_PHONEMES = 6, BLOCK_EPOCHS
+_MOST_STRETCHES, _EXAMPLE_S = 21, 2.5
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the parts of one study share, and where they put their results."""
+
+    options: DecodingOptions
+    settings: dict[str, Any]
+    tests: GroupTests
+    notes: list[str]
+    jobs: int | None
+
+    @property
+    def times(self) -> np.ndarray:
+        """The epochs' times in milliseconds."""
+        return epoch_offsets(self.settings["step_ms"]) * float(self.settings["step_ms"])
+
+    def decode(
+        self, name: str, epochs: Epochs, unit: PhonemeFeatures, blocks: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Run every back-to-back analysis on one speaker or listener."""
+        n_phonetic = int(np.sum(unit.features["family"] == "phonetic"))
+        seed = derive_seed(self.settings["seed"], name)
+        return decode_unit(
+            epochs, unit.phonemes, unit.values, n_phonetic, blocks, self.options,
+            seed=seed, jobs=self.jobs,
+        )  # fmt: skip
+
+    def add(self, table: str, **columns: object) -> None:
+        """Add rows to one of the study's tables."""
+        self.tests.parts[table].append(pd.DataFrame(columns))
+
+
+def rows_of(described: PhonemeFeatures, rows: np.ndarray) -> PhonemeFeatures:
+    """Return some of the phonemes with their features."""
+    phonemes, values = described.phonemes.iloc[rows], described.values.iloc[rows]
+    return replace(
+        described, phonemes=phonemes.reset_index(drop=True), values=values.reset_index(drop=True)
+    )
+
+
+def stacked(results: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Stack the units' arrays along a new first axis."""
+    return {name: np.array([result[name] for result in results]) for name in results[0]}
+
+
+def describe_subsets(signal: str, unit: PhonemeFeatures, run: Run) -> None:
+    """Tabulate each subset's size, mean duration and mean time into the word."""
+    phonemes = unit.phonemes
+    for name, mask in subset_masks(phonemes, unit.values).items():
+        run.add(
+            "subsets", signal=[signal], subset=name, n=int(mask.sum()),
+            duration_ms=1000 * (phonemes["end"] - phonemes["start"])[mask].mean(),
+            into_word_ms=1000 * phonemes["into_word"][mask].mean(),
+        )  # fmt: skip
+
+
+def analyse_sound(spoken: PhonemeFeatures, run: Run) -> None:
+    """Decode each speaker's spectrogram, and test across the speakers."""
+    settings, units = run.settings, _units(spoken.phonemes, run)
+    settings["rate_hz"] = analysis_rate(spoken.phonemes["audio"].unique().tolist())
+    bands = {name: settings[name] for name in ("n_bands", "spacing", "scale", "step_ms")}
+    epochs_of = partial(sound_epochs, rate=settings["rate_hz"], **bands)
+    alone = replace(run, options=replace(run.options, n_splits=settings["n_sound_splits"]), jobs=1)
+
+    def decode(name: str, noise: float) -> dict[str, np.ndarray]:
+        unit = rows_of(spoken, units[name])
+        epochs = epochs_of(unit.phonemes)
+        if noise:
+            draws = random_stream(settings["seed"], "noise", name).normal(size=epochs.signal.shape)
+            epochs.signal[:] += noise * epochs.signal.std(axis=0) * draws
+        return alone.decode(name, epochs, unit, contiguous_blocks(len(unit.phonemes)))
+
+    def decode_all(noise: float, label: str) -> dict[str, np.ndarray]:
+        job = partial(decode, noise=noise)
+        return stacked(parallel_map(job, list(units), label=label, jobs=run.jobs))
+
+    first = spoken.phonemes.iloc[next(iter(units.values()))]
+    example = first[(first["audio"] == first["audio"].iloc[0])]
+    example = example[
+        example["end"] <= max(example["start"].iloc[0] + _EXAMPLE_S, example["end"].iloc[0])
+    ]
+    _add_example(example, settings["rate_hz"], run)
+    run.tests.add_signal("sound", decode_all(0, "Decoding the sound"), run.times)
+    for noise in filter(None, settings["noise_levels"]):
+        noisy = decode_all(noise, f"Decoding with noise of {noise:g} SD")
+        run.tests.add_overlap(noisy["generalization"], noise)
+    run.add("units", signal="sound", unit=list(units), n_phonemes=[*map(len, units.values())])
+    describe_subsets("sound", rows_of(spoken, np.concatenate(list(units.values()))), run)
+
+
+def _units(phonemes: pd.DataFrame, run: Run) -> dict[str, np.ndarray]:
+    """Return the rows of each speaker or, if too few speakers say enough, of each stretch."""
+    speakers = {str(name): rows for name, rows in phonemes.groupby("speaker").indices.items()}
+    enough = {name: rows for name, rows in speakers.items() if len(rows) >= LEAST_PHONEMES}
+    if len(enough) >= LEAST_UNITS:
+        if few := sorted(speakers.keys() - enough.keys()):
+            run.notes.append(
+                f"Left out {len(few)} speaker(s) with under {LEAST_PHONEMES} phonemes: "
+                f"{', '.join(few)}."
+            )
+        run.settings["sound_units"] = "speakers"
+        return enough
+    if len(phonemes) < LEAST_UNITS * LEAST_PHONEMES:
+        raise InputError(
+            f"The speech has {len(phonemes):,} usable phonemes, and decoding needs "
+            f"{LEAST_UNITS * LEAST_PHONEMES:,}, about three minutes. Add recordings."
+        )
+    count = int(np.clip(len(phonemes) // (4 * LEAST_PHONEMES), LEAST_UNITS, _MOST_STRETCHES))
+    run.settings["sound_units"] = "stretches of speech"
+    run.notes.append(
+        f"The units of the sound's tests are {count} stretches of speech, as fewer than "
+        f"{LEAST_UNITS} speakers have {LEAST_PHONEMES} phonemes. They speak of these voices only."
+    )
+    folds = contiguous_folds(len(phonemes), count)
+    return {f"stretch {fold + 1}": np.flatnonzero(folds == fold) for fold in range(count)}
+
+
+def _add_example(example: pd.DataFrame, rate: int, run: Run) -> None:
+    epochs = sound_epochs(example, rate, step_ms=10, n_bands=80)
+    start = example["start"].iloc[0]
+    length = round((example["end"].iloc[-1] - start) * 100)
+    run.tests.arrays["example_sound"] = epochs.signal[epochs.onsets[0] :][: length + 1]
+    times = {name: example[name] - start for name in ("start", "end")}
+    run.add("example", **example[["word", "phone", "position"]].to_dict("series"), **times)
