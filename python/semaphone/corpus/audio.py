@@ -6,6 +6,7 @@ Channels count from 1, as in Praat. ``None`` and 0 stand for the mean of all cha
 import math
 import os
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ _MARGIN_S = 0.25
 _SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
 # A writer that cannot go back to its header leaves a length this large in it.
 _UNKNOWN_LENGTH = 0x7FFF0000
+_WAV_HEADER = struct.Struct("<4s4x8sIHHI4xH2x4sI")
 
 _Sound = soundfile.SoundFile | FfmpegFile
 
@@ -58,6 +60,8 @@ def audio_info(path: str | Path) -> AudioInfo:
     >>> sp.audio_info(tokens.audio[0]).sample_rate
     16000
     """
+    if info := _plain_wav_info(path):
+        return info
     with _opened(path) as sound:
         if isinstance(sound, soundfile.SoundFile) and _is_truncated(sound):
             raise InputError(f"{path} is cut short of its stated length. Copy it again.")
@@ -117,6 +121,20 @@ def read_segments(
         with _opened(path) as sound:
             segments.append(_read_around(sound, path, *span, channel, rate))
     return segments
+
+
+def _plain_wav_info(path: str | Path) -> AudioInfo | None:
+    """Read the usual header of a complete PCM file, much faster than libsndfile does."""
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path a file is slow)
+            *marks, channels, rate, frame_bytes, data, size = _WAV_HEADER.unpack(file.read(44))
+            complete = 0 < size <= file.seek(0, os.SEEK_END) - 44
+    except (OSError, struct.error):
+        return None
+    plain = (*marks, data) == (b"RIFF", b"WAVEfmt ", 16, 1, b"data")
+    if plain and complete and rate and channels and frame_bytes:
+        return AudioInfo(rate, channels, size // frame_bytes)
+    return None
 
 
 @contextmanager

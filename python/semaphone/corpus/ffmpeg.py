@@ -49,8 +49,12 @@ class FfmpegFile:
 
     def read(self, frames: int, **_: object) -> np.ndarray:
         """Decode float32 samples, shaped (frame, channel)."""
-        seek = ["-ss", f"{self._position / self.samplerate:.6f}"] if self._position else []
-        data = self._decode(seek, ["-t", f"{frames / self.samplerate + 0.1:.6f}", "-f", "f32le"])
+        # Seeking alone can land hundreds of samples late, so the last second is decoded.
+        start_s = self._position / self.samplerate
+        jump_s = max(0, int(start_s) - 1)
+        skip = ["-ss", f"{start_s - jump_s:.6f}"] if self._position else []
+        keep = ["-t", f"{frames / self.samplerate + 0.1:.6f}", "-f", "f32le"]
+        data = self._decode(["-ss", str(jump_s)] if jump_s else [], skip + keep)
         return np.frombuffer(data, "<f4").reshape(-1, self.channels)[:frames].copy()
 
     def _decode(self, before: list[str], after: list[str]) -> bytes:

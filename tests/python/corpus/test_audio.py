@@ -29,10 +29,10 @@ def test_segments_are_the_channel_at_16_khz(tmp_path, monkeypatch, name, rate, w
             pytest.skip("ffmpeg is absent")
         subprocess.run(["ffmpeg", "-v", "error", "-i", tmp_path / "b.wav", path], check=True)
     monkeypatch.setattr(audio, "_READ_WHOLE_S", 10 if whole else 1)
-    _, segment = sp.read_segments(path, [0.9, 1.2345], [1.1, 1.5], channel=2)
-    error = segment - stereo(16000)[19752:24000, 1]
+    _, segment = sp.read_segments(path, [0.9, 2.2345], [1.1, 2.5], channel=2)
+    error = segment - stereo(16000)[35752:40000, 1]
     assert error.std() < (0.03 if name in ("a.mp3", "a.m4a") else 0.001)
-    assert np.array_equal(segment, sp.read_segments(path, [1.2345], [1.5], channel=2)[0])
+    assert np.array_equal(segment, sp.read_segments(path, [2.2345], [2.5], channel=2)[0])
 
 
 def test_a_stretch_past_the_end_is_an_error(tmp_path):

@@ -13,8 +13,8 @@ LABELS = st.lists(st.text('ab "!<>=[]1-\néʃ好😀', max_size=6), min_size=1, 
 FORMS = ["text", "short text", "binary", "chronological text"]
 
 
-@given(LABELS, st.sampled_from(FORMS), st.sampled_from([0.0, -1.5, 1e-5]))
-def test_reads_what_praat_writes(tmp_path_factory, labels, form, origin):
+@given(LABELS, st.sampled_from(FORMS), st.sampled_from([0.0, -1.5, 1e-5]), st.booleans())
+def test_reads_what_praat_writes(tmp_path_factory, labels, form, origin, points):
     path = str(tmp_path_factory.mktemp("grid") / "a.TextGrid")
     times = [origin + at / 3 for at in range(len(labels) + 1)]
     grid = TextGrid(times[0], times[-1], ["bell", "words"], ["bell"])
@@ -23,6 +23,8 @@ def test_reads_what_praat_writes(tmp_path_factory, labels, form, origin):
         call(grid, "Insert boundary", 2, time)
     for at, label in enumerate(labels, 1):
         call(grid, "Set interval text", 2, at, label)
+    if not points:
+        call(grid, "Remove tier", 1)
     call(grid, f"Save as {form} file", path)
     (tier,) = read_textgrid(path)
     assert (tier.name, tier.labels) == ("words", labels)

@@ -27,9 +27,38 @@ def read_textgrid(path: str) -> list[Tier]:
     try:
         if data.startswith(_BINARY_START):
             return _BinaryGrid(data).tiers()
-        return _text_tiers(decode(data))
+        content = decode(data)
+        return _regular_tiers(content) or _text_tiers(content)
     except (IndexError, struct.error) as error:
         raise MalformedError(_CUT_SHORT) from error
+
+
+def _regular_tiers(content: str) -> list[Tier] | None:
+    """Read interval tiers laid out as Praat writes them, which is quicker; else return None."""
+    parts = content.split('"')
+    if parts[1:4:2] != ["ooTextFile", "TextGrid"] or len(parts) < 6:
+        return None
+    tiers, at = [], 5
+    try:
+        while at < len(parts):
+            # A tier's head, and each interval, is ten words in the long form.
+            head, width, first, second = (10, 10, 4, 7) if "=" in parts[at + 3] else (3, 2, 0, 1)
+            count = int(parts[at + 3].split()[head - 1])
+            stop = at + 4 + 2 * count
+            between = " ".join(parts[at + 3 : stop - 1 : 2])
+            words = between.split()
+            if parts[at] != "IntervalTier" or len(words) != head + width * count or "!" in between:
+                return None
+            starts, ends = words[head + first :: width], words[head + second :: width]
+            end_s = list(map(float, ends))
+            tiled = starts[1:] == ends[:-1]
+            start_s = [float(starts[0]), *end_s[:-1]] if tiled else list(map(float, starts))
+            tiers.append(Tier(parts[at + 2], parts[at + 4 : stop : 2], start_s, end_s))
+            at = stop
+    except (IndexError, ValueError):
+        return None
+    sizes = [word for word in parts[4].split() if word.isdecimal()]
+    return tiers if at == len(parts) and sizes[-1:] == [str(len(tiers))] else None
 
 
 def _text_tiers(content: str) -> list[Tier]:
