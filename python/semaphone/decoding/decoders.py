@@ -144,8 +144,9 @@ class _Spectra:
         explained = ((values + 2 * alpha) / (values + alpha) ** 2) @ self.rotated**2
         freedom = self.count - 1 - np.sum(values / (values + alpha), axis=2)
         errors = (self.total[:, None] - explained) / np.maximum(freedom, 1)[..., None] ** 2
-        # A fit that all but interpolates has an error of rounding over rounding.
-        errors[:, :-1][freedom[:, :-1] < 1] = np.inf
+        # Near interpolation this estimate fails, above all for overlapping epochs, and the
+        # decoders that it then picks have huge weights.
+        errors[:, :-1][freedom[:, :-1] < self.count / 2] = np.inf
         return errors
 
     def leave_one_out_errors(

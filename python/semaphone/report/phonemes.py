@@ -7,7 +7,7 @@ import matplotlib.figure
 import numpy as np
 import pandas as pd
 
-from semaphone.decoding.units import FROM_OFFSET, FROM_ONSET, SHIFT_PHONEMES
+from semaphone.decoding.units import FROM_OFFSET, FROM_ONSET, HISTORY, SHIFT_PHONEMES
 from semaphone.report import phonemes_figures as plots
 from semaphone.report.page import Block, Figure, Page, Section, Table
 from semaphone.report.style import new_figure
@@ -65,7 +65,7 @@ def phoneme_findings(study: Study) -> list[str]:
             )
         )
         if len(groups):
-            findings += _dynamics(study, signal, found)
+            findings += _dynamics(study, signal)
     if study.settings["split"] != "blocks" or study.settings["second_alpha"]:
         findings.append(
             "Shuffled splits or a penalized second stage can credit unencoded features."
@@ -73,9 +73,13 @@ def phoneme_findings(study: Study) -> list[str]:
     return findings
 
 
-def _dynamics(study: Study, signal: str, found: pd.DataFrame) -> list[str]:
-    history = ", ".join(found.query("analysis == 'history'")["series"])
-    sentences = [f"Phonemes that one moment of the {signal} holds: {history}."] if history else []
+def _dynamics(study: Study, signal: str) -> list[str]:
+    held = study.curves[study.curves["signal"] == signal].query("analysis == 'history'")
+    counts = held[held["significant"] & (held["t"] > 0)].groupby("time_ms").size()
+    sentences = [
+        f"One moment of the {signal} holds up to {count} of the last {HISTORY} phonemes."
+        for count in counts.nlargest(1)
+    ]
     tests = study.tables.get("comparisons", pd.DataFrame(columns=["signal", "measure"]))
     durations = tests[(tests["signal"] == signal) & (tests["measure"].str.startswith("duration"))]
     for row in durations.itertuples():

@@ -67,7 +67,7 @@ def plot_time_courses(
     ax.set(xlabel=_TIME, ylabel="Share of explainable variance" if shares else "Score (β)")
     ax.set_ylim(low - 0.02 * len(names) * (high - low), high)
     if names:
-        ax.legend(fontsize=7, loc="upper right")
+        ax.legend(fontsize=7, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.4)
     return ax
 
 
@@ -98,11 +98,11 @@ def plot_generalization_slices(
     require_choice(subset, GENERALIZED, "subset")
     ax, times = axes_or_new(ax), getattr(study, f"{signal}_times")
     matrix = study.arrays[f"{signal}_generalization"][GENERALIZED.index(subset)]
-    ax.plot(times, matrix.diagonal(), color="k", label="diagonal")
+    ax.plot(times, matrix.diagonal(), color="k", label="test time")
     for row in np.abs(times[:, None] - [40, 140, 240]).argmin(axis=0):
-        ax.plot(times, matrix[row], label=f"trained at {times[row]:.0f} ms")
+        ax.plot(times, matrix[row], label=f"{times[row]:.0f} ms")
     ax.set(xlabel="Test time (ms)", ylabel="Score (β)")
-    ax.legend(fontsize=7)
+    ax.legend(fontsize=6, title="Trained at", title_fontsize=6, loc="upper right", handlelength=1)
     return ax
 
 

@@ -1,0 +1,119 @@
+import shutil
+
+import mne
+import numpy as np
+import pytest
+
+import semaphone as sp
+from semaphone.decoding.recordings import read_listener
+from semaphone.studies.phonemes_brain import heard_phonemes
+
+QUICK = ("--step-ms", 20, "--splits", 2, "--bands", 16, "--permutations", 200)
+
+
+def simulate(folder, code, events=()):
+    return sp.simulate_recordings(folder, events, code=code, n_listeners=8, n_channels=12, rate=100)
+
+
+def verdicts(study, signal, analysis):
+    rows = study.decoding
+    return rows[(rows.signal == signal) & (rows.analysis == analysis)].set_index("series")
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    monkeypatch.setattr("semaphone.studies.phonemes.write_page", lambda *arguments: None)
+
+
+def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
+    run = command(
+        "phonemes",
+        "--recordings",
+        simulate(tmp_path / "bids", "moving"),
+        "-o",
+        tmp_path / "out",
+        *QUICK,
+    )
+    assert run.code == 0, run.err
+    assert "The brain's code moves" in run.out
+    assert "The sound's code shows no sign of moving" in run.out
+    study = sp.read_study(tmp_path / "out")
+    features = verdicts(study, "brain", "feature")
+    assert set(features["peak"].nlargest(3).index) == {"voiced", "plosive", "nasal"}
+    assert 50 <= features.loc["voiced", "peak_ms"] <= 350
+    assert (verdicts(study, "brain", "shifted")["q_value"] > 0.05).all()
+    assert (verdicts(study, "brain", "transfer")["q_value"] < 0.05).all()
+    front = study.trajectories.query("feature == 'voiced'").set_index("time_ms")["front"]
+    assert front[300] > front[100] + 0.3
+    overlap = study.overlap.groupby("signal")["overlap"].mean()
+    assert overlap["sound"] > overlap["brain"]
+    assert (tmp_path / "out" / "report.html").read_text().count("<img") == 21
+
+
+@pytest.mark.parametrize(
+    ("code", "finding"),
+    [("static", "brain's code shows no sign of moving"), ("moving", "brain's code moves")],
+)
+def test_codes_are_told_apart_on_real_event_times(
+    command, tmp_path, shared, undrawn, code, finding
+):
+    events = [shared / "data" / "meg-masc" / "sub-01_ses-0_task-0_events.tsv.gz"]
+    root = simulate(tmp_path / "bids", code, events)
+    shutil.rmtree(root / "stimuli")
+    assert finding in command("phonemes", "--recordings", root, "-o", tmp_path / "out", *QUICK).out
+    assert "NOT removed" in " ".join(sp.read_study(tmp_path / "out").notes)
+
+
+def test_noise_is_not_decoded(command, tmp_path, undrawn, monkeypatch):
+    monkeypatch.setattr("semaphone.decoding.simulate._kernels", lambda *_: np.zeros((5, 12, 2)))
+    root = simulate(tmp_path / "bids", "none")
+    run = command("phonemes", root, "--recordings", root, "-o", tmp_path / "out", *QUICK)
+    assert "brain of 8 listeners: no phonetic feature" in run.out
+
+
+def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):
+    root = sp.simulate_recordings(
+        tmp_path / "bids", code="none", n_listeners=2, n_channels=4, rate=50, strength=3
+    )
+    heard = heard_phonemes(root, sp.read_phoneme_events(next(root.rglob("*.tsv"))).head(0))
+    heard = heard[heard["listener"] == "sub-01"]
+    stimulus = sp.envelope_and_pitch(*sp.read_audio(heard["sound_file"][0]), step_ms=20)
+    residual = read_listener(heard, {"story-0.wav": stimulus}, 20).epochs.signal
+    assert residual.std() < 0.6 * read_listener(heard, {}, 20).epochs.signal.std()
+    raw = mne.io.read_raw(heard["recording"][0], preload=True, verbose="error")
+    raw.set_annotations(mne.Annotations([20], [5], ["BAD_blink"]))
+    raw.save(heard["recording"][0], overwrite=True, verbose="error")
+    lost = heard["start"][~read_listener(heard, {}, 20).kept]
+    assert len(lost) > 30
+    assert lost.between(19.3, 25.3).all()
+
+
+def test_voicing_and_manner_are_decoded_from_real_speech(shared, tmp_path, undrawn):
+    for speaker in sorted((shared / "data" / "librispeech").glob("[0-9]*"))[:8]:
+        shutil.copytree(speaker, tmp_path / "corpus" / speaker.name, copy_function=shutil.copyfile)
+    study = sp.phoneme_study(tmp_path / "corpus", tmp_path / "out", n_bands=24, step_ms=40)
+    groups = verdicts(study, "sound", "group").loc[["voicing", "manner"]]
+    assert (groups["q_value"] < 0.05).all()
+    assert groups["peak_ms"].between(0, 80).all()
+    assert (verdicts(study, "sound", "shifted")["q_value"] > 0.05).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "Give a CORPUS"),
+        (("--recordings", "nowhere"), "holds no recordings"),
+        (("corpus", "--split", "random"), "'blocks', 'shuffle'"),
+        (("corpus", "--step-ms", 0), "from 1 to 50"),
+    ],
+)
+def test_mistakes_are_named(command, tmp_path, arguments, message):
+    run = command("phonemes", "-o", tmp_path / "out", *arguments)
+    assert run.code == 2
+    assert message in run.err
+
+
+def test_a_slower_code_has_an_angle_over_45_degrees():
+    train, test = np.indices((60, 60))
+    slower = np.exp(-((test - 1.1 * train) ** 2) / 50)
+    assert sp.generalization_shape(slower, 4).angle == pytest.approx(47.7, abs=1)
