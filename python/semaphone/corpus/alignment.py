@@ -99,7 +99,7 @@ def _intervals(tiers: list[tuple[Tier, str]]) -> pd.DataFrame:
     types = {"label": "str", "start": "float64", "end": "float64", "speaker": "str"}
     parts = [
         pd.DataFrame(
-            {"label": tier.labels, "start": tier.starts, "end": tier.ends}
+            {"label": tier.labels, "start": list(tier.starts), "end": list(tier.ends)}
             | {"speaker": speaker or None, **tier.extras}
         ).astype(types)
         for tier, speaker in tiers or [(Tier("", [], [], []), "")]

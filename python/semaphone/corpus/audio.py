@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import soundfile
@@ -21,10 +22,10 @@ from semaphone.corpus.ffmpeg import FfmpegFile
 from semaphone.runtime.errors import InputError
 
 # In order of preference, where one recording exists in several formats.
-_SOUNDFILE_SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aiff", ".aif", ".w64", ".rf64", ".au")
-_SOUNDFILE_SUFFIXES += (".caf", ".ogg", ".oga", ".opus", ".mp3")
-_FFMPEG_SUFFIXES = (".m4a", ".aac", ".wma", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
-_FFMPEG_SUFFIXES += (".mpg", ".mpeg", ".wmv")
+_LOSSLESS_SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aiff", ".aif", ".w64", ".rf64", ".au")
+_SOUNDFILE_SUFFIXES = (*_LOSSLESS_SUFFIXES, ".caf", ".ogg", ".oga", ".opus", ".mp3")
+_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv")
+_FFMPEG_SUFFIXES = (".m4a", ".aac", ".wma", *_VIDEO_SUFFIXES)
 AUDIO_SUFFIXES = _SOUNDFILE_SUFFIXES + _FFMPEG_SUFFIXES
 
 # Times rounded to milliseconds can pass a recording's end by this much.
@@ -37,7 +38,7 @@ _SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MU
 _UNKNOWN_LENGTH = 0x7FFF0000
 _WAV_HEADER = struct.Struct("<4s4x8sIHHI4xH2x4sI")
 
-_Sound = soundfile.SoundFile | FfmpegFile
+_Sound: TypeAlias = soundfile.SoundFile | FfmpegFile
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class BatchReader:
         self, recording: Recording, skipped: list[tuple[str, str | None, str]]
     ) -> "_Opened | None":
         audio, voices, note = recording.audio, recording.voices, ""
-        errors = []
+        errors: list[str] = []
         for path in recording.alignments:
             if voices is not None or errors:
                 skipped.append((exclusions.DUPLICATE, audio, path))

@@ -42,8 +42,8 @@ class Intervals:
         present = [tier for tier in tiers if tier]
         voice = np.repeat(np.arange(len(tiers)), [len(t.labels) if t else 0 for t in tiers])
         coded = strings(list(chain.from_iterable(t.labels for t in present))).dictionary_encode()
-        start = np.fromiter(chain.from_iterable(t.starts for t in present), float, len(voice))
-        end = np.fromiter(chain.from_iterable(t.ends for t in present), float, len(voice))
+        start = np.concatenate([np.empty(0), *(tier.starts for tier in present)])
+        end = np.concatenate([np.empty(0), *(tier.ends for tier in present)])
         labels, code = coded.dictionary.to_pylist(), coded.indices.to_numpy()
         return cls.in_spoken_order(labels, voice, code, start, end)
 
@@ -59,7 +59,8 @@ class Intervals:
         """Sort by voice and time. A row with no duration stays after the row that it followed."""
         timed = (end > start) & np.isfinite(end) & np.isfinite(start)
         row = np.arange(len(voice))
-        rows = cls(labels, voice, code, *(np.where(timed, t, np.nan) for t in (start, end)), row)
+        start, end = np.where(timed, start, np.nan), np.where(timed, end, np.nan)
+        rows = cls(labels, voice, code, start, end, row)
         if (np.diff(voice) < 0).any():
             rows = rows[np.argsort(voice, kind="stable")]
         same_voice = np.diff(rows.voice, prepend=-1) == 0

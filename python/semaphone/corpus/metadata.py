@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import PurePath
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from semaphone.corpus.labels import plain_word
 from semaphone.runtime.errors import InputError, SemaphoneWarning
 from semaphone.runtime.tables import TableSource, read_table
 
-Metadata = TableSource | Sequence[TableSource] | None
+Metadata: TypeAlias = TableSource | Sequence[TableSource] | None
 
 _KEYS = ("recording", "speaker", "word")
 

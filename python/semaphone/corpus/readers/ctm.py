@@ -67,7 +67,7 @@ def _tiers(recording: str, voices: dict[tuple[str, str], list[tuple]], kind: str
 
 def _merged(tiers: list[Tier]) -> list[Tier]:
     """Join the tiers of a speaker who is in several recordings."""
-    rows = defaultdict(list)
+    rows: dict[str, list[tuple]] = defaultdict(list)
     for tier in tiers:
         scores = tier.extras.get("confidence", [None] * len(tier.labels))
         columns = (tier.starts, tier.ends, tier.labels, scores, tier.extras["recording"])

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from array import array
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -46,14 +47,14 @@ def _regular_tiers(content: str) -> list[Tier] | None:
             count = int(parts[at + 3].split()[head - 1])
             stop = at + 4 + 2 * count
             between = " ".join(parts[at + 3 : stop - 1 : 2])
-            words = between.split()
+            words = between.encode().split()
             if parts[at] != "IntervalTier" or len(words) != head + width * count or "!" in between:
                 return None
             starts, ends = words[head + first :: width], words[head + second :: width]
-            end_s = list(map(float, ends))
-            tiled = starts[1:] == ends[:-1]
-            start_s = [float(starts[0]), *end_s[:-1]] if tiled else list(map(float, starts))
-            tiers.append(Tier(parts[at + 2], parts[at + 4 : stop : 2], start_s, end_s))
+            if starts[1:] != ends[:-1]:
+                return None
+            times = array("d", list(map(float, [starts[0], *ends])))
+            tiers.append(Tier(parts[at + 2], parts[at + 4 : stop : 2], times[:-1], times[1:]))
             at = stop
     except (IndexError, ValueError):
         return None
