@@ -46,7 +46,7 @@ def frequent_words(corpus: Path, n_words: int = 8) -> list[Sample]:
 
 
 def some_tokens(word: Sample, rng: Rng, count: int | None = None) -> Sample:
-    return word.take(rng.permutation(len(word.form))[: count or rng.choice([80, 200, 400])])
+    return word.take(rng.permutation(len(word.form))[: count or rng.choice([50, 100, 200, 400])])
 
 
 def some_speakers(word: Sample, rng: Rng, count: int) -> Sample:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from semaphone.runtime.errors import InputError
+from semaphone.runtime.seeds import random_stream
 from semaphone.stats.accuracy import Accuracy, plan_trials
 from semaphone.stats.ridge import solve_ridge
-
-_VALUES_AT_ONCE = 2_000_000
 
 
 def mapping_accuracy(
@@ -25,9 +24,12 @@ def mapping_accuracy(
     """Return how often a held-out token's prediction lies nearest to a token of its own word.
 
     Form as the source and meaning as the target is comprehension, and the reverse is production.
-    The mapping is that of :class:`LDL`, and the nearest token is the best correlated of all, each
-    scored as if its own target had been average in training. The baseline learns from targets in a
-    shuffled order. ``groups`` are kept apart across folds.
+    The mapping is that of :class:`LDL`, and nearest means best correlated. The baseline learns
+    from targets in a shuffled order. ``groups`` are kept apart across folds.
+
+    Only tokens that the mapping never saw compete to be nearest: a training token draws
+    predictions towards itself, which would put pure noise above chance. They are the held-out fold
+    itself or, since a group may favour one word, a tenth of the other groups' tokens.
 
     >>> sound = sp.principal_components(form, 20).scores
     >>> meaning = sp.principal_components(sp.contextual_embeddings(tokens), 20).scores
@@ -39,40 +41,41 @@ def mapping_accuracy(
     # Correlation ignores a row's mean, so the mapping need not predict it.
     if target.shape[1] > 2:
         target = target - target.mean(axis=1, keepdims=True)
-    norms = np.maximum(np.linalg.norm(target, axis=1), 1e-30)
-    candidates = (target.T / norms).astype(np.float32)
-    own_pull = np.einsum("ij,ji->i", target - target.mean(axis=0), candidates)
-    predicted, batch = np.empty_like(trials.orders), max(1, _VALUES_AT_ONCE // len(target))
-    targets = target[trials.orders.T]
-    for held, weights, predictions in held_out_predictions(source, targets, trials.folds):
-        # A training token draws predictions towards itself, which would put accuracy above
-        # chance for forms that are pure noise. So its own pull is taken off its score.
-        scores = predictions[:, 0] @ candidates - weights * own_pull
-        predicted[0, held] = trials.codes[scores.argmax(axis=1)]
-        rows = predictions[:, 1:].reshape(-1, target.shape[1]).astype(np.float32)
-        nearest = np.empty(len(rows), dtype=int)
-        for first in range(0, len(rows), batch):
-            nearest[first : first + batch] = (rows[first : first + batch] @ candidates).argmax(1)
-        predicted[1:, held] = trials.codes[nearest].reshape(len(held), -1).T
+    directions = target / np.maximum(np.linalg.norm(target, axis=1, keepdims=True), 1e-30)
+    rivals = unseen = trials.folds
+    if groups is not None:
+        rng = random_stream(seed, "rivals")
+        rivals = [_tenth_of_each(trials.codes, held, rng) for held in trials.folds]
+        unseen = [np.concatenate(rows) for rows in zip(trials.folds, rivals, strict=True)]
+    predicted = np.empty_like(trials.orders)
+    mappings = held_out_mappings(source, target[trials.orders.T], unseen)
+    for held, rows, mapping in zip(trials.folds, rivals, mappings, strict=True):
+        to_scores = mapping.transpose(1, 0, 2) @ directions[rows].T
+        nearest = [(source[held] @ one).argmax(axis=1) for one in to_scores]
+        predicted[:, held] = trials.codes[rows][nearest]
     return trials.score(trials.codes, predicted)
 
 
-def held_out_predictions(
+def held_out_mappings(
     source: np.ndarray, targets: np.ndarray, folds: Sequence[np.ndarray]
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield each fold's rows, every token's weight in their predictions, and those predictions.
+) -> Iterator[np.ndarray]:
+    """Yield, for each fold, the mapping (source columns, ...) that the other rows give.
 
-    A fold's sums are the whole sample's less its own, and one solve serves all targets.
+    A fold's sums are the whole sample's less its own, and one inverse serves all targets.
     """
     flat = targets.reshape(len(targets), -1)
     gram, cross = source.T @ source, source.T @ flat
     for held in folds:
-        test = source[held]
-        lever = solve_ridge(gram - test.T @ test, test.T).T
-        weights = lever @ source.T
-        predictions = lever @ cross - weights[:, held] @ flat[held]
-        weights[:, held] = 0
-        yield held, weights, predictions.reshape(len(held), *targets.shape[1:])
+        inverse = solve_ridge(gram - source[held].T @ source[held], np.eye(len(gram)))
+        mapping = inverse @ (cross - source[held].T @ flat[held])
+        yield mapping.reshape(len(gram), *targets.shape[1:])
+
+
+def _tenth_of_each(codes: np.ndarray, held: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw rows outside a fold: as many of each class for every fold, so that none is favoured."""
+    others = rng.permutation(np.setdiff1d(np.arange(len(codes)), held))
+    tenths = -(-np.bincount(codes) // 10)
+    return np.concatenate([others[codes[others] == code][:n] for code, n in enumerate(tenths)])
 
 
 def matched_rows(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from semaphone.ldl.pair_mappings import held_out_predictions, matched_rows
+from semaphone.ldl.pair_mappings import held_out_mappings, matched_rows
 from semaphone.runtime.errors import require_columns
 from semaphone.runtime.seeds import random_stream
 from semaphone.stats.folds import shuffled_folds
@@ -57,8 +57,8 @@ def token_alignment(
     ):
         observed, loose, strict = np.split(ratios, [1, 1 + n_permutations])
         error = sum(
-            np.square(target[held] - predictions).sum()
-            for held, _, predictions in held_out_predictions(source, target, held_out)
+            np.square(target[held] - source[held] @ mapping).sum()
+            for held, mapping in zip(held_out, held_out_mappings(source, target, held_out), strict=True)
         )
         total = np.square(target - target.mean(axis=0)).sum()
         rows.append(

@@ -1,10 +1,12 @@
 """The one way in which independent pieces of work run in parallel."""
 
+import sys
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from semaphone.runtime.errors import require_at_least
 from semaphone.runtime.progress import step
@@ -39,9 +41,22 @@ def parallel_map(
     run = joblib.Parallel(
         workers, prefer="processes" if processes else "threads", return_as="generator"
     )
-    results = []
-    with step(label, len(items)) as advance, threadpool_limits(cores // workers, "blas"):
-        for result in run(joblib.delayed(function)(item) for item in items):
+    libraries, threads = _thread_pools(len(sys.modules)), cores // workers
+
+    def run_in_thread(item: Item) -> Result:
+        # OpenMP keeps a limit for each thread, and a new thread starts without one.
+        libraries.select(user_api="openmp").limit(limits=threads)
+        return function(item)
+
+    work, results = joblib.delayed(function if processes else run_in_thread), []
+    with step(label, len(items)) as advance, libraries.limit(limits=threads):
+        for result in run(work(item) for item in items):
             results.append(result)
             advance(1)
     return results
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Find the libraries that have threads. That is slow, and changes only with an import."""
+    return ThreadpoolController()

@@ -84,7 +84,8 @@ def plan_trials(
     require_at_least(len(classes), 2, "The number of different labels")
     rng = random_stream(seed, "accuracy")
     if groups is None:
-        folds = shuffled_folds(codes, n_folds, rng)
+        # Every fold holds every class.
+        folds = shuffled_folds(codes, min(n_folds, max(2, np.bincount(codes).min())), rng)
     else:
         folds = grouped_folds(groups, n_folds, rng)
         require_at_least(folds.max() + 1, 2, "The number of groups to keep apart")

@@ -186,7 +186,7 @@ def test_minimal_pairs_crossed_with_speakers():
 def test_intervals_cover_the_truth(design):
     rng, covered = np.random.default_rng(10), []
     options = {"items": {"item": "unit"}, "pairs": {"pair_by": "unit"}}.get(design, {})
-    for _ in range(40):
+    for _ in range(80):
         form, tokens = speakers_say_both(rng, 240, 3 if design == "few speakers" else 14)
         tokens["unit"] = rng.integers(14, size=240)
         source = {"between": "speaker", "items": "unit"}.get(design)

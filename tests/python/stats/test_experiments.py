@@ -4,7 +4,6 @@ import hypothesis.strategies as st
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.stats
 from hypothesis import given
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
@@ -57,39 +56,35 @@ def test_discriminant_equals_scikit_learns_with_its_permutations(seed, classes, 
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_mapping_accuracy_equals_a_refit_for_every_candidate(seed):
+def test_mapping_accuracy_equals_a_loop_over_ldl(seed):
     form, meaning, labels = two_words(seed)
     trials, scores = plan_trials(labels, 120, None, 10, 1, seed), []
-    units = scipy.stats.zscore(meaning, axis=1)
-    for shuffled, order in enumerate(trials.orders):
+    for order in trials.orders:
         predicted = np.empty_like(labels)
         for train, test in train_and_test(trials):
-            fits = []
-            for candidate in range(120):
-                targets = meaning[order]
-                if not shuffled:
-                    targets[candidate] = meaning.mean(axis=0)
-                estimate = form[test] @ np.linalg.lstsq(form[train], targets[train])[0]
-                fits.append(estimate @ units[candidate])
-            predicted[test] = labels[np.argmax(fits, axis=0)]
+            estimate = sp.LDL().fit(form[train], meaning[order][train]).comprehend(form[test])
+            fits = np.corrcoef(estimate, meaning[test])[: len(test), len(test) :]
+            predicted[test] = labels[test][fits.argmax(axis=1)]
         scores.append(balanced_accuracy_score(labels, predicted))
     ours = sp.mapping_accuracy(form, meaning, labels, n_permutations=1, seed=seed)
     assert [ours.accuracy, ours.baseline] == pytest.approx(scores)
 
 
-def test_accuracies_are_at_chance_without_an_effect_at_unequal_sizes():
+@pytest.mark.parametrize("groups", [None, np.arange(120) % 3 * 4 + np.arange(120) % 4])
+def test_accuracies_are_at_chance_without_an_effect_at_unequal_sizes(groups):
     results = []
     for seed in range(60):
         form, meaning, labels = two_words(seed, separation=0)
         meaning += 3 * labels[:, None] * np.arange(8)
-        options = {"n_permutations": 39, "seed": seed}
+        options = {"n_permutations": 39, "seed": seed, "groups": groups}
         results += [
             sp.discriminant_accuracy(form, labels, **options),
             sp.mapping_accuracy(form, meaning, labels, **options),
             sp.mapping_accuracy(meaning, form, labels, **options),
         ]
     table = pd.DataFrame(result.figures() for result in results)
-    assert table["accuracy"].mean() == pytest.approx(0.5, abs=0.02)
+    by_method = table["accuracy"].groupby(table.index % 3).mean()
+    assert by_method.tolist() == pytest.approx([0.5] * 3, abs=0.03)
     assert table["baseline"].mean() == pytest.approx(0.5, abs=0.02)
     assert (table["p_value"] <= 0.05).mean() <= 0.09
 

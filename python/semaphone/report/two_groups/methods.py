@@ -19,8 +19,8 @@ def methods_paragraph(study: Study) -> str:
         )
     if len(study.excluded):
         counts = study.excluded.groupby("reason", sort=False, observed=True).size()
-        reasons = [f"{count:,} ({reason})" for reason, count in counts.items()]
-        sentences.append(f"Left out were {join_words(reasons)}.")
+        reasons = [f"{reason}, {count:,}" for reason, count in counts.items()]
+        sentences.append(f"Exclusions, by reason, were: {'; '.join(reasons)}.")
     if settings["form"] == "pitch":
         floor, ceiling = settings["pitch_range"]
         sentences.append(

@@ -174,5 +174,5 @@ def _boxes(table: pd.DataFrame, group: str, value: str, ax: Axes | None) -> Axes
     for place, values in enumerate(groups.values(), 1):
         spread = np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
         ax.scatter(values, place + spread, s=10, color=BLUE, zorder=3)
-    ax.invert_yaxis()
+    ax.set_ylim(len(groups) + 0.5, 0.5)
     return ax

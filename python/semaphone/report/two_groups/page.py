@@ -112,7 +112,7 @@ def _effects(study: Study) -> Section:
         f"Adjusted effects with {1 - study.settings['alpha']:.0%} intervals; a filled point has the "
         "verdict ‘differs’. The size of a difference in form is its root mean square over all "
         "cells, corrected for noise. The test gives more weight to patterns in which tokens vary "
-        "little, so it can find a difference whose interval reaches zero."
+        "little, so the verdict and the interval can disagree."
     )
     draw = _per_pair(study, overviews.plot_effects, response=responses)
     return Section("Effects", [Figure("effects", draw, caption, "pairs")])

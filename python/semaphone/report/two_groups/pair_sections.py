@@ -79,7 +79,7 @@ def _panels(study: Study, row: Any) -> tuple[list[Any], str]:
     if "centroids" in study.tables:
         panels.append(surfaces.plot_centroid_contrast)
         caption += (
-            " ‘From meaning’ is the difference that the two mean embeddings predict, with its "
+            " ‘Meaning’ is the difference that the two mean embeddings predict, with its "
             "correlation to the GAM's and that of random word vectors."
         )
     if "phone_profiles" in study.tables and (study.phone_profiles["pair"] == row.pair).any():

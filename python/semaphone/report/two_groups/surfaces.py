@@ -150,7 +150,7 @@ def plot_centroid_contrast(study: Study, pair: str, *, ax: Axes | None = None) -
     if cells.row["model"]:
         _draw_gam(ax, cells)
     fit = study.centroids.set_index("pair").loc[pair]
-    ax.set_title(f"From meaning: r = {fit['r']:.2f} (random {fit['baseline']:.2f})")
+    ax.set_title(f"Meaning: r {fit['r']:.2f}, random {fit['baseline']:.2f}")
     return ax
 
 
