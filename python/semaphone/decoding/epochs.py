@@ -95,7 +95,7 @@ def read_epochs(X: Epochs, rows: np.ndarray, times: slice | np.ndarray = slice(N
 def typical_level(X: Epochs) -> np.ndarray:
     """Return (times, channels) near the mean. Sums of products keep their precision without it."""
     rows = np.linspace(0, X.shape[0] - 1, min(X.shape[0], 31)).astype(int)
-    return np.median(read_epochs(X, rows), axis=0)
+    return read_epochs(X, rows).mean(axis=0)
 
 
 def pieces(rows: np.ndarray, most: int = 256) -> list[np.ndarray]:

@@ -20,6 +20,8 @@ from semaphone.stats.folds import contiguous_folds
 
 # Fewer than six units cannot reach p < 0.05 in a test of signs.
 LEAST_UNITS, LEAST_PHONEMES = 6, BLOCK_EPOCHS
+# Scores from fewer phonemes are so noisy that one such speaker swamps the mean.
+_LEAST_OF_SPEAKER = 2 * BLOCK_EPOCHS
 _MOST_STRETCHES, _EXAMPLE_S = 21, 2.5
 
 
@@ -115,11 +117,11 @@ def analyse_sound(spoken: PhonemeFeatures, run: Run) -> None:
 def _units(phonemes: pd.DataFrame, run: Run) -> dict[str, np.ndarray]:
     """Return the rows of each speaker or, if too few speakers say enough, of each stretch."""
     speakers = {str(name): rows for name, rows in phonemes.groupby("speaker").indices.items()}
-    enough = {name: rows for name, rows in speakers.items() if len(rows) >= LEAST_PHONEMES}
+    enough = {name: rows for name, rows in speakers.items() if len(rows) >= _LEAST_OF_SPEAKER}
     if len(enough) >= LEAST_UNITS:
         if few := sorted(speakers.keys() - enough.keys()):
             run.notes.append(
-                f"Left out {len(few)} speaker(s) with under {LEAST_PHONEMES} phonemes: "
+                f"Left out {len(few)} speaker(s) with under {_LEAST_OF_SPEAKER} phonemes: "
                 f"{', '.join(few)}."
             )
         run.settings["sound_units"] = "speakers"
@@ -133,7 +135,7 @@ def _units(phonemes: pd.DataFrame, run: Run) -> dict[str, np.ndarray]:
     run.settings["sound_units"] = "stretches of speech"
     run.notes.append(
         f"The units of the sound's tests are {count} stretches of speech, as fewer than "
-        f"{LEAST_UNITS} speakers have {LEAST_PHONEMES} phonemes. They speak of these voices only."
+        f"{LEAST_UNITS} speakers have {_LEAST_OF_SPEAKER} phonemes. They stand for no others."
     )
     folds = contiguous_folds(len(phonemes), count)
     return {f"stretch {fold + 1}": np.flatnonzero(folds == fold) for fold in range(count)}

@@ -89,7 +89,7 @@ def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):
 
 
 def test_voicing_and_manner_are_decoded_from_real_speech(shared, tmp_path, undrawn):
-    for speaker in sorted((shared / "data" / "librispeech").glob("[0-9]*"))[:8]:
+    for speaker in sorted((shared / "data" / "librispeech").glob("[0-9]*"))[:10]:
         shutil.copytree(speaker, tmp_path / "corpus" / speaker.name, copy_function=shutil.copyfile)
     study = sp.phoneme_study(tmp_path / "corpus", tmp_path / "out", n_bands=24, step_ms=40)
     groups = verdicts(study, "sound", "group").loc[["voicing", "manner"]]
