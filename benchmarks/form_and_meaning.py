@@ -36,7 +36,8 @@ def pitch(paths: list[str]) -> None:
     peer_s, peer = timed(lambda: [parselmouth.Sound(x, 16000).to_pitch_ac(0.01) for x in sounds])
     ratios = np.concatenate(
         [
-            track[np.round(praat.xs() * 100).astype(int)] / praat.selected_array["frequency"].clip(1)
+            track[np.round(praat.xs() * 100).astype(int)]
+            / praat.selected_array["frequency"].clip(1)
             for track, praat in zip(ours, peer, strict=True)
         ]
     )

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from semaphone.runtime.errors import InputError
 from semaphone.runtime.seeds import random_stream
-from semaphone.stats.accuracy import Accuracy, plan_trials
+from semaphone.stats.accuracy import Accuracy, fold_views, plan_trials
 from semaphone.stats.ridge import solve_ridge
 
 
@@ -17,6 +18,7 @@ def mapping_accuracy(
     labels: ArrayLike,
     *,
     groups: ArrayLike | None = None,
+    covariates: pd.DataFrame | None = None,
     n_folds: int = 10,
     n_permutations: int = 99,
     seed: int = 0,
@@ -25,7 +27,8 @@ def mapping_accuracy(
 
     Form as the source and meaning as the target is comprehension, and the reverse is production.
     The mapping is that of :class:`LDL`, and nearest means best correlated. The baseline learns
-    from targets in a shuffled order. ``groups`` are kept apart across folds.
+    from targets in a shuffled order. ``groups`` are kept apart across folds, and the columns of
+    ``covariates`` are taken out of both sides inside each fold.
 
     Only tokens that the mapping never saw compete to be nearest: a training token draws
     predictions towards itself, which would put pure noise above chance. They are the held-out fold
@@ -41,18 +44,21 @@ def mapping_accuracy(
     # Correlation ignores a row's mean, so the mapping need not predict it.
     if target.shape[1] > 2:
         target = target - target.mean(axis=1, keepdims=True)
-    directions = target / np.maximum(np.linalg.norm(target, axis=1, keepdims=True), 1e-30)
     rivals = unseen = trials.folds
     if groups is not None:
         rng = random_stream(seed, "rivals")
         rivals = [_tenth_of_each(trials.codes, held, rng) for held in trials.folds]
         unseen = [np.concatenate(rows) for rows in zip(trials.folds, rivals, strict=True)]
-    predicted = np.empty_like(trials.orders)
-    mappings = held_out_mappings(source, target[trials.orders.T], unseen)
-    for held, rows, mapping in zip(trials.folds, rivals, mappings, strict=True):
-        to_scores = mapping.transpose(1, 0, 2) @ directions[rows].T
-        nearest = [(source[held] @ one).argmax(axis=1) for one in to_scores]
-        predicted[:, held] = trials.codes[rows][nearest]
+    predicted, width = np.empty_like(trials.orders), source.shape[1]
+    for view, numbers in fold_views(np.hstack([source, target]), unseen, covariates):
+        source, target = view[:, :width], view[:, width:]
+        directions = target / np.maximum(np.linalg.norm(target, axis=1, keepdims=True), 1e-30)
+        mappings = held_out_mappings(source, target[trials.orders.T], [unseen[n] for n in numbers])
+        for number, mapping in zip(numbers, mappings, strict=True):
+            held, rows = trials.folds[number], rivals[number]
+            predictions = source[held] @ mapping.transpose(1, 0, 2)
+            nearest = (predictions @ directions[rows].T).argmax(axis=2)
+            predicted[:, held] = trials.codes[rows][nearest]
     return trials.score(trials.codes, predicted)
 
 

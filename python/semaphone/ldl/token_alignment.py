@@ -58,7 +58,9 @@ def token_alignment(
         observed, loose, strict = np.split(ratios, [1, 1 + n_permutations])
         error = sum(
             np.square(target[held] - source[held] @ mapping).sum()
-            for held, mapping in zip(held_out, held_out_mappings(source, target, held_out), strict=True)
+            for held, mapping in zip(
+                held_out, held_out_mappings(source, target, held_out), strict=True
+            )
         )
         total = np.square(target - target.mean(axis=0)).sum()
         rows.append(

@@ -4,7 +4,7 @@ from .two_groups.overviews import plot_accuracies as plot_accuracies
 from .two_groups.overviews import plot_confusion as plot_confusion
 from .two_groups.overviews import plot_deflation as plot_deflation
 from .two_groups.overviews import plot_duration_regressions as plot_duration_regressions
-from .two_groups.overviews import plot_effects as plot_effects
+from .two_groups.overviews import plot_effect_sizes as plot_effect_sizes
 from .two_groups.overviews import plot_embedding_map as plot_embedding_map
 from .two_groups.overviews import plot_token_alignment as plot_token_alignment
 from .two_groups.surfaces import plot_centroid_contrast as plot_centroid_contrast
@@ -16,3 +16,13 @@ from .two_groups.surfaces import plot_phone_profiles as plot_phone_profiles
 from .lexicon_figures import plot_effect as plot_effect
 from .lexicon_figures import plot_measure as plot_measure
 from .lexicon_figures import plot_residuals as plot_residuals
+from .phonemes_figures import plot_annotated_speech as plot_annotated_speech
+from .phonemes_figures import plot_time_courses as plot_time_courses
+from .phonemes_figures import plot_generalization as plot_generalization
+from .phonemes_figures import plot_generalization_slices as plot_generalization_slices
+from .phonemes_figures import plot_position_contours as plot_position_contours
+from .phonemes_figures import plot_position_stack as plot_position_stack
+from .phonemes_figures import plot_sensor_map as plot_sensor_map
+from .phonemes_figures import plot_trajectory as plot_trajectory
+from .phonemes_figures import plot_latency as plot_latency
+from .phonemes_figures import plot_sequences as plot_sequences

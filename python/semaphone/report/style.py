@@ -1,7 +1,7 @@
 """The look that all figures share. Its colours stay apart for colour-blind readers."""
 
-from contextlib import AbstractContextManager
-from typing import Any
+from contextlib import ContextDecorator
+from typing import Any, cast
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -35,9 +35,9 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-def house_style() -> AbstractContextManager[None]:
+def house_style() -> ContextDecorator:
     """Apply the shared style. Use it as a decorator on every function that draws."""
-    return matplotlib.rc_context(_SETTINGS)
+    return cast(ContextDecorator, matplotlib.rc_context(_SETTINGS))
 
 
 def new_figure(

@@ -1,10 +1,10 @@
 from .accuracy import Accuracy as Accuracy
+from .clusters import cluster_test as cluster_test
 from .components import Components as Components
 from .components import principal_components as principal_components
 from .contrast import ContrastTest as ContrastTest
 from .contrast import contrast_test as contrast_test
 from .contrast import response_test as response_test
-from .deflation import adjusted_features as adjusted_features
 from .deflation import pls_deflate as pls_deflate
 from .descriptives import duration_summary as duration_summary
 from .descriptives import embedding_map as embedding_map

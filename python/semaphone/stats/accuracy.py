@@ -1,5 +1,6 @@
 """Cross-validated accuracy against a permutation baseline, for classifiers and mappings alike."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from semaphone.runtime.errors import InputError, require_at_least
 from semaphone.runtime.seeds import random_stream
+from semaphone.stats.adjustment import Adjustment, fit_adjustment
+from semaphone.stats.covariates import code_covariates
 from semaphone.stats.folds import grouped_folds, shuffled_folds
 from semaphone.stats.permutation import permutation_p_value, permutations_within
 
@@ -92,3 +95,20 @@ def plan_trials(
     shuffles = permutations_within(np.zeros(n_rows), n_permutations, rng)
     held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     return Trials(pd.Index(classes), codes, held_out, np.vstack([np.arange(n_rows), shuffles]))
+
+
+def fold_views(
+    values: np.ndarray, folds: Sequence[np.ndarray], covariates: pd.DataFrame | None
+) -> Iterator[tuple[np.ndarray, Sequence[int]]]:
+    """Yield the values as folds see them, with those folds' numbers.
+
+    Covariates are taken out by a fit to each fold's training tokens. A fit to all tokens would
+    leave training and test with opposite errors, and accuracy far below chance.
+    """
+    if covariates is None:
+        yield values, range(len(folds))
+        return
+    coded = code_covariates(covariates, list(covariates.columns))
+    ratios = fit_adjustment(coded, values).ratios
+    for number, unseen in enumerate(folds):
+        yield Adjustment(coded, ratios, unseen).residuals(values) + values.mean(axis=0), [number]

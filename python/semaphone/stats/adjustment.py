@@ -18,13 +18,22 @@ _SHRINKAGE = 0.1
 _LEAST_RATIO, _MOST_RATIO = 0.01, 1e4
 # On real speech, lower floors let confounds through, and higher ones cost power.
 _SPEAKER_FLOOR, _FLOOR = 0.5, 0.25
+_TOP_SHARE = 0.5
 _DENSE_UP_TO = 600
 
 
 class Adjustment:
-    """The operator M, for given ratios of each factor's variance to the residual variance."""
+    """The operator M, for given ratios of each factor's variance to the residual variance.
 
-    def __init__(self, covariates: Covariates, ratios: Mapping[str, float] | None = None) -> None:
+    Rows named as ``unseen`` are adjusted by what the other rows show.
+    """
+
+    def __init__(
+        self,
+        covariates: Covariates,
+        ratios: Mapping[str, float] | None = None,
+        unseen: np.ndarray | None = None,
+    ) -> None:
         self.factors = covariates.factors
         self.ratios = dict.fromkeys(self.factors, 1.0) | dict(ratios or {})
         fixed = scipy.linalg.orth(covariates.fixed, rcond=1e-8)
@@ -38,7 +47,12 @@ class Adjustment:
         self._design = sparse.csr_array(
             (values.ravel(), np.hstack(places).ravel(), np.arange(len(fixed) + 1) * values.shape[1])
         )
-        gram = self._design.T @ self._design + sparse.diags_array(np.concatenate(penalty))
+        self._fitted = self._design.T
+        if unseen is not None:
+            seen = np.isin(np.arange(len(fixed)), unseen, invert=True)
+            self._fitted = (sparse.diags_array(seen.astype(float)) @ self._design).T
+            penalty[0] += 1e-6  # A column may vary in the unseen rows alone.
+        gram = self._fitted @ self._design + sparse.diags_array(np.concatenate(penalty))
         if gram.shape[0] <= _DENSE_UP_TO:
             self._solve = np.linalg.inv(gram.toarray()).__matmul__
         else:
@@ -46,13 +60,13 @@ class Adjustment:
 
     def residuals(self, values: np.ndarray, *, keep: str | None = None) -> np.ndarray:
         """Return M applied to the rows of ``values``, with the effects of one factor left in."""
-        effects = self._solve(self._design.T @ values)
+        effects = self._solve(self._fitted @ values)
         left = values - self._design @ effects
         return left + effects[self._columns[keep]] if keep in self._columns else left
 
     def information(self, basis: sparse.sparray, weights: np.ndarray) -> np.ndarray:
         """Return x'Mx for each label vector ``x = basis @ weights[draw]``."""
-        projected = (self._design.T @ basis) @ weights.T
+        projected = (self._fitted @ basis) @ weights.T
         plain = np.einsum("ij,ij->j", (basis.T @ basis) @ weights.T, weights.T)
         return plain - np.einsum("ij,ij->j", projected, self._solve(projected))
 
@@ -69,7 +83,10 @@ def fit_adjustment(
     whiten = whitener(first.residuals(response))
     ratios = {}
     for name, codes in covariates.factors.items():
-        ratio = _variance_ratio(first.residuals(response, keep=name) @ whiten, codes)
+        top_share = (
+            0 if name == "speaker" or name in free else _TOP_SHARE
+        )  # The design guards those.
+        ratio = _variance_ratio(first.residuals(response, keep=name) @ whiten, codes, top_share)
         least = _LEAST_RATIO if name in free else floors[name]
         ratios[name] = float(np.clip(ratio, least, _MOST_RATIO))
     return first if ratios == first.ratios else Adjustment(covariates, ratios)
@@ -87,13 +104,20 @@ def indicators(codes: np.ndarray, values: np.ndarray | None = None) -> sparse.cs
     return sparse.csr_array((values, codes, np.arange(len(codes) + 1)))
 
 
-def _variance_ratio(values: np.ndarray, codes: np.ndarray) -> float:
-    """Estimate the ratio by a one-way analysis of variance, pooled over dimensions."""
+def _variance_ratio(values: np.ndarray, codes: np.ndarray, top_share: float) -> float:
+    """Estimate the ratio by a one-way analysis of variance of whitened values.
+
+    The mean over dimensions would hide a strong effect in just one. So a share of the ratio in the
+    strongest direction, beyond what chance gives the strongest, counts if it is larger.
+    """
     sizes, tokens = np.bincount(codes), len(codes)
     if not 1 < len(sizes) < tokens:
-        return 1.0
-    values = values - values.mean(axis=0)
-    between = (np.square(indicators(codes).T @ values).sum(axis=1) / sizes).sum()
-    within = max((np.square(values).sum() - between) / (tokens - len(sizes)), 1e-12)
-    typical_size = (tokens - np.square(sizes).sum() / tokens) / (len(sizes) - 1)
-    return (between / (len(sizes) - 1) / within - 1) / typical_size
+        return 0.0
+    values, spare, dimensions = values - values.mean(axis=0), len(sizes) - 1, values.shape[1]
+    sums = indicators(codes).T @ values
+    between = np.linalg.eigvalsh(sums.T / sizes @ sums)
+    within = max((np.square(values).sum() - between.sum()) / (tokens - len(sizes)), 1e-12)
+    f_ratios = between / spare / (within / dimensions)
+    by_chance = (1 + np.sqrt(dimensions / spare)) ** 2
+    typical_size = (tokens - np.square(sizes).sum() / tokens) / spare
+    return max(f_ratios.mean() - 1, top_share * (f_ratios[-1] - by_chance)) / typical_size

@@ -294,9 +294,9 @@ def _design_obstacle(design: Design, null: NullDraws, by: str, alpha: float) -> 
         )
         return Obstacle(column, reason, True)
     # Any speaker could say either word, so groups of speakers do not stand for words.
-    if by == "word" and column == "speaker" and design.main.kind == "between":
-        if np.median(np.bincount(design.main.codes)) > 1:
-            return Obstacle(column, "too few speakers say both words", True)
+    repeated = np.median(np.bincount(design.main.codes)) > 1
+    if by == "word" and column == "speaker" and design.main.kind == "between" and repeated:
+        return Obstacle(column, "too few speakers say both words", True)
     return None
 
 

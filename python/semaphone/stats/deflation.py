@@ -1,13 +1,8 @@
 """Taking what predicts one variable, such as duration, out of a matrix."""
 
-from collections.abc import Sequence
-
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from semaphone.stats.adjustment import fit_adjustment
-from semaphone.stats.covariates import choose_covariates, code_covariates
 from semaphone.stats.ridge import solve_ridge
 
 
@@ -31,21 +26,6 @@ def pls_deflate(features: np.ndarray, target: ArrayLike, n_components: int = 3) 
         scores = left @ direction
         left = left - np.outer(scores, scores @ left / (scores @ scores))
     return left + mean
-
-
-def adjusted_features(
-    features: np.ndarray, tokens: pd.DataFrame, covariates: Sequence[str] | None = None
-) -> np.ndarray:
-    """Return (tokens, features) without the part that the covariates explain, around their mean.
-
-    The adjustment is that of :func:`contrast_test`, and sees no labels.
-
-    >>> sp.adjusted_features(sp.principal_components(form, 20).scores, tokens).shape[1]
-    20
-    """
-    features = np.asarray(features, dtype=float).reshape(len(features), -1)
-    coded = code_covariates(tokens, choose_covariates(tokens.columns, covariates))
-    return fit_adjustment(coded, features).residuals(features) + features.mean(axis=0)
 
 
 def variance_explained(features: np.ndarray, target: np.ndarray) -> float:

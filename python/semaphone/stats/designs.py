@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -142,12 +143,20 @@ def _relabelling(tokens: pd.DataFrame, labels: np.ndarray, column: str) -> Relab
     means = _level_means(codes, labels)
     mixed = (means > 0) & (means < 1)
     mostly_mixed = mixed[codes].mean() >= 0.5
-    # Speakers who say both are the stronger evidence, however few of the tokens are theirs.
-    if mixed.sum() >= LEAST_UNITS and (mostly_mixed or column == "speaker"):
-        return Relabelling("flip", column, codes)
     one_sided = min((means == 0).sum(), (means == 1).sum())
-    between = not mixed.any() or (not mostly_mixed and one_sided >= LEAST_UNITS)
-    return Relabelling("between" if between else "tokens", column, codes)
+    # Voices may go with a word, so where any speakers say both, only they are evidence.
+    may_permute = column != "speaker" or _speakers_are_recordings(tokens)
+    if not mixed.any() or (may_permute and not mostly_mixed and one_sided >= LEAST_UNITS):
+        return Relabelling("between", column, codes)
+    return Relabelling("flip" if mixed.sum() >= LEAST_UNITS else "tokens", column, codes)
+
+
+def _speakers_are_recordings(tokens: pd.DataFrame) -> bool:
+    """Tell whether the corpus named no speakers, so that each recording stands in for one."""
+    if "audio" not in tokens:
+        return False
+    names = zip(tokens["speaker"], tokens["audio"], strict=True)
+    return all(str(speaker) == PurePath(str(audio)).stem for speaker, audio in names)
 
 
 def _describe(relabelling: Relabelling) -> str:

@@ -1,10 +1,11 @@
 """Cross-validated linear discriminant analysis, with all permutations on one factorization."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from semaphone.stats.accuracy import Accuracy, plan_trials
+from semaphone.stats.accuracy import Accuracy, fold_views, plan_trials
 from semaphone.stats.ridge import RidgeSpectrum
 
 # Keeps classes that the training tokens separate perfectly from giving a singular system.
@@ -16,6 +17,7 @@ def discriminant_accuracy(
     labels: ArrayLike,
     *,
     groups: ArrayLike | None = None,
+    covariates: pd.DataFrame | None = None,
     n_folds: int = 10,
     n_permutations: int = 99,
     seed: int = 0,
@@ -23,7 +25,8 @@ def discriminant_accuracy(
     """Return how well linear discriminant analysis recovers the labels of held-out tokens.
 
     Classes have equal priors. Folds are shuffled, unless ``groups``, such as speakers, are to be
-    kept apart. The baseline permutes the labels.
+    kept apart. The columns of ``covariates`` are taken out of the features inside each fold. The
+    baseline permutes the labels.
 
     >>> scores = sp.principal_components(form, 20).scores
     >>> result = sp.discriminant_accuracy(scores, tokens["word"])
@@ -33,13 +36,14 @@ def discriminant_accuracy(
     features = np.asarray(features, dtype=float).reshape(len(features), -1)
     trials = plan_trials(labels, len(features), groups, n_folds, n_permutations, seed)
     truth, count = trials.codes[trials.orders], len(trials.classes)
-    features = np.column_stack([features - features.mean(axis=0), np.ones(len(features))])
-    gram, sums = features.T @ features, _class_sums(features, truth, count)
     predicted = np.empty_like(truth)
-    for held in trials.folds:
-        test = features[held]
-        train_sums = sums - _class_sums(test, truth[:, held], count)
-        predicted[:, held] = _classify(test[:, :-1], gram - test.T @ test, train_sums)
+    for view, numbers in fold_views(features - features.mean(axis=0), trials.folds, covariates):
+        view = np.column_stack([view, np.ones(len(view))])
+        gram, sums = view.T @ view, _class_sums(view, truth, count)
+        for held in (trials.folds[number] for number in numbers):
+            test = view[held]
+            train_sums = sums - _class_sums(test, truth[:, held], count)
+            predicted[:, held] = _classify(test[:, :-1], gram - test.T @ test, train_sums)
     return trials.score(truth, predicted)
 
 

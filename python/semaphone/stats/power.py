@@ -16,7 +16,7 @@ from semaphone.stats.null_draws import NullDraws, adjust_for_design, draw_null
 from semaphone.stats.smooth_basis import SmoothBasis, as_surfaces
 
 _COUNTS = (20, 40, 80, 120, 160, 240, 320, 480, 640, 1000, 2000, 4000)
-_DRAWS = 499
+_DRAWS, _FOLDS = 499, 10
 
 
 def bump(
@@ -138,6 +138,7 @@ def _power(null: NullDraws, planted: np.ndarray, alpha: float) -> float:
     """Let each null draw stand for the noise of one study in which the difference is real."""
     if null.smallest_p_value() > alpha:
         return 0.0
+    planted = planted * _held_out_share(null.residuals, planted)
     spread = np.vstack([null.residuals, planted * np.sqrt(null.information)])
     whiten = whitener(spread)
     observed = np.square((null.draws + planted) @ whiten).sum(axis=1)
@@ -146,3 +147,22 @@ def _power(null: NullDraws, planted: np.ndarray, alpha: float) -> float:
     ties = np.abs(null.carried) > 1 - 1e-6
     reached = (under_null >= observed[:, None]) | ties
     return float(((1 + reached.sum(axis=1)) / (1 + len(ties)) <= alpha).mean())
+
+
+def _held_out_share(residuals: np.ndarray, planted: np.ndarray) -> float:
+    """Return how much of a difference's salience holds for new tokens.
+
+    Few tokens leave some directions quiet by chance, and whitening flatters a difference there.
+    """
+
+    def filter_of(rows: np.ndarray) -> np.ndarray:
+        whiten = whitener(rows)
+        weights = whiten @ (planted @ whiten)
+        return weights / max(weights @ planted, 1e-30)
+
+    folds = np.arange(len(residuals)) % min(_FOLDS, len(residuals))
+    held_out = sum(
+        np.square(residuals[folds == fold] @ filter_of(residuals[folds != fold])).sum()
+        for fold in np.unique(folds)
+    )
+    return float(np.sqrt(np.square(residuals @ filter_of(residuals)).sum() / max(held_out, 1e-30)))

@@ -115,7 +115,9 @@ def _matches(column: pd.Series, wanted: object) -> np.ndarray:
         exact = [label for label in present if str(label) == str(value)]
         if not (alike := [label for label in present if _text(label) == _text(value)]):
             shown = ", ".join(sorted(map(str, present))[:12])
-            raise InputError(f"No token has {value!r} in the column {column.name!r}. It has: {shown}.")
+            raise InputError(
+                f"No token has {value!r} in the column {column.name!r}. It has: {shown}."
+            )
         chosen += exact if exact and column.name == "phone" else alike
     return column.isin(chosen).to_numpy()
 

@@ -31,6 +31,8 @@ def demo_study(output: str | Path = "semaphone-demo", **options: Any) -> Study:
             made = simulate_corpus(Path(scratch, corpus.name))
             (made / readme.name).write_text(_README, encoding="utf-8")
             made.rename(corpus)
-    elif not readme.is_file() or readme.read_bytes().splitlines()[:1] != [_README.encode().splitlines()[0]]:
+    elif not readme.is_file() or readme.read_bytes().splitlines()[:1] != [
+        _README.encode().splitlines()[0]
+    ]:
         raise InputError(f"{corpus} is not the demo's corpus. Name another folder for the demo.")
     return homophone_study(corpus, output, **options)

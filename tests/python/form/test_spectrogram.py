@@ -85,7 +85,9 @@ def test_dither_is_silent_and_faint_sound_is_not(tmp_path):
 def test_empty_bands_do_not_pass_for_a_difference(tmp_path, rate):
     signal = np.random.default_rng(0).normal(0, 0.1, 16000 * 24)
     soundfile.write(tmp_path / "a.wav", signal, 16000)
-    soundfile.write(tmp_path / "b.wav", librosa.resample(signal, orig_sr=16000, target_sr=rate), rate)
+    soundfile.write(
+        tmp_path / "b.wav", librosa.resample(signal, orig_sr=16000, target_sr=rate), rate
+    )
     starts = np.arange(80) * 0.3
     tokens = pd.DataFrame({"start": starts, "end": starts + 0.3, "word": ["a", "b"] * 40})
     tokens["audio"] = [str(tmp_path / f"{word}.wav") for word in tokens["word"]]

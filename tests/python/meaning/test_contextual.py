@@ -94,7 +94,19 @@ def test_other_causal_models_equal_plain_transformers(tmp_path, gpt2, model_type
 
 
 def test_a_masked_model_reads_the_window_between_its_markers(tmp_path):
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "cap", "##itol", "去", "北", "京"]
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        "the",
+        "cap",
+        "##itol",
+        "去",
+        "北",
+        "京",
+    ]
     reader = tokenizers.BertWordPieceTokenizer({piece: n for n, piece in enumerate(pieces)})
     tokenizer = transformers.BertTokenizer(vocab=reader.get_vocab())
     model, _ = small_model(tmp_path, "bert", tokenizer)

@@ -55,7 +55,9 @@ def test_the_adjustment_is_generalized_least_squares():
     form, tokens = speakers_say_both(np.random.default_rng(0), n=60)
     coded = code_covariates(tokens, ["duration", "speaker", "previous_phone"])
     fixed, random = coded.fixed, [indicators(codes).toarray() for codes in coded.factors.values()]
-    precision = np.linalg.inv(np.eye(60) + 2 * random[0] @ random[0].T + sum(u @ u.T for u in random[1:]))
+    precision = np.linalg.inv(
+        np.eye(60) + 2 * random[0] @ random[0].T + sum(u @ u.T for u in random[1:])
+    )
     hat = precision @ fixed @ np.linalg.pinv(fixed.T @ precision @ fixed) @ fixed.T @ precision
     adjustment, values = Adjustment(coded, {"speaker": 2}), form[:, 0]
     np.testing.assert_allclose(adjustment.residuals(values), (precision - hat) @ values, atol=1e-9)
@@ -76,7 +78,10 @@ def test_many_speakers_take_the_sparse_solver_to_the_same_answer(monkeypatch):
 
 def test_a_planted_bump_is_recovered_in_size_and_place():
     form, tokens = speakers_say_both(np.random.default_rng(1), n=600, speakers=30)
-    test, truth = sp.contrast_test(planted(form, tokens["word"] == "b", 3), tokens), sp.bump(SHAPE, 3)
+    test, truth = (
+        sp.contrast_test(planted(form, tokens["word"] == "b", 3), tokens),
+        sp.bump(SHAPE, 3),
+    )
     assert (test.verdict, test.levels, test.counts) == ("differs", ("a", "b"), (300, 300))
     np.testing.assert_allclose(test.difference, truth, atol=0.35)
     assert test.region[truth > 1.5].all()
@@ -138,6 +143,15 @@ def test_words_that_no_speaker_shares_cannot_be_separated_from_speaker():
     assert (test.verdict, test.design) == ("differs", "between levels of speaker (permuted whole)")
 
 
+def test_single_tokens_are_permuted_only_where_no_speakers_are_known():
+    form, tokens = speakers_say_both(np.random.default_rng(6))
+    tokens = tokens.assign(speaker=[0, *range(159)], word=["a", "b"] * 80)
+    form = planted(form, tokens["word"] == "b", 10)
+    assert sp.contrast_test(form, tokens).verdict == "cannot be separated from speaker"
+    tokens["audio"] = "clips/" + tokens["speaker"].astype(str) + ".wav"
+    assert sp.contrast_test(form, tokens).verdict == "differs"
+
+
 def test_few_speakers_limit_the_verdict():
     form, tokens = speakers_say_both(np.random.default_rng(7), speakers=3)
     form = planted(form, tokens["word"] == "b", 3)
@@ -179,7 +193,11 @@ def test_minimal_pairs_crossed_with_speakers():
     assert test.design == "within speaker (signs flipped), crossed with pair"
     assert test.verdict == "differs"
     assert test.region[5:7, 6:8].all()
-    assert test.effect_interval[0] < np.sqrt(np.square(sp.bump(SHAPE, 3)).mean()) < test.effect_interval[1]
+    assert (
+        test.effect_interval[0]
+        < np.sqrt(np.square(sp.bump(SHAPE, 3)).mean())
+        < test.effect_interval[1]
+    )
 
 
 @pytest.mark.parametrize("design", ["speakers", "few speakers", "between", "items", "pairs"])
@@ -195,7 +213,9 @@ def test_intervals_cover_the_truth(design):
         tokens["f0"] = 20 * form[:, 0, 0] + 15 * tokens["group"]
         tokens = tokens.drop(columns="word")
         options |= {"by": "group", "n_draws": 199}
-        low, high = sp.contrast_test(planted(form, tokens["group"], 4), tokens, **options).effect_interval
+        low, high = sp.contrast_test(
+            planted(form, tokens["group"], 4), tokens, **options
+        ).effect_interval
         covered.append(low <= np.sqrt(np.square(sp.bump(SHAPE, 4)).mean()) <= high)
         low, high = sp.response_test(tokens, "f0", **options).effect_interval
         covered.append(low <= 15 <= high)

@@ -18,7 +18,9 @@ from semaphone.stats.accuracy import plan_trials
 def two_words(seed, n=120, separation=1.0):
     rng = np.random.default_rng(seed)
     labels = (np.arange(n) % 3 == 0).astype(int)
-    form, meaning = rng.normal(1, 1, (2, n, 8)) + separation * labels[:, None] * rng.normal(size=(2, 1, 8))
+    form, meaning = rng.normal(1, 1, (2, n, 8)) + separation * labels[:, None] * rng.normal(
+        size=(2, 1, 8)
+    )
     return form, meaning, labels
 
 
@@ -89,14 +91,31 @@ def test_accuracies_are_at_chance_without_an_effect_at_unequal_sizes(groups):
     assert (table["p_value"] <= 0.05).mean() <= 0.09
 
 
-def test_adjusted_accuracy_is_not_fooled_by_speakers():
-    rng = np.random.default_rng(0)
-    tokens = pd.DataFrame({"speaker": np.arange(400) % 10})
-    labels = rng.random(400) < np.where(tokens["speaker"] < 5, 0.85, 0.15)
-    form = rng.normal(size=(400, 10)) + 2 * rng.normal(size=(10, 10))[tokens["speaker"]]
-    adjusted = sp.adjusted_features(form, tokens)
-    assert sp.discriminant_accuracy(form, labels).accuracy > 0.7
-    assert sp.discriminant_accuracy(adjusted, labels, groups=tokens["speaker"]).accuracy < 0.57
+@pytest.mark.parametrize("effect", [0, 1])
+def test_adjusted_accuracy_is_at_chance_under_confounds_and_above_it_with_an_effect(effect):
+    rng, plain, adjusted = np.random.default_rng(0), [], []
+    for _ in range(20):
+        tokens = pd.DataFrame({"speaker": np.arange(200) % 20, "tempo": rng.normal(size=200)})
+        labels = tokens["tempo"] + (tokens["speaker"] < 10) + rng.normal(size=200) > 0.5
+        form = rng.normal(size=(200, 20)) + rng.normal(size=(20, 20))[tokens["speaker"]]
+        form += np.outer(tokens["tempo"], rng.normal(size=20)) + effect * np.outer(
+            labels, rng.normal(size=20)
+        )
+        meaning = rng.normal(size=(200, 20)) + np.outer(labels, np.arange(20))
+        options = {"groups": tokens["speaker"], "covariates": tokens, "n_permutations": 0}
+        plain.append(sp.discriminant_accuracy(form, labels, n_permutations=0).accuracy)
+        adjusted.append(
+            [
+                sp.discriminant_accuracy(form, labels, **options).accuracy,
+                sp.mapping_accuracy(form, meaning, labels, **options).accuracy,
+                sp.mapping_accuracy(meaning, form, labels, **options).accuracy,
+            ]
+        )
+    assert np.mean(plain) > 0.68
+    if effect:
+        assert np.mean(adjusted, axis=0).min() > 0.58
+    else:
+        assert np.mean(adjusted, axis=0) == pytest.approx([0.5] * 3, abs=0.035)
 
 
 def test_r_l2_equals_ldls_own_predictions():
@@ -104,7 +123,9 @@ def test_r_l2_equals_ldls_own_predictions():
     model = sp.LDL().fit(form, meaning)
     table = sp.token_alignment(form, meaning, pd.DataFrame({"word": labels}))
     expected = [(model.comprehend(form), meaning), (model.produce(meaning), form)]
-    assert table["r_l2"].tolist() == pytest.approx([(a**2).sum() / (b**2).sum() for a, b in expected])
+    assert table["r_l2"].tolist() == pytest.approx(
+        [(a**2).sum() / (b**2).sum() for a, b in expected]
+    )
     assert table["p_value"].isna().all()
 
 
@@ -148,7 +169,9 @@ def test_duration_regressions_equal_scikit_learns_and_the_parts_add_up():
     duration = form[:, 0] + meaning[:, 0]
     r2 = sp.duration_regressions(form, meaning, duration).set_index("predictors")["r2"]
     for name, values in (("form", form), ("meaning", meaning)):
-        assert r2[name] == pytest.approx(LinearRegression().fit(values, duration).score(values, duration))
+        assert r2[name] == pytest.approx(
+            LinearRegression().fit(values, duration).score(values, duration)
+        )
     assert r2["form predicted from meaning"] == pytest.approx(r2["meaning"])
     assert max(r2["deflated form"], r2["permuted form"]) < 0.2 < r2["form"]
     shares = sp.frobenius_decomposition(form, meaning, duration).pivot(
@@ -160,7 +183,9 @@ def test_duration_regressions_equal_scikit_learns_and_the_parts_add_up():
 
 def test_pause_test_equals_rs():
     paused = np.r_[np.arange(50) < 15, np.arange(50) < 25]
-    tokens = pd.DataFrame({"word": np.repeat(["a", "b"], 50), "pause_before": paused, "pause_after": False})
+    tokens = pd.DataFrame(
+        {"word": np.repeat(["a", "b"], 50), "pause_before": paused, "pause_after": False}
+    )
     table = sp.pause_tests(tokens)
     # prop.test(c(15, 25), c(50, 50))
     assert table.iloc[0, 1:].tolist() == pytest.approx([0.3, 0.5, 3.375, 0.06619], abs=1e-5)

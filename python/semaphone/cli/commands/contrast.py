@@ -16,7 +16,9 @@ def contrast(
     corpus: CorpusArgument,
     output: OutputFolder,
     by: By,
-    within: Annotated[str | None, Option(help="Compare once for each value of this column.")] = None,
+    within: Annotated[
+        str | None, Option(help="Compare once for each value of this column.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Test whether any two groups of tokens sound alike."""

@@ -22,10 +22,10 @@ _BAND = {"color": "#d5d9dd", "linewidth": 7}
 
 
 @house_style()
-def plot_effects(study: Study, response: str | None = None, *, ax: Axes | None = None) -> Axes:
+def plot_effect_sizes(study: Study, response: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw each pair's effect size with its interval: that of form, or of a numeric response.
 
-    >>> sp.plot_effects(sp.read_study(results), "duration").get_xlabel()
+    >>> sp.plot_effect_sizes(sp.read_study(results), "duration").get_xlabel()
     'Second minus first (ms)'
     """
     table = study.responses.query("response == @response") if response else study.pairs
@@ -95,7 +95,10 @@ def plot_confusion(study: Study, *, ax: Axes | None = None) -> Axes:
     >>> sp.plot_confusion(sp.read_study(results)).get_xlabel()
     'Classified as'
     """
-    counts, ax = study.confusion.pivot(index="true", columns="predicted", values="tokens"), axes_or_new(ax)
+    counts, ax = (
+        study.confusion.pivot(index="true", columns="predicted", values="tokens"),
+        axes_or_new(ax),
+    )
     image = ax.imshow(counts.div(counts.sum(axis=1), axis=0), SEQUENTIAL, vmin=0, vmax=1)
     ax.set_xticks(range(len(counts)), counts.columns, rotation=90)
     ax.set_yticks(range(len(counts)), counts.index)

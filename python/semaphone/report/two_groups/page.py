@@ -114,7 +114,7 @@ def _effects(study: Study) -> Section:
         "cells, corrected for noise. The test gives more weight to patterns in which tokens vary "
         "little, so the verdict and the interval can disagree."
     )
-    draw = _per_pair(study, overviews.plot_effects, response=responses)
+    draw = _per_pair(study, overviews.plot_effect_sizes, response=responses)
     return Section("Effects", [Figure("effects", draw, caption, "pairs")])
 
 
@@ -136,7 +136,9 @@ def _classification(study: Study) -> Section:
         headings |= {"accuracy": "Accuracy", "standard_error": "SE", "baseline": "Baseline"}
         blocks.append(Table(headed(study.classification, headings), "All pairs, and all words."))
     if "confusion" in study.tables:
-        draw = _row(study, [overviews.plot_confusion], min(6.5, 2.5 + overviews.height_for(study) / 2))
+        draw = _row(
+            study, [overviews.plot_confusion], min(6.5, 2.5 + overviews.height_for(study) / 2)
+        )
         caption = "Which pairs are taken for which. Pairs that share a word count as one."
         blocks.append(Figure("confusion", draw, caption, "confusion"))
     headings = {"pair": "Pair", "pause": "Pause", "share_a": "Share of a", "share_b": "Share of b"}

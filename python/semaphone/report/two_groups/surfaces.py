@@ -198,7 +198,9 @@ def plot_example_token(study: Study, *, normalized: bool = True, ax: Axes | None
         values, SEQUENTIAL, origin="lower", aspect="auto", extent=extent, vmin=values.max() - 70
     )
     ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_title("dB", fontsize=8)
-    ax.set(xlabel="Time (ms)", ylabel="Frequency (Hz)", title=f"{token['word']}, {length_ms:.0f} ms")
+    ax.set(
+        xlabel="Time (ms)", ylabel="Frequency (Hz)", title=f"{token['word']}, {length_ms:.0f} ms"
+    )
     return ax
 
 

@@ -1,6 +1,7 @@
 """One pair's descriptive experiments: classification, mappings, and the part played by duration."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from semaphone.ldl.token_alignment import token_alignment
 from semaphone.runtime.seeds import derive_seed, random_stream
 from semaphone.stats.components import Components
 from semaphone.stats.covariates import DEFAULT_COVARIATES, two_levels
-from semaphone.stats.deflation import adjusted_features, pls_deflate
+from semaphone.stats.deflation import pls_deflate
 from semaphone.stats.descriptives import pause_tests
 from semaphone.stats.discriminant import discriminant_accuracy
 from semaphone.studies.two_groups.method import Method
@@ -22,7 +23,6 @@ from semaphone.studies.two_groups.pair_tests import Pair
 MOST_TOKENS_PER_GROUP = 1000
 # With about as many components as tokens, held-out predictions are noise.
 _TOKENS_PER_COMPONENT = 4
-_PERMUTATIONS = 99
 
 
 @dataclass(frozen=True)
@@ -76,20 +76,20 @@ def _accuracies(
     seed: int,
 ) -> pd.DataFrame:
     labels, duration = two_levels(tokens, pair.by)[1], tokens["duration"].to_numpy()
-    covariates = method.adjusted_for(tokens, DEFAULT_COVARIATES, pair.by)
-    covariates += filter(None, [pair.item, pair.pair_by])
-    # Each input with the groups that its folds keep apart, and its permutations.
-    inputs = {
-        "original": (form, None, _PERMUTATIONS),
-        "deflated": (pls_deflate(form, duration), None, 0),
-        "duration only": (np.column_stack([duration, np.ones(len(form))]), None, 0),
+    covariates = tokens[method.adjusted_for(tokens, DEFAULT_COVARIATES, pair.by)]
+    for name in filter(None, [pair.item, pair.pair_by]):
+        covariates[name] = tokens[name].astype(str)
+    no_baseline: dict[str, Any] = {"n_permutations": 0}
+    inputs: dict[str, tuple[np.ndarray, dict[str, Any]]] = {
+        "original": (form, {}),
+        "deflated": (pls_deflate(form, duration), no_baseline),
+        "duration only": (np.column_stack([duration, np.ones(len(form))]), no_baseline),
     }
     if pair.by != "speaker" and tokens["speaker"].nunique() > 1:
-        adjusted = adjusted_features(form, tokens, covariates)
-        inputs["adjusted"] = (adjusted, tokens["speaker"], _PERMUTATIONS)
+        inputs["adjusted"] = (form, {"groups": tokens["speaker"], "covariates": covariates})
     rows = []
-    for name, (values, groups, permutations) in inputs.items():
-        options = {"groups": groups, "n_permutations": permutations, "seed": seed}
+    for name, (values, special) in inputs.items():
+        options = {"seed": seed, **special}
         results = {"discriminant": discriminant_accuracy(values, labels, **options)}
         if meaning is not None:
             results["comprehension"] = mapping_accuracy(values, meaning, labels, **options)

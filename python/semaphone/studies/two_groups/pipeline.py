@@ -78,7 +78,9 @@ def compare_pairs(
     if method.form == "spectrogram":
         lengths = tokens["end"] - tokens["start"]
         example = int((lengths - lengths.quantile(0.9)).abs().argmin())
-        tables["example"] = tokens.iloc[[example]][["word", "start", "end"]].reset_index(names="row")
+        tables["example"] = tokens.iloc[[example]][["word", "start", "end"]].reset_index(
+            names="row"
+        )
         arrays["example_spectrogram"] = plain_spectrogram(tokens.iloc[[example]])
 
     versions = next((result.gam.versions for result in results if result.gam), {})
