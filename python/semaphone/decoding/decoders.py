@@ -61,7 +61,7 @@ def fit_decoders(
     require_choice(alpha_search, ALPHA_SEARCHES, "alpha_search")
     penalties = ALPHAS if alphas is None else np.sort(np.ravel(alphas).astype(float))
     if not len(penalties) or not (np.isfinite(penalties) & (penalties > 0)).all():
-        raise InputError(f"alphas must be one or more numbers above zero, not {alphas}.")
+        raise InputError(f"alphas must be one or more numbers above zero, not {alphas!r}.")
     backend, (_, n_channels, n_times) = Backend(device), X.shape
     members, level, Y = halves.members(rows), typical_level(X), Y - Y.mean(axis=0)
     shape = (Y.shape[1], n_times, len(halves.train))

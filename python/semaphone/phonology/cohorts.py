@@ -1,6 +1,6 @@
 """Cohorts: the words that are still possible after each phoneme, and what they predict."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 
@@ -46,20 +46,22 @@ def cohort_measures(
     """
     rarest = min(frequencies.values())
     entries = dict.fromkeys(heard, rarest)
-    cohorts: dict[Phones, Counter] = {
-        phones[:length]: Counter() for _, phones in entries for length in range(len(phones) + 1)
+    cohorts: dict[Phones, dict[str, float]] = {
+        phones[:length]: defaultdict(float)
+        for _, phones in entries
+        for length in range(len(phones) + 1)
     }
     for (word, phones), frequency in (entries | dict(frequencies)).items():
         for length in range(len(phones) + 1):
             if (cohort := cohorts.get(phones[:length])) is None:
                 break
             cohort[word] += frequency
-    totals = {start: cohort.total() for start, cohort in cohorts.items()}
+    totals = {start: sum(cohort.values()) for start, cohort in cohorts.items()}
     measures = {}
     for start in filter(None, cohorts):
         shares = np.fromiter(cohorts[start].values(), float) / totals[start]
         surprisal = np.log2(totals[start[:-1]] / totals[start])
-        measures[start] = surprisal, -shares @ np.log2(shares), np.log10(totals[start])
+        measures[start] = surprisal, float(-shares @ np.log2(shares)), np.log10(totals[start])
     return measures
 
 

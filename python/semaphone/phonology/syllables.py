@@ -43,7 +43,8 @@ def morpheme_starts(
     In a segmentation, ``<`` follows a prefix, ``>`` precedes a suffix and ``+`` joins roots.
     """
     parts = re.split(r"([<>+])", segmentation)
-    marks, listed, kinds = ["", *parts[1::2], ""], [], {}
+    marks, kinds = ["", *parts[1::2], ""], {}
+    listed: list[str] = []
     for number, part in enumerate(parts[::2]):
         if not part.split():
             raise InputError(

@@ -85,12 +85,11 @@ def analyse_sound(spoken: PhonemeFeatures, run: Run) -> None:
     settings, units = run.settings, _units(spoken.phonemes, run)
     settings["rate_hz"] = analysis_rate(spoken.phonemes["audio"].unique().tolist())
     bands = {name: settings[name] for name in ("n_bands", "spacing", "scale", "step_ms")}
-    epochs_of = partial(sound_epochs, rate=settings["rate_hz"], **bands)
     alone = replace(run, options=replace(run.options, n_splits=settings["n_sound_splits"]), jobs=1)
 
     def decode(name: str, noise: float) -> dict[str, np.ndarray]:
         unit = rows_of(spoken, units[name])
-        epochs = epochs_of(unit.phonemes)
+        epochs = sound_epochs(unit.phonemes, settings["rate_hz"], **bands)
         if noise:
             draws = random_stream(settings["seed"], "noise", name).normal(size=epochs.signal.shape)
             epochs.signal[:] += noise * epochs.signal.std(axis=0) * draws
