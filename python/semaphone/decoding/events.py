@@ -24,7 +24,7 @@ def read_events(path: str | Path) -> pd.DataFrame:
         ).dropna(how="all")  # fmt: skip
     except (ValueError, EOFError) as error:
         raise InputError(f"{path} is not tab-separated UTF-8 ({error}). Save it so.") from error
-    events = events.rename(columns=lambda name: name.strip().lower())
+    events = events.rename(columns=lambda name: "_".join(name.lower().split()))
     require_columns(events.columns, ["onset", "duration"], f"The tab-separated event file {path}")
     if "trial_type" in events and events["trial_type"].str.startswith("{").any():
         fields = pd.DataFrame([_fields(cell, path) for cell in events["trial_type"]], events.index)
