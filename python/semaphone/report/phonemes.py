@@ -61,7 +61,7 @@ def phoneme_findings(study: Study) -> list[str]:
             + (
                 f"are also decoded from the {signal} ({shifted}). Distrust scores of their size."
                 if shifted
-                else f"are not decoded from the {signal}, as they should not be."
+                else f"are not decoded from the {signal}: the control holds."
             )
         )
         if len(groups):
@@ -77,7 +77,7 @@ def _dynamics(study: Study, signal: str) -> list[str]:
     held = study.curves[study.curves["signal"] == signal].query("analysis == 'history'")
     counts = held[held["significant"] & (held["t"] > 0)].groupby("time_ms").size()
     sentences = [
-        f"One moment of the {signal} holds up to {count} of the last {HISTORY} phonemes."
+        f"One moment of the {signal} holds {count} of the last {HISTORY} phonemes."
         for count in counts.nlargest(1)
     ]
     tests = study.tables.get("comparisons", pd.DataFrame(columns=["signal", "measure"]))
@@ -86,8 +86,8 @@ def _dynamics(study: Study, signal: str) -> list[str]:
         moves = row.p_value <= _LEVEL and row.a > row.b
         sentences.append(
             f"The {signal}'s code {'moves' if moves else 'shows no sign of moving'}: features stay "
-            f"above half their peak for {row.a:.0f} ms, and one decoder for {row.b:.0f} ms "
-            f"(p = {row.p_value:.2g})."
+            f"above half their peak for {row.a:.0f} ms, and one decoder for {row.b:.0f} ms"
+            + (f" (p = {row.p_value:.2g})." if moves else ".")
         )
     return sentences
 
