@@ -133,7 +133,7 @@ def _run(
     device = model.network.device
     model.network.config.use_cache = False
     batch_tokens = _BATCH_TOKENS.get(device.type, _ACCELERATOR_BATCH_TOKENS)
-    with step(label, len(row_of)) as advance, torch.inference_mode(), _threads(count_jobs(jobs)):
+    with step(label, len(row_of)) as advance, torch.inference_mode(), _threads(jobs):
         for batch in batches(list(row_of), batch_tokens):
             inputs = {name: torch.from_numpy(x).to(device) for name, x in batch.inputs.items()}
             result[[row_of[window] for window in batch.windows]] = compute(batch, inputs)
@@ -142,11 +142,11 @@ def _run(
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def _threads(jobs: int | None) -> Iterator[None]:
     import torch
 
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(min(before, count_jobs(jobs)))
     try:
         yield
     finally:

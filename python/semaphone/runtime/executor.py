@@ -41,7 +41,8 @@ def parallel_map(
     run = joblib.Parallel(
         workers, prefer="processes" if processes else "threads", return_as="generator"
     )
-    libraries, threads = _thread_pools(len(sys.modules)), cores // workers
+    libraries = _thread_pools(len(sys.modules))
+    threads = min([cores // workers, *(pool["num_threads"] for pool in libraries.info())])
 
     def run_in_thread(item: Item) -> Result:
         # OpenMP keeps a limit for each thread, and a new thread starts without one.

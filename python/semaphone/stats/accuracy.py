@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from semaphone.runtime.errors import InputError, require_at_least
 from semaphone.runtime.seeds import random_stream
-from semaphone.stats.adjustment import Adjustment, fit_adjustment
+from semaphone.stats.adjustment import Adjustment, fit_adjustment, indicators
 from semaphone.stats.covariates import code_covariates
 from semaphone.stats.folds import grouped_folds, shuffled_folds
 from semaphone.stats.permutation import permutation_p_value, permutations_within
@@ -103,7 +103,8 @@ def fold_views(
     """Yield the values as folds see them, with those folds' numbers.
 
     Covariates are taken out by a fit to each fold's training tokens. A fit to all tokens would
-    leave training and test with opposite errors, and accuracy far below chance.
+    leave training and test with opposite errors, and accuracy far below chance. Training cannot
+    know a held-out voice, so each speaker's own mean is taken out as well.
     """
     if covariates is None:
         yield values, range(len(folds))
@@ -111,4 +112,7 @@ def fold_views(
     coded = code_covariates(covariates, list(covariates.columns))
     ratios = fit_adjustment(coded, values).ratios
     for number, unseen in enumerate(folds):
-        yield Adjustment(coded, ratios, unseen).residuals(values) + values.mean(axis=0), [number]
+        view = Adjustment(coded, ratios, unseen).residuals(values)
+        if (speakers := coded.factors.get("speaker")) is not None:
+            view -= (indicators(speakers).T @ view / np.bincount(speakers)[:, None])[speakers]
+        yield view + values.mean(axis=0), [number]

@@ -9,7 +9,7 @@ import pandas as pd
 from semaphone.stats.adjustment import Adjustment, fit_adjustment, indicators, whitener
 from semaphone.stats.covariates import Covariates, code_covariates, level_codes
 from semaphone.stats.designs import Design, cell_codes
-from semaphone.stats.permutation import permutation_p_value, sign_flips
+from semaphone.stats.permutation import permutation_p_value
 
 _TINY = 1e-9
 
@@ -109,32 +109,36 @@ def draw_null(
     if design.crossed:
         kept = design.crossed.column if design.crossed.kind == "between" else None
         scores = adjustment.residuals(both, keep=kept) * adjusted[:, -1:] / information
-        whiten = whitener(adjusted[:, :tested])
-        draws = _add_crossed(
-            draws, scores, whiten, design.main.codes, design.crossed.codes, rng, n_draws
+        draws = np.resize(draws, (n_draws, draws.shape[1]))
+        draws[:, :-1] += _crossed_noise(
+            scores, whitener(adjusted[:, :tested]), design, n_draws, rng
         )
     estimate = labels @ adjusted[:, :-1] / information
     return NullDraws(estimate, draws[:, :-1], draws[:, -1], adjusted[:, :-1], information)
 
 
-def _add_crossed(
-    draws: np.ndarray,
-    scores: np.ndarray,
-    whiten: np.ndarray,
-    main: np.ndarray,
-    crossed: np.ndarray,
-    rng: np.random.Generator,
-    n_draws: int,
+def _crossed_noise(
+    scores: np.ndarray, whiten: np.ndarray, design: Design, n_draws: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Add sign flips of the second unit's scores, less the cells' noise, which draws already hold.
+    """Draw the error that the second unit's own differences add, from the tokens' scores.
 
-    The subtraction goes by principal directions, because units often vary in just a few.
+    The main draws already hold the noise of the cells, so that is taken off the units' spread. It
+    goes by principal directions, because units often vary in just a few. The draws have the tails
+    of Student's t, for the number of units that the estimate really rests on.
     """
-    by_unit = indicators(crossed).T @ scores
-    by_cell = indicators(cell_codes(main, crossed)).T @ scores[:, : len(whiten)] @ whiten
-    units, spread, directions = np.linalg.svd(by_unit[:, : len(whiten)] @ whiten, False)
+    assert design.crossed
+    scores, weights, tested = scores[:, :-1], scores[:, -1], len(whiten)
+    weights = weights / (weights.sum() or 1)
+    scores = scores - np.outer(weights, scores.sum(axis=0))
+    members = indicators(design.crossed.codes).T
+    leverage = np.clip(members @ weights, 0, 0.5)
+    by_unit = members @ scores / np.sqrt(1 - leverage)[:, None]
+    cells = indicators(cell_codes(design.main.codes, design.crossed.codes)).T
+    by_cell = cells @ scores[:, :tested] @ whiten
+    units, spread, directions = np.linalg.svd(by_unit[:, :tested] @ whiten, full_matrices=False)
     excess = np.maximum(0, spread**2 - np.square(by_cell @ directions.T).sum(axis=0))
     total = max(0, np.square(spread).sum() - np.square(by_cell).sum())
-    share = np.sqrt(excess * total / max(excess.sum(), 1e-300)) / np.maximum(spread, 1e-300)
-    added = (sign_flips(len(units), n_draws, rng) @ units * share) @ (units.T @ by_unit)
-    return np.resize(draws, added.shape) + added
+    share = np.sqrt(excess * total / max(excess.sum(), _TINY**3)) / np.maximum(spread, _TINY**3)
+    freedom = max(1, 1 / max(np.square(leverage).sum(), _TINY) - 1)
+    tails = np.sqrt(freedom / rng.chisquare(freedom, (n_draws, 1)))
+    return rng.standard_normal((n_draws, len(share))) * tails * share @ (units.T @ by_unit)

@@ -15,6 +15,7 @@ from semaphone.stats.components import Components
 from semaphone.stats.covariates import DEFAULT_COVARIATES, two_levels
 from semaphone.stats.deflation import pls_deflate
 from semaphone.stats.descriptives import pause_tests
+from semaphone.stats.designs import choose_design
 from semaphone.stats.discriminant import discriminant_accuracy
 from semaphone.studies.two_groups.method import Method
 from semaphone.studies.two_groups.pair_tests import Pair
@@ -76,17 +77,20 @@ def _accuracies(
     seed: int,
 ) -> pd.DataFrame:
     labels, duration = two_levels(tokens, pair.by)[1], tokens["duration"].to_numpy()
-    covariates = tokens[method.adjusted_for(tokens, DEFAULT_COVARIATES, pair.by)]
-    for name in filter(None, [pair.item, pair.pair_by]):
-        covariates[name] = tokens[name].astype(str)
+    design = choose_design(tokens, labels, pair.by, item=pair.item, pair_by=pair.pair_by)
+    names = [*method.adjusted_for(tokens, DEFAULT_COVARIATES, pair.by), *design.factors]
+    covariates = tokens[list(dict.fromkeys(names))].astype(dict.fromkeys(design.factors, str))
+    # Units that have one label cannot be adjusted for, and must be new to the classifier instead.
+    covariates = covariates.drop(columns=design.whole_units, errors="ignore")
+    apart = [*design.whole_units, "speaker"][0]
     no_baseline: dict[str, Any] = {"n_permutations": 0}
     inputs: dict[str, tuple[np.ndarray, dict[str, Any]]] = {
         "original": (form, {}),
         "deflated": (pls_deflate(form, duration), no_baseline),
         "duration only": (np.column_stack([duration, np.ones(len(form))]), no_baseline),
     }
-    if pair.by != "speaker" and tokens["speaker"].nunique() > 1:
-        inputs["adjusted"] = (form, {"groups": tokens["speaker"], "covariates": covariates})
+    if tokens.groupby(labels)[apart].nunique().min() > 1:
+        inputs["adjusted"] = (form, {"groups": tokens[apart], "covariates": covariates})
     rows = []
     for name, (values, special) in inputs.items():
         options = {"seed": seed, **special}
