@@ -32,8 +32,10 @@ def write_clips(
     output = Path(output)
     if output.exists() and (output.is_file() or any(output.iterdir())):
         raise InputError(f"{output} is not an empty folder. Choose a new one for the clips.")
-    around = {"words": corpus.tokens, "phones": corpus.phones} if corpus else {}
-    around = {name: rows[rows["audio"].isin(tokens["audio"])] for name, rows in around.items()}
+    around = {}
+    if corpus:
+        words = corpus.tokens[corpus.tokens["audio"].isin(tokens["audio"])]
+        around = {"words": words, "phones": corpus.phones_of(words)}
     names, origins = [], []
     with step("Writing clips", len(tokens)) as advance:
         for number, token in enumerate(tokens.to_dict("records"), 1):

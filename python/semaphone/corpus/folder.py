@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -30,27 +31,40 @@ _BATCHES_FOR_PROCESSES = 12
 _Skipped = list[tuple[str, str | None, str]]
 
 
-def read_folder(
-    folder: str, alignments: str | None, reader: BatchReader, jobs: int | None
+def read_recordings(
+    recordings: list[Recording], reader: BatchReader, jobs: int | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a folder's rows, and what was left out."""
-    recordings, skipped = _find_recordings(folder, alignments or folder)
+    """Return the recordings' rows, and what was left out."""
     batches = list(_batches(recordings))
     large = len(batches) >= _BATCHES_FOR_PROCESSES
-    results = parallel_map(
-        reader, batches, label="Reading the corpus", jobs=jobs if large else 1, processes=large
-    )
+    label = f"Reading the {reader.unit}s"
+    results = parallel_map(reader, batches, label=label, jobs=jobs if large else 1, processes=large)
     parts = [rows for rows, _ in results if len(rows)] or [results[0][0]]
-    excluded = [exclusions.files_aside(skipped), *(left_out for _, left_out in results)]
     table = pd.concat(parts, ignore_index=True)
     if not table["channel"].any():
         del table["channel"]
     if table["previous_phone"].isna().all() and reader.unit == "word":
         del table["previous_phone"], table["next_phone"]
-    return _separate_diarized_speakers(table), pd.concat(excluded, ignore_index=True)
+    excluded = pd.concat([left_out for _, left_out in results], ignore_index=True)
+    return _separate_diarized_speakers(table), excluded
 
 
-def _find_recordings(folder: str, alignment_folder: str) -> tuple[list[Recording], _Skipped]:
+def read_phones(
+    recordings: list[Recording], reader: BatchReader, jobs: int | None, tokens: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the phones of some of a corpus's tokens, from their own recordings alone."""
+    wanted = set(tokens["audio"].unique())
+    chosen = [recording for recording in recordings if recording.audio in wanted]
+    phones = read_recordings(chosen, replace(reader, unit="phone"), jobs)[0]
+    token = pd.Index(tokens["token_id"]).get_indexer(phones["token_id"])
+    phones = phones[token >= 0].reset_index(drop=True)
+    # Metadata, and what depends on the rest of the corpus, is already in the tokens.
+    known = tokens[["speaker", *(name for name in tokens if name not in phones)]]
+    return phones.assign(**known.take(token[token >= 0]).reset_index(drop=True))
+
+
+def find_recordings(folder: str, alignment_folder: str) -> tuple[list[Recording], pd.DataFrame]:
+    """Return a folder's recordings with their alignments, and the files that have no place."""
     audio = list_files(folder, AUDIO_SUFFIXES)
     if not audio:
         raise InputError(
@@ -75,7 +89,7 @@ def _find_recordings(folder: str, alignment_folder: str) -> tuple[list[Recording
             skipped += [(exclusions.NO_AUDIO, None, p) for p in found[name] if _is_alignment(p)]
     ctms = [(name, path) for name, paths in listed.items() for path in paths if _is_ctm(path)]
     skipped += _attach_ctms(ctms, recordings, match)
-    return list(recordings.values()), skipped
+    return list(recordings.values()), exclusions.files_aside(skipped)
 
 
 def _is_ctm(path: str) -> bool:

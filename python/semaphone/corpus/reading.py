@@ -12,14 +12,16 @@ import pandas as pd
 from semaphone.corpus import exclusions
 from semaphone.corpus.batch import BatchReader
 from semaphone.corpus.channels import ChannelChoice, parse_channel
-from semaphone.corpus.folder import read_folder
+from semaphone.corpus.folder import find_recordings, read_phones, read_recordings
 from semaphone.corpus.metadata import Metadata, join_metadata, read_metadata
 from semaphone.corpus.token_table import read_token_table
-from semaphone.runtime.errors import InputError, SemaphoneWarning, require_choice
+from semaphone.runtime.errors import InputError, SemaphoneWarning, require_choice, require_columns
 from semaphone.runtime.tables import TableSource
 
 # These are never tokens, so leaving them out is no news.
 _EXPECTED = (exclusions.NOISE, exclusions.UNKNOWN_WORD, exclusions.UNTIMED, exclusions.NO_WORD)
+
+_PhoneReader = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,27 @@ class Corpus:
 
     tokens: pd.DataFrame
     excluded: pd.DataFrame
-    read_phones: Callable[[], pd.DataFrame] | None = field(default=None, repr=False)
+    read_phones: _PhoneReader | None = field(default=None, repr=False)
 
     @cached_property
     def phones(self) -> pd.DataFrame:
         """A row for each phone of each token, read on first use. Empty if phones are not known."""
+        return self.phones_of(self.tokens)
+
+    def phones_of(self, tokens: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows of `phones` for some tokens, and read only their recordings' files.
+
+        >>> loaded = sp.load_corpus(corpus)
+        >>> loaded.phones_of(loaded.tokens.head(2)).token_id.nunique()
+        2
+        """
+        require_columns(tokens.columns, ["token_id"], "The token table")
+        own = self.tokens
+        if tokens is not own:
+            own = own[own["token_id"].isin(tokens["token_id"])].reset_index(drop=True)
         if self.read_phones:
-            return self.read_phones()
-        if "phone" in self.tokens:
-            return self.tokens
-        return self.tokens.head(0).assign(phone=pd.Series(dtype="str"))
+            return self.read_phones(own)
+        return own if "phone" in own else own.head(0).assign(phone=pd.Series(dtype="str"))
 
 
 def load_corpus(
@@ -64,7 +77,7 @@ def load_corpus(
     (True, ['reason', 'audio', 'word', 'start', 'end', 'detail'])
     """
     read = _Request(source, word_tier, phone_tier, alignments, channel, metadata, skip_bad, jobs)
-    return Corpus(*read("word"), partial(_phones_of, read) if read.is_folder else None)
+    return read("word")
 
 
 def read_corpus(
@@ -93,7 +106,8 @@ def read_corpus(
     """
     require_choice(unit, ("word", "phone"), "unit")
     read = _Request(source, word_tier, phone_tier, alignments, channel, metadata, skip_bad, jobs)
-    table, excluded = read(unit)
+    loaded = read(unit)
+    table, excluded = loaded.tokens, loaded.excluded
     if unit == "phone" and (table.empty or "phone" not in table):
         raise InputError(
             f"{read.name} has no phones. Use alignments with a phone tier (name it with "
@@ -124,12 +138,16 @@ class _Request:
     def name(self) -> str:
         return "The token table" if isinstance(self.source, pd.DataFrame) else str(self.source)
 
-    def __call__(self, unit: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def __call__(self, unit: str) -> Corpus:
         channel, facts = parse_channel(self.channel), read_metadata(self.metadata)
+        phones = None
         if self.is_folder:
             reader = BatchReader(unit, self.word_tier, self.phone_tier, channel)
-            folders = _folder(self.name), _folder(self.alignments) if self.alignments else None
-            table, excluded = read_folder(*folders, reader, self.jobs)
+            folders = _folder(self.name), _folder(self.alignments or self.name)
+            recordings, unplaced = find_recordings(*folders)
+            table, excluded = read_recordings(recordings, reader, self.jobs)
+            excluded = pd.concat([unplaced, excluded], ignore_index=True)
+            phones = partial(read_phones, recordings, reader, self.jobs)
         else:
             self._check_table_options()
             table, excluded = read_token_table(self.source, channel, self.jobs)
@@ -141,7 +159,7 @@ class _Request:
             )
         if table.empty and (unit == "word" or not self.is_folder):
             raise InputError(self._why_empty(excluded))
-        return join_metadata(table, facts), excluded
+        return Corpus(join_metadata(table, facts), excluded, phones)
 
     def _check_table_options(self) -> None:
         if not isinstance(self.source, pd.DataFrame) and not Path(self.source).exists():
@@ -166,10 +184,6 @@ class _Request:
             f"{self.name} has no usable tokens. Left out: {_counted(excluded)}, such as "
             f"{' '.join(example).strip().rstrip('.')}. {fix}"
         )
-
-
-def _phones_of(read: _Request) -> pd.DataFrame:
-    return read("phone")[0]
 
 
 def _folder(path: str | Path) -> str:

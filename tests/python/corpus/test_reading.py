@@ -187,3 +187,35 @@ def test_clips_hold_the_token(folder, tmp_path, command):
     words = sp.read_alignment(clip.with_suffix(".TextGrid")).words.set_index("label")
     assert words.start["café"] == pytest.approx(0.1)
     assert command("clips", folder, "--word", "café", "-o", out).code == 2
+
+
+def test_phones_of_tokens_come_from_their_recordings_alone(folder):
+    record(folder / "008/b.wav", {"words": WORDS, "phones": PHONES})
+    ages = pd.DataFrame({"speaker": ["007", "008"], "age": [40, 50]})
+    loaded = sp.load_corpus(folder, metadata=ages)
+    every = sp.read_corpus(folder, unit="phone", metadata=ages)
+    pd.testing.assert_frame_equal(loaded.phones, every)
+    (folder / "007/a.TextGrid").unlink()
+    some = loaded.phones_of(loaded.tokens.iloc[[7, 5, 5]])
+    expected = every.query("speaker == '008' and word in ['café', 'there']")
+    pd.testing.assert_frame_equal(some, expected.reset_index(drop=True))
+    assert loaded.phones_of(loaded.tokens.head(0)).empty
+
+
+def test_tokens_never_replaces_an_input(folder, tmp_path, command):
+    record(folder / "b.wav")
+    (folder / "b.csv").write_text("Begin,End,Label\n0,1,one\n", "utf-16")
+    (tmp_path / "words.tsv").write_text("one\tW AH1 N\n")
+    table = folder / "tokens.csv"
+    assert [command("tokens", folder, "-o", table).code for _ in range(2)] == [0, 0]
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    for arguments in (
+        [folder, "-o", folder / "b.wav"],
+        [folder, "-o", folder / "b.csv"],
+        [folder, "--excluded", folder / "b.csv"],
+        [folder, "--dictionary", tmp_path / "words.tsv", "-o", tmp_path / "words.tsv"],
+        [table, "-o", folder / "007/../tokens.csv"],
+        [folder, "-o", tmp_path / "new.csv", "--excluded", tmp_path / "new.csv"],
+    ):
+        assert command("tokens", *arguments).code == 2
+    assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*")}

@@ -1,17 +1,19 @@
 """``semaphone clips``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from semaphone.cli import corpus_options as reading
+from semaphone.cli.corpus_options import CorpusArgument
+from semaphone.cli.option_groups import READING, takes
 from semaphone.cli.options import Jobs, Seed
 from semaphone.runtime.errors import InputError
 
 
+@takes(READING)
 def clips(
-    corpus: reading.CorpusArgument,
+    corpus: CorpusArgument,
     output: Annotated[Path, Option("--output", "-o", help="A new or empty folder.")],
     word: Annotated[list[str] | None, Option(help="Words, as in there,their. Repeatable.")] = None,
     token_id: Annotated[list[str] | None, Option(help="A token's id. Repeatable.")] = None,
@@ -19,12 +21,8 @@ def clips(
     max_tokens: Annotated[int, Option(min=1, help="Clips of each word, sampled.")] = 20,
     margin: Annotated[float, Option(min=0, help="Seconds kept on either side.")] = 0.25,
     seed: Seed = 0,
-    word_tier: reading.WordTier = None,
-    phone_tier: reading.PhoneTier = None,
-    alignments: reading.Alignments = None,
-    channel: reading.Channel = None,
-    skip_bad: reading.SkipBad = False,
     jobs: Jobs = None,
+    **reading: Any,
 ) -> None:
     """Write chosen tokens as WAV files with TextGrids, to check in Praat."""
     from semaphone.corpus.clips import write_clips
@@ -33,15 +31,7 @@ def clips(
 
     if corpus.is_dir() and not (word or token_id or speaker):
         raise InputError(f"Choose tokens of {corpus} with --word, --token-id or --speaker.")
-    loaded = load_corpus(
-        corpus,
-        word_tier=word_tier,
-        phone_tier=phone_tier,
-        alignments=alignments,
-        channel=channel,
-        skip_bad=skip_bad,
-        jobs=jobs,
-    )
+    loaded = load_corpus(corpus, jobs=jobs, **reading)
     chosen = loaded.tokens
     words = [plain_word(one) for given in word or [] for one in given.split(",")]
     for column, wanted in (("word", words), ("token_id", token_id), ("speaker", speaker)):

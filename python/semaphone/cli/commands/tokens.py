@@ -1,17 +1,19 @@
 """``semaphone tokens``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from semaphone.cli import corpus_options as reading
+from semaphone.cli.corpus_options import CorpusArgument
+from semaphone.cli.option_groups import READING, takes
 from semaphone.cli.options import Jobs
 from semaphone.runtime.errors import InputError, require_choice
 
 
+@takes(READING)
 def tokens(
-    corpus: reading.CorpusArgument,
+    corpus: CorpusArgument,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Token table: .csv, .tsv, .parquet or .arrow.")
     ] = None,
@@ -21,36 +23,18 @@ def tokens(
         Path | None, Option(help="Pronunciations for finding pairs.", show_default="CMUdict")
     ] = None,
     min_tokens: Annotated[int, Option(min=1, help="Tokens that each word of a pair needs.")] = 20,
-    word_tier: reading.WordTier = None,
-    phone_tier: reading.PhoneTier = None,
-    alignments: reading.Alignments = None,
-    channel: reading.Channel = None,
-    metadata: reading.Metadata = None,
-    skip_bad: reading.SkipBad = False,
     jobs: Jobs = None,
+    **reading: Any,
 ) -> None:
     """Check a corpus, and write its token table."""
     from semaphone.corpus.reading import load_corpus
     from semaphone.corpus.summary import list_left_out, summarize
-    from semaphone.corpus.table_files import TABLE_SUFFIXES, write_table
+    from semaphone.corpus.table_files import check_outputs, write_table
 
     require_choice(unit, ("word", "phone"), "--unit")
-    taken = [path.resolve() for path in (corpus, *(metadata or []))]
-    for path in filter(None, (output, excluded)):
-        require_choice(path.suffix.lower(), TABLE_SUFFIXES, f"The suffix of {path}")
-        if path.resolve() in taken:
-            raise InputError(f"{path} is already an input or output here. Choose another name.")
-        taken.append(path.resolve())
-    loaded = load_corpus(
-        corpus,
-        word_tier=word_tier,
-        phone_tier=phone_tier,
-        alignments=alignments,
-        channel=channel,
-        metadata=metadata,
-        skip_bad=skip_bad,
-        jobs=jobs,
-    )
+    inputs = [corpus, dictionary, *(reading["metadata"] or [])]
+    check_outputs(filter(None, (output, excluded)), filter(None, inputs))
+    loaded = load_corpus(corpus, jobs=jobs, **reading)
     table = loaded.phones if unit == "phone" else loaded.tokens
     if table.empty:
         raise InputError(f"{corpus} has no phones. Name their tier with --phone-tier.")

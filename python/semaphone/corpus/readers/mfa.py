@@ -1,5 +1,7 @@
 """Montreal Forced Aligner's CSV and JSON."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 from semaphone.corpus.readers.fields import number
@@ -7,13 +9,20 @@ from semaphone.corpus.tiers import ALIGNMENT_LIMIT_MB, NoAlignmentError, Tier
 from semaphone.runtime.cell_types import as_numbers
 from semaphone.runtime.errors import InputError
 from semaphone.runtime.tables import read_table
-from semaphone.runtime.text_files import read_text
+from semaphone.runtime.text_files import read_bytes
+
+
+def is_mfa_csv(path: str | Path) -> bool:
+    """Tell whether one of a table's first lines has the headings Begin, End and Label."""
+    with Path(path).open("rb") as file:
+        # Without its zero bytes, UTF-16 spells the headings as every other encoding does.
+        head = file.read(4096).replace(b"\0", b"").lower().splitlines()
+    return any({b"begin", b"end", b"label"} <= set(re.findall(rb"\w+", line)) for line in head)
 
 
 def read_mfa_csv(path: str) -> list[Tier]:
     """Return a tier for each speaker and type in a table of Begin, End, Label, Type, Speaker."""
-    head = read_text(path, limit_mb=ALIGNMENT_LIMIT_MB)[:4096].lower()
-    if head and not ("begin" in head and "label" in head):
+    if read_bytes(path, limit_mb=ALIGNMENT_LIMIT_MB) and not is_mfa_csv(path):
         raise NoAlignmentError(
             f"{path} is no alignment: it lacks the columns Begin, End and Label."
         )
