@@ -39,7 +39,7 @@ class BatchReader:
     def _open(
         self, recording: Recording, skipped: list[tuple[str, str | None, str]]
     ) -> "_Opened | None":
-        audio, voices, note = recording.audio, recording.voices, ""
+        audio, voices, note = recording.audio, None, ""
         errors: list[str] = []
         for path in recording.alignments:
             if voices is not None or errors:
@@ -51,6 +51,10 @@ class BatchReader:
                 note = str(error)
             except InputError as error:
                 errors.append(str(error))
+        if voices is None and not errors:
+            voices = recording.voices
+        elif recording.ctm:
+            skipped.append((exclusions.DUPLICATE, audio, recording.ctm))
         if voices is None and not errors:
             skipped.append((exclusions.NO_ALIGNMENT, audio, note))
             return None

@@ -21,8 +21,8 @@ _TYPE_FOLDERS = frozenset(
 class Recording:
     """A recording, named by its path in the corpus without the suffix.
 
-    ``alignments`` are its candidate files, the preferred first. ``voices`` are set where one file,
-    already read, aligns many recordings.
+    ``alignments`` are its candidate files, the preferred first. ``voices`` come last, from the
+    file ``ctm``, which may align many recordings and so is already read.
     """
 
     name: str
@@ -30,6 +30,7 @@ class Recording:
     speaker: str = ""
     alignments: list[str] = field(default_factory=list)
     voices: list[Voice] | None = None
+    ctm: str = ""
 
 
 def list_files(folder: str, suffixes: Collection[str]) -> dict[str, list[str]]:

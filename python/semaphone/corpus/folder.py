@@ -17,8 +17,8 @@ from semaphone.corpus.discovery import (
     list_files,
     recording_name,
 )
-from semaphone.corpus.readers.ctm import read_ctm_recordings
-from semaphone.corpus.tiers import Tier, choose_voices
+from semaphone.corpus.readers.ctm import Sides, ctm_tiers, holds_other_units, read_ctm_recordings
+from semaphone.corpus.tiers import choose_voices
 from semaphone.runtime.errors import InputError
 from semaphone.runtime.executor import parallel_map
 from semaphone.runtime.text_files import MEGABYTE
@@ -101,30 +101,39 @@ def _attach_ctms(
 ) -> _Skipped:
     """Give recordings their lines of the CTM files, each of which may align many."""
     skipped: _Skipped = []
-    tiers: dict[str, dict[str, list[Tier]]] = {}
+    gathered: dict[str, dict[str, Sides]] = {}
     for name, path in files:
         try:
             with naming_file(path):
-                aligned = read_ctm_recordings(path)
+                kind, aligned = read_ctm_recordings(path)
         except InputError as error:
             skipped.append((exclusions.UNREADABLE, None, str(error)))
             continue
-        for written, own in aligned.items():
+        for written, sides in aligned.items():
             inside = recording_name(written)
             near = name.rpartition("/")[0] + "/" + inside
             alone = name if len(aligned) == 1 and name in recordings else None
             owner = alone or match(near.lstrip("/")) or match(inside)
             if owner is None:
                 skipped.append((exclusions.NO_AUDIO, None, f"{written} in {path}"))
-            elif recordings[owner].alignments or own[0].name in tiers.get(owner, {}):
+                continue
+            # The two sides of a conversation may come in a file each.
+            known = gathered.setdefault(owner, {}).setdefault(kind, {})
+            if _channels(known) & _channels(sides) or holds_other_units(path):
                 skipped.append((exclusions.DUPLICATE, recordings[owner].audio, path))
             else:
-                tiers.setdefault(owner, {})[own[0].name] = own
-    for owner, kinds in tiers.items():
-        if "words" in kinds:
-            both = kinds["words"] + kinds.get("phones", [])
-            recordings[owner].voices = choose_voices(both, owner, None, None)
+                known |= sides
+                if kind == "words":
+                    recordings[owner].ctm = path
+    for owner, kinds in gathered.items():
+        if kinds.get("words"):
+            tiers = [tier for kind in kinds for tier in ctm_tiers(kind, owner, kinds[kind])]
+            recordings[owner].voices = choose_voices(tiers, owner, None, None)
     return skipped
+
+
+def _channels(sides: Sides) -> set[str]:
+    return {channel.upper().replace("A", "1").replace("B", "2") for channel, _ in sides}
 
 
 def _is_alignment(path: str) -> bool:

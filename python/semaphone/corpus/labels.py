@@ -16,6 +16,7 @@ _UNKNOWN = re.compile(
     r"|(cutoff|error|ext|hes|exclude|unknown)\b.*|(laugh|noise|vocnoise)-.*)[>\]})]+"
 )
 _NOISE = re.compile(r"!sil|<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|\(\(.*\)\)")
+_HESITATION = "[*]"  # from whisper-timestamped
 _VARIANT_NUMBER = re.compile(r"(?<=\S)\(\d+\)$")
 _SPELLED_SYLLABLE = re.compile(
     "[aeiouyæøœɑɐɒɔəɚɛɜɝɨɪɯʉʊʌʏıαεηιουω]+|[аеиоуыэюяіє\u3040-\u30ff\u3400-\u9fff\u1161-\u1175]"
@@ -51,7 +52,7 @@ def describe_label(label: str) -> Label:
         kind = Kind.OTHER_SPEAKER
     elif lower in SILENCES or lower.startswith("<sil"):
         kind = Kind.SILENCE
-    elif not has_letter_or_digit(lower):
+    elif not has_letter_or_digit(lower) and lower != _HESITATION:
         kind = Kind.PUNCTUATION
     elif _UNKNOWN.fullmatch(lower.rstrip(".,?!")):
         kind = Kind.UNKNOWN

@@ -8,32 +8,50 @@ from pathlib import Path
 
 from semaphone.corpus.readers.fields import number, numbered_lines
 from semaphone.corpus.tiers import MalformedError, Tier
+from semaphone.phonology.phones import without_position
 
-_PHONE_FILE = re.compile(r"(^|[._-])(phones?|phn)([._-]|$)", re.IGNORECASE)
+# One recording's rows of start, end, label and confidence, by channel and speaker.
+Sides = dict[tuple[str, str], list[tuple]]
+
+_PHONE_NAME = re.compile(r"(^|[._-])(phones?|phonemes?|phn)([._-]|$)", re.IGNORECASE)
+# NeMo's aligner writes these folders beside "words", with the same file names.
+_OTHER_UNITS = ("tokens", "segments")
 _CHANNELS = {"0": 1, "1": 1, "2": 2, "A": 1, "B": 2}
+_NOT_GIVEN = ("na", "<na>", "null", "unknown")
 
 
 def read_ctm(path: str) -> list[Tier]:
     """Return the tiers of a file that aligns one recording, or of all that it aligns."""
-    recordings = read_ctm_recordings(path, "words")
-    if len(recordings) > 1:
-        for name, tiers in recordings.items():
-            for tier in tiers:
-                tier.speaker = tier.speaker or name
-                tier.extras["recording"] = [name] * len(tier.labels)
-        return _merged([tier for tiers in recordings.values() for tier in tiers])
-    return next(iter(recordings.values()), [Tier.of_rows("words", [])])
+    kind, recordings = read_ctm_recordings(path)
+    if len(recordings) == 1:
+        tiers = ctm_tiers(kind, *recordings.popitem())
+    else:
+        rows = defaultdict(list)
+        for name, sides in recordings.items():
+            for side, own in sides.items():
+                rows[_speaker(name, side, sides) or name] += [(*row, name) for row in own]
+        extras = ["confidence", "recording"]
+        tiers = [Tier.of_rows(kind, own, extras, speaker=who) for who, own in rows.items()]
+    if kind == "phones":
+        tiers += [Tier.of_rows("words", [], speaker=tier.speaker) for tier in tiers]
+    return tiers or [Tier.of_rows("words", [])]
 
 
-def read_ctm_recordings(path: str, kind: str | None = None) -> dict[str, list[Tier]]:
-    """Return each recording's tiers: phones if the file's name says so, else words."""
-    kind = kind or ("phones" if _PHONE_FILE.search(Path(path).stem) else "words")
-    rows: dict[str, dict[tuple[str, str], list[tuple]]] = defaultdict(lambda: defaultdict(list))
+def holds_other_units(path: str) -> bool:
+    """Tell a file of sub-word tokens or sentences that has a twin with the words."""
+    folder = Path(path).parent
+    return folder.name in _OTHER_UNITS and (folder.with_name("words") / Path(path).name).exists()
+
+
+def read_ctm_recordings(path: str) -> tuple[str, dict[str, Sides]]:
+    """Return whether a file holds "words" or "phones", and each recording's rows."""
+    recordings: dict[str, Sides] = defaultdict(lambda: defaultdict(list))
+    labels = set()
     other_reading = False
     for at, line in numbered_lines(path):
-        if line.startswith((";;", "#")):
+        fields, where = line.partition(";;")[0].split(), f"line {at}"
+        if not fields or line.startswith("#"):
             continue
-        fields, where = line.split(), f"line {at}"
         if len(fields) < 5:
             raise MalformedError(f"{where} lacks recording, channel, start, duration or label")
         # Of alternative readings, the first is taken.
@@ -45,32 +63,39 @@ def read_ctm_recordings(path: str, kind: str | None = None) -> dict[str, list[Ti
                 start = number(fields[2], where)
                 end = round(start + number(fields[3], where), 9)
             score, _, speaker = [*fields[5:], "NA", "NA", "NA"][:3]
-            confidence = None if score.upper() in ("NA", "<NA>", "NULL") else number(score, where)
-            speaker = "" if speaker.lower() in ("na", "<na>", "null", "unknown") else speaker
-            row = (start, end, sys.intern(fields[4]), confidence)
-            rows[fields[0]][fields[1], speaker].append(row)
-    return {name: _tiers(name, voices, kind) for name, voices in rows.items()}
+            confidence = None if score.lower() in _NOT_GIVEN else number(score, where)
+            speaker = "" if speaker.lower() in _NOT_GIVEN else speaker
+            labels.add(label := sys.intern(fields[4]))
+            recordings[fields[0]][fields[1], speaker].append((start, end, label, confidence))
+    return _kind(Path(path), labels), dict(recordings)
 
 
-def _tiers(recording: str, voices: dict[tuple[str, str], list[tuple]], kind: str) -> list[Tier]:
-    channels = {channel for channel, _ in voices}
+def _kind(path: Path, labels: set[str]) -> str:
+    placed = sum(label != without_position(label) for label in labels)
+    named = _PHONE_NAME.search(path.stem) or _PHONE_NAME.fullmatch(path.parent.name)
+    if placed > len(labels) / 2:
+        return "phones"
+    if named and all(label.isdecimal() for label in labels) and labels:
+        raise MalformedError("its phones are numbers, which Kaldi's int2sym.pl -f 5 makes symbols")
+    # The words of phone_call.ctm are words all the same.
+    short = sum(len(label) <= 3 for label in labels)
+    return "phones" if named and short > len(labels) / 2 else "words"
+
+
+def ctm_tiers(kind: str, recording: str, sides: Sides) -> list[Tier]:
+    """Return a tier for each channel and speaker of one recording."""
+    channels = {channel for channel, _ in sides}
     tiers = []
-    for (channel, speaker), rows in sorted(voices.items()):
-        # Kaldi writes channel 1 for everything, so that alone chooses no channel.
-        chosen = _CHANNELS.get(channel.upper(), 0) + (channel == "1" and "0" in channels)
-        several = len(channels) > 1
-        named = speaker or (f"{recording}-{channel}" if several else "")
-        on = chosen if several or chosen > 1 else 0
-        tiers.append(Tier.of_rows(kind, rows, ["confidence"], speaker=named, channel=on))
+    for side, rows in sorted(sides.items()):
+        channel = _CHANNELS.get(side[0].upper(), 0) + (side[0] == "1" and "0" in channels)
+        # Tools write 1 or A for every recording, so the first channel alone chooses none.
+        if channel == len(channels) == 1:
+            channel = 0
+        speaker = _speaker(recording, side, sides)
+        tiers.append(Tier.of_rows(kind, rows, ["confidence"], speaker=speaker, channel=channel))
     return tiers
 
 
-def _merged(tiers: list[Tier]) -> list[Tier]:
-    """Join the tiers of a speaker who is in several recordings."""
-    rows: dict[str, list[tuple]] = defaultdict(list)
-    for tier in tiers:
-        scores = tier.extras.get("confidence", [None] * len(tier.labels))
-        columns = (tier.starts, tier.ends, tier.labels, scores, tier.extras["recording"])
-        rows[tier.speaker] += zip(*columns, strict=True)
-    extras = ["confidence", "recording"]
-    return [Tier.of_rows("words", own, extras, speaker=speaker) for speaker, own in rows.items()]
+def _speaker(recording: str, side: tuple[str, str], sides: Sides) -> str:
+    several = any(channel != side[0] for channel, _ in sides)
+    return side[1] or (f"{recording}-{side[0]}" if several else "")

@@ -19,9 +19,15 @@ def gentle_tiers(document: dict[str, Any]) -> list[Tier]:
         where = f"word {at}"
         label = str(word.get("word") or word["alignedWord"])
         start = end = math.nan
-        if "start" in word and "end" in word:
-            start, end = (round(number(word[edge], where), 9) for edge in ("start", "end"))
-            reached = start
+        if word.get("start") is not None:
+            reached = start = round(number(word["start"], where), 9)
+            # Older versions give some words only a duration.
+            end = (
+                number(word["end"], where)
+                if "end" in word
+                else start + number(word["duration"], where)
+            )
+            end = round(end, 9)
             for phone in word.get("phones") or []:
                 begin, reached = reached, round(reached + number(phone["duration"], where), 9)
                 if end > start:

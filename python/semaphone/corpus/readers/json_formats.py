@@ -4,9 +4,11 @@ import json
 
 from semaphone.corpus.readers.gentle import gentle_tiers
 from semaphone.corpus.readers.mfa import mfa_json_tiers
-from semaphone.corpus.readers.whisper import whisper_tiers
+from semaphone.corpus.readers.whisper import transformers_tiers, whisper_cpp_tiers, whisper_tiers
 from semaphone.corpus.tiers import ALIGNMENT_LIMIT_MB, MalformedError, NoAlignmentError, Tier
 from semaphone.runtime.text_files import read_text
+
+_GENTLE_FIELDS = frozenset(("case", "alignedWord", "phones"))
 
 
 def read_json(path: str) -> list[Tier]:
@@ -24,8 +26,12 @@ def read_json(path: str) -> list[Tier]:
             return mfa_json_tiers(document)
         if keys & {"segments", "word_segments"}:
             return whisper_tiers(document)
+        if "transcription" in keys and isinstance(document["transcription"], list):
+            return whisper_cpp_tiers(document)
+        if {"text", "chunks"} <= keys:
+            return transformers_tiers(document)
         if "words" in keys and isinstance(document["words"], list):
-            gentle = any("case" in word or "alignedWord" in word for word in document["words"])
+            gentle = any(_GENTLE_FIELDS.intersection(word) for word in document["words"])
             return gentle_tiers(document) if gentle else whisper_tiers(document)
     except KeyError as error:
         raise MalformedError(f"an entry lacks the field {error}") from error

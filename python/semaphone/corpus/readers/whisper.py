@@ -1,11 +1,18 @@
-"""The JSON of Whisper, its API, whisper-timestamped and WhisperX."""
+"""The JSON of Whisper, its API, whisper-timestamped, WhisperX, whisper.cpp and transformers."""
 
 import math
+import re
 from collections import defaultdict
 from typing import Any
 
+from semaphone.corpus.labels import has_letter_or_digit
 from semaphone.corpus.readers.fields import number
 from semaphone.corpus.tiers import MalformedError, Tier
+
+# whisper.cpp lists its control tokens, such as [_BEG_] and [_TT_150], among those of speech.
+_CONTROL_TOKEN = re.compile(r"\[_\w+\]|<\|.*\|>")
+_UNSPACED_SCRIPT = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_NO_WORD_TIMES = "it has times for segments but none for words ({})"
 
 
 def whisper_tiers(document: dict[str, Any]) -> list[Tier]:
@@ -14,9 +21,7 @@ def whisper_tiers(document: dict[str, Any]) -> list[Tier]:
     if not any(segment.get("words") for segment in segments):
         listed = document.get("word_segments") or document.get("words")
         if not listed and any(segment.get("text", "").strip() for segment in segments):
-            raise MalformedError(
-                "it has times for segments but none for words (Whisper's --word_timestamps True)"
-            )
+            raise MalformedError(_NO_WORD_TIMES.format("Whisper's --word_timestamps True"))
         segments = [{"words": listed or []}]
     rows = defaultdict(list)
     speaker = ""
@@ -33,6 +38,47 @@ def whisper_tiers(document: dict[str, Any]) -> list[Tier]:
     return [
         Tier.of_rows("words", own, ["confidence"], speaker=name) for name, own in rows.items()
     ] or [Tier.of_rows("words", [])]
+
+
+def whisper_cpp_tiers(document: dict[str, Any]) -> list[Tier]:
+    """Join whisper.cpp's tokens, or its segments of a word or less, into words."""
+    words: list[dict[str, Any]] = []
+    for at, segment in enumerate(document["transcription"], 1):
+        # With --diarize, a segment's speaker is its louder channel, and "?" where neither is.
+        channel = segment.get("speaker")
+        speaker = f"SPEAKER_0{channel}" if channel in ("0", "1") else None
+        tokens = [token for token in segment.get("tokens", []) if "offsets" in token]
+        for piece in tokens or [segment]:
+            text = piece["text"]
+            if not text.strip() or _CONTROL_TOKEN.fullmatch(text.strip()):
+                continue
+            if len(text.split()) > 1:
+                raise MalformedError(_NO_WORD_TIMES.format("whisper.cpp's --output-json-full"))
+            start, end = (
+                number(piece["offsets"][edge], f"segment {at}") / 1000 for edge in ("from", "to")
+            )
+            if not words or text[0].isspace() or _UNSPACED_SCRIPT.match(text):
+                words.append({"word": "", "start": start, "end": end, "speaker": speaker})
+            word = words[-1]
+            # A full stop's token takes up the pause after the word.
+            if has_letter_or_digit(text):
+                word["start"] = word["start"] if has_letter_or_digit(word["word"]) else start
+                word["end"] = end
+                if "p" in piece:
+                    word["probability"] = min(piece["p"], word.get("probability", 1))
+            word["word"] += text
+    return whisper_tiers({"words": words})
+
+
+def transformers_tiers(document: dict[str, Any]) -> list[Tier]:
+    """Return the words of the speech recognition pipeline of transformers."""
+    words = [
+        dict(zip(("word", "start", "end"), (chunk["text"], *chunk["timestamp"]), strict=True))
+        for chunk in document["chunks"]
+    ]
+    if any(len(word["word"].split()) > 2 for word in words):
+        raise MalformedError(_NO_WORD_TIMES.format("return_timestamps='word'"))
+    return whisper_tiers({"words": words})
 
 
 def _optional(value: object, where: str) -> float:
