@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from semaphone.form.cues import Form, checked_forms, ngrams
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.model import checked_frequency, checked_matrix
-from semaphone.ldl.neighbours import nearest, scan, standardize, standing
+from semaphone.ldl.neighbours import standardize
 from semaphone.ldl.production import produce_forms
+from semaphone.ldl.ranking import rank_targets
 from semaphone.ldl.solvers import dense
 from semaphone.meaning.lexomes import Lexomes, lexome_lists
 from semaphone.runtime.errors import InputError, SemaphoneWarning, require_at_least
@@ -47,13 +48,7 @@ def target_accuracy(
     targets = checked_matrix(targets, "The targets")
     if len(predicted) > targets.shape[0]:
         raise InputError(f"There are {len(predicted)} predictions but {targets.shape[0]} targets.")
-    winners, ranks = scan(
-        predicted,
-        standardize(targets),
-        lambda i, correlations: (nearest(correlations)[0], standing(correlations, i)[1]),
-        jobs=jobs,
-        ranks_only=True,
-    )
+    winners, ranks = rank_targets(predicted, standardize(targets), jobs)
     same = None
     if forms is not None:
         if len(checked := checked_forms(forms)) != targets.shape[0]:

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from semaphone.ldl.archive import read_archive, write_archive
-from semaphone.ldl.solvers import Matrix, dense, solve_mapping, widrow_hoff
+from semaphone.ldl.solvers import Matrix, dense, product, solve_both_ways, widrow_hoff
 from semaphone.runtime.errors import InputError, require_at_least, require_choice
 from semaphone.runtime.seeds import random_stream
 
@@ -77,8 +77,7 @@ class LDL(BaseEstimator):
                 raise InputError("Incremental learning has no ridge. Give one or the other.")
             return self._learn(C, S, counts, np.zeros((C.shape[1], S.shape[1])))
         weights = None if counts is None else counts / counts.max()
-        self.F_ = solve_mapping(C, S, self.ridge, weights)
-        self.G_ = solve_mapping(S, C, self.ridge, weights)
+        self.F_, self.G_ = solve_both_ways(C, S, self.ridge, weights)
         return self
 
     def partial_fit(self, C: Any, S: Any, frequency: ArrayLike | None = None) -> Self:
@@ -92,7 +91,7 @@ class LDL(BaseEstimator):
 
     def comprehend(self, C: Any) -> np.ndarray:
         """Return the meanings (words, dimensions) that forms predict: S-hat."""
-        return self._input(C, "C", axis=0) @ self.F_
+        return product(self._input(C, "C", axis=0), self.F_)
 
     def produce(self, S: Any) -> np.ndarray:
         """Return the support (words, cues) that meanings give to each cue: C-hat."""

@@ -15,8 +15,6 @@ from semaphone.runtime.executor import count_jobs, parallel_map
 TIE = 1e-10
 # A vector whose spread is less than this share of its mean is constant but for rounding.
 _FLAT = 1e-12
-# Well above the error of a correlation in single precision.
-_SINGLE_ERROR = 2e-5
 # These two bound the memory of a scan at about 1.6 GB, for any lexicon and machine.
 _BLOCK_CELLS = 25_000_000
 _MOST_JOBS = 8
@@ -59,46 +57,37 @@ def scan(
     summarize: Callable[[int, np.ndarray], tuple[Any, ...]],
     *,
     jobs: int | None,
-    ranks_only: bool = False,
 ) -> np.ndarray:
     """Return ``summarize(i, correlations)`` for each vector i, as (summaries, vectors).
 
     A correlation with or of a constant vector is minus infinity, so that it never wins.
-    ``summarize`` may change the array that it is given. With ``ranks_only`` the products are in
-    single precision, at twice the speed, and only those that could change `nearest` or the rank
-    of row i in `standing` are then made exact.
+    ``summarize`` may change the array that it is given.
     """
+    constant = np.flatnonzero(reference.spreads == 0)
+
+    def summarize_block(start: int, block: Standardized) -> np.ndarray:
+        correlations = np.ascontiguousarray(block.rows @ reference.rows.T)
+        correlations[:, constant] = correlations[block.spreads == 0] = -np.inf
+        return np.array([summarize(i, row) for i, row in enumerate(correlations, start)])
+
+    return in_blocks(vectors, reference, summarize_block, jobs)
+
+
+def in_blocks(
+    vectors: np.ndarray,
+    reference: Standardized,
+    summarize: Callable[[int, Standardized], np.ndarray],
+    jobs: int | None,
+) -> np.ndarray:
+    """Join ``summarize(first row, block)``, a row for each vector, into (summaries, vectors)."""
     if vectors.shape[1] != reference.rows.shape[1]:
         raise InputError(
             f"Vectors of {vectors.shape[1]} dimensions cannot be compared with vectors of "
             f"{reference.rows.shape[1]}."
         )
     size = int(np.clip(_BLOCK_CELLS // len(reference.means), 1, _MOST_BLOCK_ROWS))
-    constant = np.flatnonzero(reference.spreads == 0)
-    rough = ranks_only and isinstance(reference.rows, np.ndarray)
-    others = reference.rows.astype(np.float32) if rough else reference.rows
-
-    def settled(i: int, unit: np.ndarray, correlations: np.ndarray) -> np.ndarray:
-        best, own = correlations.max(), correlations[i]
-        if best == -np.inf:
-            return correlations
-        close = correlations >= best - _SINGLE_ERROR
-        if -np.inf < own < best:
-            close |= np.abs(correlations - own) <= _SINGLE_ERROR
-        exact, rows = correlations.astype(float), np.flatnonzero(close)
-        exact[rows] = reference.rows[rows] @ unit
-        return exact
-
-    def summarize_block(start: int) -> np.ndarray:
-        block = standardize(vectors[start : start + size])
-        correlations = np.ascontiguousarray(block.rows.astype(others.dtype, copy=False) @ others.T)
-        correlations[:, constant] = correlations[block.spreads == 0] = -np.inf
-        rows = range(start, start + len(correlations))
-        ready = map(settled, rows, block.rows, correlations) if rough else correlations
-        return np.array(list(map(summarize, rows, ready)))
-
     blocks = parallel_map(
-        summarize_block,
+        lambda start: summarize(start, standardize(vectors[start : start + size])),
         range(0, len(vectors), size),
         label="Comparing meanings",
         jobs=min(count_jobs(jobs), _MOST_JOBS),

@@ -1,6 +1,7 @@
 """Linear mappings W from the rows of one matrix to the rows of another."""
 
 import warnings
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -22,11 +23,38 @@ _TOLERANCE = 1e-7
 _MOST_REFINEMENTS = 30
 _TARGETS_AT_ONCE = 128
 _EVENTS_AT_ONCE = 256
+_CELLS_AT_ONCE = 1_000_000
 
 
 def dense(matrix: Matrix) -> np.ndarray:
     """Return a matrix as an array."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def product(left: Matrix, right: Matrix) -> np.ndarray:
+    """Return ``left @ right`` as an array, on several cores even where ``left`` is sparse."""
+    if isinstance(left, np.ndarray) or not isinstance(right, np.ndarray):
+        return dense(left @ right)
+    factor, result = np.ascontiguousarray(right), np.empty((left.shape[0], right.shape[1]))
+
+    def multiply(rows: slice) -> None:
+        result[rows] = left[rows] @ factor
+
+    _in_slices(multiply, len(result), _CELLS_AT_ONCE // right.shape[1] + 1)
+    return result
+
+
+def solve_both_ways(
+    C: Matrix, S: np.ndarray, ridge: float, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `solve_mapping` from C to S and from S to C, which can share the product C'S."""
+    if isinstance(C, np.ndarray) or len(S) < S.shape[1]:
+        return solve_mapping(C, S, ridge, weights), solve_mapping(S, C, ridge, weights)
+    mapper = SparseMapper(C, ridge, weights)
+    cross = mapper.cross(S)
+    scaled = S if weights is None else _scale_rows(S, np.sqrt(weights))
+    # The transposes are in the order that LAPACK works in.
+    return mapper.solve(cross), solve_ridge((scaled.T @ scaled).T, cross.T, ridge)
 
 
 def solve_mapping(
@@ -68,20 +96,20 @@ class SparseMapper:
 
     def map_to(self, target: Matrix) -> np.ndarray:
         """Return the mapping (source columns, target columns)."""
-        return self.solve(dense(self._back @ target))
+        return self.solve(self.cross(target))
+
+    def cross(self, target: Matrix) -> np.ndarray:
+        """Return the weighted product of the source's transpose and a target."""
+        return product(self._back, target)
 
     def solve(self, cross: np.ndarray) -> np.ndarray:
         """Return the mapping for ``cross``, the product of the source's transpose and a target."""
         mapping = np.empty(cross.shape)
 
-        def solve_block(start: int) -> None:
-            columns = slice(start, start + _TARGETS_AT_ONCE)
+        def solve_block(columns: slice) -> None:
             mapping[:, columns] = self._refined(cross[:, columns])
 
-        # Sparse products use one core each, so blocks share out the threads that BLAS may have.
-        blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-        starts = range(0, cross.shape[1], _TARGETS_AT_ONCE)
-        parallel_map(solve_block, starts, label="Solving", jobs=min(blas, default=None))
+        _in_slices(solve_block, cross.shape[1], _TARGETS_AT_ONCE)
         return mapping
 
     def _refined(self, cross: np.ndarray) -> np.ndarray:
@@ -141,6 +169,15 @@ def widrow_hoff(
         used = slice(None) if isinstance(inputs, np.ndarray) else np.unique(inputs.indices)
         mapping[used] += (rate * inputs[:, used].T) @ errors
     return mapping
+
+
+def _in_slices(work: Callable[[slice], None], length: int, size: int) -> None:
+    """Share out the threads that BLAS may have, since a sparse product uses only one."""
+    slices = [slice(start, start + size) for start in range(0, length, size)]
+    if len(slices) == 1:
+        return work(slices[0])
+    blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+    parallel_map(work, slices, label="Mapping", jobs=min(blas, default=None))
 
 
 def _scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:

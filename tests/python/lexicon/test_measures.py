@@ -9,6 +9,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import mannwhitneyu, rankdata
 
 import semaphone as sp
+from semaphone.ldl.neighbours import standardize
+from semaphone.ldl.ranking import rank_targets
 from semaphone.ldl import neighbours
 
 FORMS = ["cat", "cats", "cap", "caps", "tap", "taps", "banana", "hat", "hats", "tap"]
@@ -159,3 +161,18 @@ def test_accuracy_is_exact_even_where_single_precision_cannot_tell_words_apart(s
     expected = {"strict": (ranks == 1).mean(), "top_k": (ranks <= 5).mean()}
     assert 0.1 < expected["strict"] < 0.9
     assert sp.target_accuracy(S_hat, S) == expected
+
+
+@pytest.mark.parametrize("dimensions", [5, 320, 2000])
+def test_ranks_that_stop_early_are_those_of_all_correlations(dimensions):
+    rng = np.random.default_rng(dimensions)
+    S = rng.normal(size=(200, dimensions))
+    # Rivals that are equal, all but equal, or ahead only in the last dimensions; and a constant.
+    S[10:30], S[30:50] = S[9], S[50] + 1e-4 * S[30:50]
+    S[60:80, : dimensions // 2], S[80] = S[59, : dimensions // 2], 3
+    S_hat = S[:150] + rng.normal(size=(150, dimensions)) * rng.choice([0, 0.5, 2, 50], (150, 1))
+    S_hat[90:110, dimensions // 3 :], S_hat[110] = S[170:190, dimensions // 3 :], 1
+    winners, ranks = rank_targets(S_hat, standardize(S), None)
+    expected = sp.semantic_measures(S_hat, S)
+    np.testing.assert_array_equal(winners, expected["nearest"])
+    np.testing.assert_array_equal(ranks, expected["rank"])
