@@ -209,6 +209,8 @@ def _methods(study: Study) -> str:
         f"{'sums of lexome vectors' if s['summed'] else 'word vectors'} {source}.",
         f"The mappings were {mappings}{', informed by frequency' if s['use_frequency'] else ''}.",
     ]
+    if s["lexomes"]:
+        sentences.insert(2, f"A word's lexomes were its {', '.join(s['lexomes'])}.")
     if invented:
         added = ", ".join([*(s["add"] or ()), "their own inflectional lexomes"])
         sentences.append(

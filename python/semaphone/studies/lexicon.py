@@ -83,7 +83,8 @@ def lexicon_study(
         separator: What parts a form's units. By default spaces if most forms have them, or else
             each character is a unit.
         n: Units in a cue.
-        lexomes: Columns that hold a word's lexomes, its content lexome first.
+        lexomes: Columns that hold a word's lexomes, its content lexome first. By default
+            ``lexomes``, or ``base`` and ``affix``, or ``lexeme`` with features such as ``tense``.
         add: Lexomes to add to every pseudoword, such as alien and creature.
         vectors: Meanings from a word2vec, GloVe or fastText text file, or a table of vectors.
         sentences: Meanings learned by NDL from a text file with a sentence a line, or a list.
@@ -193,7 +194,7 @@ def lexicon_study(
             "form": table.form_column,
             "n": n,
             "n_cues": lexicon.C.shape[1],
-            "lexomes": lexomes or None,
+            "lexomes": table.lexome_columns or None,
             "summed": table.explicit or source in ("simulated", "sentences"),
             "add": add or None,
             "meanings": source,

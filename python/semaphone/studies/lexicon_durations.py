@@ -10,6 +10,7 @@ import pandas as pd
 from semaphone.corpus.final_segments import final_segments
 from semaphone.ldl.measures import PAPER_MEASURES, PRECISION
 from semaphone.r.durations import DurationModels, duration_models
+from semaphone.runtime.cell_types import as_numbers
 from semaphone.runtime.errors import InputError, require_columns
 from semaphone.runtime.tables import TableSource, read_table
 from semaphone.studies.lexicon_words import FORM_COLUMNS, NO_AFFIX, WordTable, affix_labels
@@ -33,6 +34,7 @@ _REFERENCE_LEVELS = {"affix": NO_AFFIX, "following_class": "approximant"}
 _MOST_PRECEDING_PHONES = 8
 _MOST_MISSING = 0.1
 _LONGEST_MEDIAN_S = 5
+_DECIMAL = r"\s*[-+]?\d*[.,]\d+\s*"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def read_durations(
     renamed = {old: new for old, new in _PAPER_NAMES.items() if new not in table}
     table = table.rename(columns=renamed).set_axis(table.index + 1)
     require_columns(table.columns, ["duration"], name)
+    if table.empty:
+        raise InputError(f"{name} has no rows. Give a row for each token.")
     if "speaker" in table:
         table["speaker"] = table["speaker"].replace("", None)
     for column in {"duration", "base_duration"}.intersection(table.columns):
@@ -83,13 +87,17 @@ def read_durations(
     covariates, random = ([renamed.get(c, c) for c in names] for names in (covariates, random))
     available = [*table, *words.table, "entry", "real_homophone"]
     require_columns(available, [*covariates, *random], name)
+    for column in table.columns.intersection([*covariates, *_TRADITIONAL]).difference(["speaker"]):
+        # One stray cell would otherwise make a factor of a number, with a level for each value.
+        cells = table[column]
+        if cells.dtype == "str" and cells.dropna().str.fullmatch(_DECIMAL).mean() > 0.5:
+            table[column] = as_numbers(cells, name)
     entries, reasons = _match(table, words)
     reasons = reasons.mask(reasons.isna() & table["log_duration"].isna(), "no duration above 0")
     if reasons.notna().all():
         raise InputError(
             f"{name} has no usable token; the usual cause is: {reasons.mode()[0]}. Tokens are "
-            f"matched to words by 'word' and, if both tables have them, 'affix' and "
-            f"{words.form_column!r}."
+            "matched to words by 'word' and, if both tables have them, by affix and form."
         )
     lost = table["word"][reasons.notna()]
     left_out = pd.DataFrame({"input_row": lost.index, "word": lost, "reason": reasons.dropna()})
@@ -169,5 +177,10 @@ def _match(tokens: pd.DataFrame, words: WordTable) -> tuple[pd.Series, pd.Series
     known, wanted = keys(words.table), keys(tokens)
     single = known.drop_duplicates(keep=False)
     entries = wanted.map(pd.Series(single.index, single))
-    reasons = np.where(wanted.isin(known), "matches several words", "not in the lexicon")
+    listed = tokens["word"].str.strip().str.lower().isin(words.table["word"].str.lower())
+    reasons = np.select(
+        [wanted.isin(known), listed],
+        ["matches several words", "has another affix or form in the lexicon"],
+        "not in the lexicon",
+    )
     return entries, pd.Series(reasons, tokens.index).where(entries.isna())

@@ -15,6 +15,8 @@ from semaphone.runtime.tables import TableSource, read_table
 FORM_COLUMNS = ("form", "phones", "disc", "arpabet", "transcription")
 NO_AFFIX = "NM"
 _TEXT_COLUMNS = ("word", *FORM_COLUMNS, "base", "affix", "lexomes", "pseudoword")
+# JudiLing's tables have a lexeme, and a column for each inflectional feature.
+_FEATURES = ("person", "number", "gender", "case", "tense", "aspect", "voice", "mood")
 _STANDARD_COLUMNS = (*_TEXT_COLUMNS, "frequency")
 _TRUTH = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
 _TRUTH |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "", "na"), False)
@@ -31,7 +33,7 @@ class WordTable:
         form_column: Where the forms came from.
         forms: Each word's symbols, phones or syllables.
         lexomes: What each word's meaning is the sum of. A pseudoword lacks a content lexome.
-        explicit: Whether the user listed the lexomes, or they follow from base and affix.
+        lexome_columns: Where the lexomes are listed; none if they follow from base and affix.
     """
 
     table: pd.DataFrame
@@ -39,7 +41,12 @@ class WordTable:
     form_column: str
     forms: list[Form]
     lexomes: list[list[str]]
-    explicit: bool
+    lexome_columns: list[str]
+
+    @property
+    def explicit(self) -> bool:
+        """Whether the user listed the lexomes."""
+        return bool(self.lexome_columns)
 
     @property
     def real(self) -> np.ndarray:
@@ -84,7 +91,7 @@ def read_words(
     table = read_table(
         source,
         required=named,
-        text=[*named, *_TEXT_COLUMNS],
+        text=[*named, *_TEXT_COLUMNS, *(c for c in ("lexeme", *_FEATURES) if c not in spelling)],
         optional=["frequency"],
         what="word table",
     )
@@ -101,15 +108,18 @@ def read_words(
     # R writes a missing form as NA.
     written = written.mask((written == "NA") & (table["word"].str.upper() != "NA"), "")
     forms = _forms(written, separator, is_spelling=form == "word")
-    explicit = bool(lexomes) or "lexomes" in table
-    lists = _listed_lexomes(table, lexomes) if explicit else _base_and_affix(table)
-    words = WordTable(table, name, form, forms, lists, explicit)
+    lexomes = lexomes or _lexome_columns(table)
+    lists = _listed_lexomes(table, lexomes) if lexomes else _base_and_affix(table)
+    words = WordTable(table, name, form, forms, lists, lexomes)
     blank = (table["word"] == "").to_numpy() | np.array([not units for units in forms], dtype=bool)
     meaningless = ~blank & words.real & np.array([not one for one in lists], dtype=bool)
-    left_out = pd.concat(
-        [words.set_aside(blank, "no word or form"), words.set_aside(meaningless, "no lexomes")]
-    )
-    words = words.select(~blank & ~meaningless)
+    # A table of tokens would otherwise make each word a crowd of homophones, and tests too sure.
+    entries = table.filter(list(dict.fromkeys([*named, "pseudoword", "affix", "frequency"])))
+    repeated = pd.Series(zip(forms, map(tuple, lists), *entries.to_numpy().T, strict=True))
+    repeated = repeated.duplicated().to_numpy() & ~blank & ~meaningless
+    reasons = {"no word or form": blank, "no lexomes": meaningless, "repeats a word": repeated}
+    left_out = pd.concat([words.set_aside(rows, reason) for reason, rows in reasons.items()])
+    words = words.select(~(blank | meaningless | repeated))
     if words.real.sum() < 2:
         raise InputError(f"{name} needs at least two real words, each with a {form!r}.")
     return replace(words, forms=checked_forms(words.forms)), left_out
@@ -136,6 +146,16 @@ def _forms(written: pd.Series, separator: str | None, *, is_spelling: bool) -> l
     return written.tolist()
 
 
+def _lexome_columns(table: pd.DataFrame) -> list[str]:
+    if "lexomes" in table:
+        return ["lexomes"]
+    if "base" in table or "affix" in table:
+        return []
+    present = {str(column).lower(): column for column in table}
+    names = ("lexeme", *_FEATURES) if "lexeme" in present else ()
+    return [present[name] for name in names if name in present]
+
+
 def _base_and_affix(table: pd.DataFrame) -> list[list[str]]:
     affixes = table.get("affix", pd.Series(NO_AFFIX, index=table.index))
     bases = table.get("base", table["word"]).str.strip().str.normalize("NFC")
@@ -147,7 +167,7 @@ def _base_and_affix(table: pd.DataFrame) -> list[list[str]]:
 
 
 def _listed_lexomes(table: pd.DataFrame, columns: Sequence[str]) -> list[list[str]]:
-    if not columns or list(columns) == ["lexomes"]:
+    if list(columns) == ["lexomes"]:
         cells = table["lexomes"].str.normalize("NFC")
         return [re.findall(r"[^\s+,;]+", cell) for cell in cells]
     empty = {column: {"", NO_AFFIX if column == "affix" else "NA"} for column in columns}

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
 
 STEMS = ["".join(parts) for parts in product(["bl", "k", "pr", "gl"], "aiu", "ptk")]
 INVENTED = [f"{onset}{rime}s" for onset in ("kl", "pl", "gr") for rime in ("ap", "it", "uk", "at")]
+TOKENS = pd.DataFrame({"word": "kap", "duration": [0.1, 0.2, 0.3]})
 
 
 def word_table():
@@ -166,6 +167,9 @@ def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path
         ({}, {"vectors": sp.simulate_vectors(STEMS, 9)}, "need '\\[PL\\]'"),
         ({}, {"durations": pd.DataFrame({"word": ["klaps"], "duration": 0.1})}, "several words"),
         ({}, {"durations": pd.DataFrame({"word": ["kap"], "duration": 120})}, "in seconds"),
+        ({}, {"durations": pd.DataFrame(columns=["word", "duration"])}, "no rows"),
+        ({}, {"durations": TOKENS.assign(affix="PL")}, "another affix"),
+        ({}, {"durations": TOKENS.assign(speakingRate=["4.5", "3.1", "#DIV/0!"])}, "#DIV/0!"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(run, tmp_path, columns, options, cause):
@@ -185,3 +189,17 @@ def test_a_form_that_r_wrote_as_missing_is_left_out_and_listed(run):
     study = run(pd.DataFrame({"word": ["NA", "cat", "dog"], "form": ["NA", "NA", "dQg"]}))
     assert study.measures["form"].tolist() == ["NA", "dQg"]
     assert study.excluded[["input_row", "reason"]].to_numpy().tolist() == [[2, "no word or form"]]
+
+
+def test_a_table_of_tokens_counts_each_word_once(run, study):
+    tokens = pd.concat([word_table()] * 3).assign(duration=np.arange(288))
+    ours = run(tokens, add="alien")
+    pd.testing.assert_frame_equal(ours.groups, study.groups)
+    assert ours.excluded["reason"].tolist() == ["repeats a word"] * 192
+
+
+def test_judilings_table_needs_no_options(run, shared):
+    study = run(shared / "data/ldl/latin.csv")
+    assert study.settings["lexomes"] == ["lexeme", "person", "number", "tense", "voice", "mood"]
+    assert study.accuracy["strict"][0] == pytest.approx(666 / 672)
+    assert study.accuracy["strict"][1] > 0.98
