@@ -44,8 +44,7 @@ clitic = segments["word"].str.contains("'") | (segments["word"] == "its")
 print(f"{clitic.sum()} of {len(segments)} tokens are clitics or possessives, and are left out.")
 
 with sp.show_progress():
-    # Biphones, as a language model has too few dimensions to support thousands of triphones.
     study = sp.lexicon_study(
-        words, options.output, n=2, model=options.model, durations=segments[~clitic]
+        words, options.output, model=options.model, durations=segments[~clitic]
     )
 print(*sp.lexicon_page(study).findings, sep="\n")

@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from operator import itemgetter
 
@@ -17,6 +17,10 @@ Path = tuple[int, ...]
 
 # A produced form may be this many units longer than the lexicon's longest.
 _EXTRA_LENGTH = 2
+_LOWER_THRESHOLDS = (0.05, 0.03, 0.02, 0.015, 0.01, 0.005, 0.003, 0.002, 0.001)
+_WORDS_TRIED = 200
+_ENOUGH_WITH_PATHS = 0.98
+_MOST_CAPPED = 0.1
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,34 @@ def find_paths(graph: Graph, support: np.ndarray, limits: Limits) -> tuple[list[
     if len(complete) > limits.max_paths:
         capped, complete = True, heapq.nlargest(limits.max_paths, complete, key=itemgetter(0))
     return [path for _, path in complete], capped
+
+
+def workable_limits(lexicon: Lexicon, graph: Graph, limits: Limits) -> Limits:
+    """Lower the threshold until nearly all words have a path, or the search grows too large.
+
+    Supports shrink with the dimensions per word, so no one threshold suits every lexicon. Real
+    words and pseudowords must each have paths, as a study may rest on either.
+    """
+    alphabetical = sorted(range(len(lexicon.forms)), key=lambda row: tuple(lexicon.forms[row]))
+    rows = np.array(alphabetical)
+    kinds = [rows[lexicon.pseudoword[rows] == invented] for invented in (False, True)]
+    tried = np.concatenate([kind[:: len(kind) // _WORDS_TRIED + 1] for kind in kinds])
+    supports, invented = lexicon.S[tried] @ graph.weights.T, lexicon.pseudoword[tried]
+    best, most = limits, 0.0
+    for threshold in (limits.threshold, *(t for t in _LOWER_THRESHOLDS if t < limits.threshold)):
+        trial = replace(limits, threshold=threshold)
+        found, capped = np.zeros(len(tried), dtype=bool), 0
+        for number, support in enumerate(supports):
+            paths, was_capped = find_paths(graph, support, trial)
+            found[number], capped = bool(paths), capped + was_capped
+            if capped > _MOST_CAPPED * len(tried):
+                return best
+        shares = [found[invented == kind].mean() for kind in np.unique(invented)]
+        if min(shares) >= _ENOUGH_WITH_PATHS:
+            return trial
+        if sum(shares) > most:
+            best, most = trial, sum(shares)
+    return best
 
 
 def _without_idle_loops(complete: list[tuple[float, Path]]) -> list[tuple[float, Path]]:

@@ -13,7 +13,15 @@ from semaphone.form.cues import Form, Units, checked_forms
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.model import checked_matrix
 from semaphone.ldl.neighbours import standardize
-from semaphone.ldl.paths import Graph, Limits, Path, cue_graph, find_paths, positional_graph
+from semaphone.ldl.paths import (
+    Graph,
+    Limits,
+    Path,
+    cue_graph,
+    find_paths,
+    positional_graph,
+    workable_limits,
+)
 from semaphone.ldl.solvers import dense
 from semaphone.runtime.errors import (
     InputError,
@@ -77,7 +85,8 @@ def produce_forms(
         targets: The right forms for ``S``, where they are known.
         algorithm: ``"graph"`` takes supports from C-hat, as Schmitz et al. do;
             ``"learn_paths"`` learns them for each position, as JudiLing does.
-        threshold: The support that a cue must exceed: by default 0.1 and 0.05 respectively.
+        threshold: The support that a cue must exceed. By default 0.1 and 0.05 respectively,
+            or lower where that leaves more than 2% of the lexicon's words without a candidate.
         attested: Allow only transitions that some word has; by default only for ``learn_paths``.
         max_repeats: How often a path of the graph search may return to a cue, in all.
         max_weak: How many cues of a path may fall short of the threshold, as unseen words need.
@@ -94,14 +103,16 @@ def produce_forms(
     require_at_least(lexicon.cues.n, 2, "For cues to overlap in production, their length")
     require_at_least(max_paths, 1, "The cap on paths")
     require_at_least(min(max_repeats, max_weak, keep), 0, "Each of max_repeats, max_weak and keep")
-    threshold = THRESHOLDS[algorithm] if threshold is None else float(threshold)
-    require_at_least(threshold, 0, "The threshold")
+    first = THRESHOLDS[algorithm] if threshold is None else float(threshold)
+    require_at_least(first, 0, "The threshold")
     meanings, goals = _meanings_and_goals(lexicon, S, targets)
     positional = algorithm == "learn_paths"
     graph = (positional_graph if positional else cue_graph)(
         lexicon, positional if attested is None else attested
     )
-    limits = Limits(threshold, max_repeats, max_weak, weak_threshold, int(max_paths))
+    limits = Limits(first, max_repeats, max_weak, weak_threshold, int(max_paths))
+    if threshold is None:
+        limits = workable_limits(lexicon, graph, limits)
     words, listed = [], []
     for row, (candidates, capped) in enumerate(_search(lexicon, graph, meanings, limits)):
         words.append({"capped": capped, **_path_measures(lexicon, candidates, goals[row])})
@@ -110,7 +121,8 @@ def produce_forms(
             form = lexicon.cues.spell(one.units)
             listed.append((row, rank, form, correct, one.correlation, sum(one.c_hat), one.supports))
     columns = ["produced", "correct", "target_rank", "path_counts", *_PATH_MEASURES, "capped"]
-    table = pd.DataFrame(words, columns=columns).assign(algorithm=algorithm, threshold=threshold)
+    table = pd.DataFrame(words, columns=columns)
+    table = table.assign(algorithm=algorithm, threshold=limits.threshold)
     if n_capped := int(table["capped"].sum()):
         warnings.warn(
             f"For {n_capped:,} of {len(table):,} words the search met its cap of {max_paths:,} "

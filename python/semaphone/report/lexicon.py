@@ -84,11 +84,16 @@ def _findings(study: Study) -> list[str]:
             "The meanings are simulated: they carry the words' shared lexomes and nothing of what "
             "the words mean. Use real vectors before interpreting the semantic measures."
         )
+    if study.settings["threshold_lowered"]:
+        findings.append(
+            f"The usual threshold left words without a candidate form, so a cue needs a support of "
+            f"only {study.settings['threshold']:g}. Compare path measures only at one threshold."
+        )
     if (pathless := (measures["path_counts"] == 0).mean()) > 0.1:
         findings.append(
             f"For {pathless:.0%} of words no chain of cues passes the threshold of "
             f"{study.settings['threshold']:g}, so they lack path measures. Meanings with more "
-            "dimensions, shorter cues or a lower threshold give more."
+            "dimensions, or a lower threshold, give more."
         )
     if capped := int(measures["capped"].sum()):
         findings.append(f"The search for forms met its cap for {capped:,} of the words.")

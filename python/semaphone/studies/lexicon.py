@@ -115,7 +115,6 @@ def lexicon_study(
     require_at_least(n, 2, "For cues to overlap in production, their length")
     lexomes, add, segment = _listed(lexomes), _listed(add), _listed(segment)
     ldl = LDL(ridge, learning=learning, learning_rate=learning_rate, epochs=epochs, seed=seed)
-    threshold = THRESHOLDS[algorithm] if threshold is None else threshold
     search: dict[str, Any] = {"algorithm": algorithm, "threshold": threshold}
     search |= {"max_weak": max_weak, "max_paths": max_paths}
     table, unusable = read_words(words, form=form, separator=separator, lexomes=lexomes, by=by)
@@ -146,7 +145,7 @@ def lexicon_study(
         warn_of_exclusions(tables["excluded"])
 
         real = table.select(table.real)
-        tested = []
+        test = np.zeros(len(real.table), dtype=bool)
         if held_out:
             test = held_out_split(
                 real.forms,
@@ -156,10 +155,6 @@ def lexicon_study(
                 n=n,
                 seed=seed,
             )
-            if test.any():
-                trained = _fit(real.select(~test), meanings.S[~test], n, ldl, use_frequency)
-                tested.append(_test(trained, real.select(test), meanings.S[test], search, jobs))
-                del trained
         lexicon = _fit(real, meanings.S, n, ldl, use_frequency)
         if not table.real.all():
             new = table.select(~table.real)
@@ -167,10 +162,14 @@ def lexicon_study(
                 lexicon, new.forms, added=meanings.added, words=new.table.word
             )
         productions = produce_forms(lexicon, **search)
+        search["threshold"] = float(productions.words["threshold"].iloc[0])
         measures = lexicon_measures(lexicon, productions, reference=reference, jobs=jobs)
-        tables["accuracy"] = pd.concat(
-            [accuracy_table(measures, table), *tested], ignore_index=True
-        )
+        tables["accuracy"] = accuracy_table(measures, table)
+        if test.any():
+            trained = _fit(real.select(~test), meanings.S[~test], n, ldl, use_frequency)
+            tested = _test(trained, real.select(test), meanings.S[test], search, jobs)
+            tables["accuracy"] = pd.concat([tables["accuracy"], tested], ignore_index=True)
+            del trained
         tables["measures"] = measures = measure_table(measures, table)
         tables["candidates"] = candidate_table(productions.candidates, table)
         by = {name.lower(): name for name in table.table}.get((by or "affix").lower())
@@ -205,6 +204,7 @@ def lexicon_study(
             **{name: value for name, value in ldl.get_params().items() if value is not None},
             "use_frequency": use_frequency,
             **search,
+            "threshold_lowered": threshold is None and search["threshold"] < THRESHOLDS[algorithm],
             "reference": reference,
             "top_k": TOP_K,
             "held_out": held_out,

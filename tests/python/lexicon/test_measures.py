@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 from scipy.stats import mannwhitneyu, rankdata
 
 import semaphone as sp
+from semaphone.ldl import neighbours
 from semaphone.ldl.neighbours import standardize
 from semaphone.ldl.ranking import rank_targets
-from semaphone.ldl import neighbours
 
 FORMS = ["cat", "cats", "cap", "caps", "tap", "taps", "banana", "hat", "hats", "tap"]
 

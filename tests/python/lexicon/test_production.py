@@ -49,7 +49,7 @@ def test_weak_cues_let_held_out_latin_words_be_produced(latin):
 @given(st.lists(st.text("ab", min_size=1, max_size=4), min_size=3, max_size=8), st.integers(0, 99))
 def test_the_graph_search_finds_what_trying_every_string_finds(forms, seed):
     lexicon = sp.fit_lexicon(forms, np.random.default_rng(seed).normal(size=(len(forms), 3)))
-    found = sp.produce_forms(lexicon, max_repeats=0, keep=1000).candidates
+    found = sp.produce_forms(lexicon, threshold=0.1, max_repeats=0, keep=1000).candidates
     lengths = range(1, max(map(len, forms)) + 3)
     strings = ["".join(letters) for k in lengths for letters in product("ab", repeat=k)]
     cues = {s: [f"#{s}#"[i : i + 3] for i in range(len(s))] for s in strings}
@@ -153,3 +153,15 @@ def test_a_careful_split_says_when_it_falls_short():
     with pytest.warns(sp.SemaphoneWarning, match="Only 0 of the 1"):
         assert not sp.held_out_split(["ab", "cd"], 0.5).any()
     assert sp.held_out_split(["ab", "cd"], 0.5, careful=False).sum() == 1
+
+
+def test_the_default_threshold_falls_until_words_have_paths():
+    rng = np.random.default_rng(0)
+    forms = sorted({"".join(rng.choice(list("abdefgiklmnoprstuz"), 4)) for _ in range(500)})
+    few = sp.fit_lexicon(forms, rng.normal(size=(len(forms), 50)))
+    assert (sp.produce_forms(few, threshold=0.1).words["path_counts"] > 0).mean() < 0.5
+    said = sp.produce_forms(few).words
+    assert (said["path_counts"] > 0).mean() > 0.95
+    pd.testing.assert_frame_equal(said, sp.produce_forms(few, threshold=said["threshold"][0]).words)
+    many = sp.fit_lexicon(forms, rng.normal(size=(len(forms), 400)))
+    assert sp.produce_forms(many).words["threshold"][0] == 0.1

@@ -55,7 +55,9 @@ def lexicon(
     algorithm: Annotated[str, Option(help="Of production: graph or learn_paths.")] = "graph",
     threshold: Annotated[
         float | None,
-        Option(help="Support that a cue needs.", show_default="0.1; 0.05 for learn_paths"),
+        Option(
+            help="Support that a cue needs.", show_default="0.1, or lower until words have paths"
+        ),
     ] = None,
     max_weak: Annotated[int, Option(help="Cues of a path that may miss the threshold.")] = 0,
     max_paths: Annotated[int, Option(help="Cap on the paths of one word.")] = 1000,
