@@ -18,7 +18,7 @@ _SHRINKAGE = 0.1
 _LEAST_RATIO, _MOST_RATIO = 0.01, 1e4
 # On real speech, lower floors let confounds through, and higher ones cost power.
 _SPEAKER_FLOOR, _FLOOR = 0.5, 0.25
-_TOP_SHARE = 0.5
+_TOP_SHARE = 0.125
 _DENSE_UP_TO = 600
 
 
