@@ -6,6 +6,7 @@ from typing import Any, cast
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, YELLOW = PALETTE = (
@@ -23,7 +24,7 @@ DIVERGING = "RdBu_r"
 PAGE_WIDTH_IN = 9.5
 
 _SETTINGS: dict[Any, Any] = {
-    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,

@@ -1,4 +1,4 @@
-"""The test that gives every verdict: do two groups of tokens differ, once covariates are allowed for?
+"""The test that gives every verdict: do two groups differ, once covariates are allowed for?
 
 ``docs/statistics.md`` explains the method.
 """

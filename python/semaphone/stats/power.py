@@ -75,7 +75,8 @@ def power_curve(
     True
     """
     column = form if isinstance(form, str) else None
-    form = as_surfaces(response_values(tokens, form)[0][:, None] if column else form, tokens)
+    values = response_values(tokens, form)[0][:, None] if isinstance(form, str) else form
+    form = as_surfaces(values, tokens)
     difference = bump(form.shape[1:], float(size)) if np.ndim(size) == 0 else np.asarray(size)
     if difference.shape != form.shape[1:]:
         raise InputError(

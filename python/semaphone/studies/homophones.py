@@ -48,7 +48,8 @@ def homophone_study(
         **options: The fields of :class:`Method`, such as ``seed``, and the options of
             :func:`read_corpus`.
 
-    >>> study = sp.homophone_study(corpus, "out", pairs=["wait,weight"], meaning=False, report=False)
+    >>> quickly = {"meaning": False, "report": False}
+    >>> study = sp.homophone_study(corpus, "out", pairs=["wait,weight"], **quickly)
     >>> study.pairs["verdict"].tolist()
     ['differs']
     """
@@ -88,7 +89,11 @@ def homophone_study(
         sampled = sample_tokens(tokens, max_tokens, seed=method.seed)
         tokens = record.keep_rows(tokens, sampled, "not sampled (--max-tokens)")
 
-        settings = {"corpus": source, "pairs": named or None, "dictionary": dictionary}
+        settings: dict[str, Any] = {
+            "corpus": source,
+            "pairs": named or None,
+            "dictionary": dictionary,
+        }
         settings |= {"min_tokens": min_tokens, "max_tokens": max_tokens, **reading}
         compared = [Pair("/".join(pair), "word", {"word": list(pair)}) for pair in chosen]
         return compare_pairs(

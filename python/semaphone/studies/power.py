@@ -33,7 +33,7 @@ def corpus_power(
     record = Record([corpus.excluded])
     tokens = record.long_enough(select_tokens(corpus, selection, record), method)
     method.check_columns(tokens)
-    named = [name for name in (item, pair_by) if name] + [response] * (response in tokens)
+    named = [name for name in (item, pair_by, response in tokens and response) if name]
     sample = measure(with_values(tokens, named, record), method, record, jobs=jobs, device=device)
     curve = power_curve(
         response or sample.form,

@@ -14,8 +14,8 @@ def methods_paragraph(study: Study) -> str:
     ]
     if study.kind == "homophones":
         sentences.append(
-            f"A word needed {settings['min_tokens']} tokens with distinct ten-word contexts, and at "
-            f"most {settings['max_tokens']} were sampled, spread over speakers."
+            f"A word needed {settings['min_tokens']} tokens with distinct ten-word contexts, and "
+            f"at most {settings['max_tokens']} were sampled, spread over speakers."
         )
     if len(study.excluded):
         counts = study.excluded.groupby("reason", sort=False, observed=True).size()

@@ -1,5 +1,7 @@
 """Figures that set all pairs side by side."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,7 +20,7 @@ from semaphone.results.study import Study
 from semaphone.runtime.errors import require_choice
 from semaphone.stats.verdicts import DIFFERS
 
-_BAND = {"color": "#d5d9dd", "linewidth": 7}
+_BAND: dict[str, Any] = {"color": "#d5d9dd", "linewidth": 7}
 
 
 @house_style()

@@ -109,8 +109,8 @@ def _per_pair(study: Study, plot: Callable[..., Any], **option: Any) -> Callable
 def _effects(study: Study) -> Section:
     responses = [None, *study.responses["response"].unique()]
     caption = (
-        f"Adjusted effects with {1 - study.settings['alpha']:.0%} intervals; a filled point has the "
-        "verdict ‘differs’. The size of a difference in form is its root mean square over all "
+        f"Adjusted effects with {1 - study.settings['alpha']:.0%} intervals; a filled point has "
+        "the verdict ‘differs’. The size of a difference in form is its root mean square over all "
         "cells, corrected for noise. The test gives more weight to patterns in which tokens vary "
         "little, so the verdict and the interval can disagree."
     )

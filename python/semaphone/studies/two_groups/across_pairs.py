@@ -45,7 +45,7 @@ def classify_words(
 
 
 def map_meanings(labels: pd.Series, scores: np.ndarray, seed: int) -> pd.DataFrame:
-    """Return the t-SNE map of a sample of tokens: each one's ``row``, ``label``, ``x`` and ``y``."""
+    """Return the t-SNE map of some tokens: each one's ``row``, ``label``, ``x`` and ``y``."""
     shuffled = labels.iloc[random_stream(seed, "map").permutation(len(labels))]
     most = max(2, min(_MAP_TOKENS_PER_LABEL, _MAP_TOKENS // labels.nunique()))
     chosen = shuffled.groupby(shuffled).head(most).head(_MAP_TOKENS).sort_index()

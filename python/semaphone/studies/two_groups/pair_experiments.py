@@ -37,7 +37,7 @@ class Spaces:
 def run_experiments(
     pair: Pair, tokens: pd.DataFrame, spaces: Spaces, surface: np.ndarray, method: Method
 ) -> dict[str, pd.DataFrame]:
-    """Return the pair's tables. ``surface`` is the difference that the centroids are set against."""
+    """Return the pair's tables. The centroids' contrast is correlated with ``surface``."""
     seed, rows = derive_seed(method.seed, pair.name), pair.rows(tokens)
     tables = {"pauses": pause_tests(tokens.iloc[rows], pair.by)}
     labels = two_levels(tokens.iloc[rows], pair.by)[1]

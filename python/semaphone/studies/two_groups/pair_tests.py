@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ def run_tests(
     """Return the test of form, and those of duration and of the other responses."""
     rows = pair.rows(sample.tokens)
     tokens = sample.tokens.iloc[rows]
-    options = {
+    options: dict[str, Any] = {
         "by": pair.by,
         "covariates": method.adjusted_for(tokens, DEFAULT_COVARIATES, pair.by),
         "item": pair.item,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,7 @@ def measure(
         if usable.sum() < 4:
             raise InputError(
                 f"{(~usable).sum()} of the {len(tokens)} tokens were left out ({reason}), for "
-                f"example in {tokens['audio'][~usable].iloc[0]}. Check the recordings and --channel."
+                f"example in {tokens['audio'][~usable].iloc[0]}. Check the audio and --channel."
             )
         form = form[usable]
     tokens = record.keep(tokens, usable, reason).reset_index(drop=True)
@@ -86,7 +87,7 @@ def measure(
             f"Some recordings are sampled below 16 kHz, so all analyses use only the lowest "
             f"{bands} of the {method.bands} bands, which every recording holds."
         )
-    running = {"model": method.model, "device": device, "jobs": jobs}
+    running: dict[str, Any] = {"model": method.model, "device": device, "jobs": jobs}
     if SURPRISAL in (*method.covariates, *method.responses) and SURPRISAL not in tokens:
         tokens[SURPRISAL] = word_surprisal(tokens, **running)
     meaning = None
