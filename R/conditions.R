@@ -26,6 +26,21 @@ require_columns <- function(table, needed, what) {
   }
 }
 
+# Measurements that were read as text would silently get a level for each value.
+refuse_numbers_as_text <- function(table) {
+  for (name in names(Filter(is.character, table))) {
+    values <- trimws(unique(stats::na.omit(table[[name]])))
+    fractions <- grepl("^[-+\u2212]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?$", values)
+    numbers <- fractions | grepl("^[-+]?[0-9]+$", values)
+    if (any(fractions) && mean(numbers) > 0.5) {
+      example <- c(values[!numbers], grep(",", values, value = TRUE), values)[1]
+      stop_input("Column ", quoted(name), " holds numbers as text, such as ", quoted(example),
+                 ". Check its decimal mark and missing values, and convert it to numbers. If ",
+                 "these are labels, make it a factor.")
+    }
+  }
+}
+
 # Returns the value of `code` with the texts of its warnings, which go no further.
 catch_warnings <- function(code) {
   seen <- character()

@@ -23,6 +23,27 @@ simulate_corpus <- function(path, ...) {
   call_python("simulate_corpus", path, ...)
 }
 
+#' Read a table as spreadsheets save it
+#'
+#' Reads CSV, TSV, Excel, Parquet and Arrow files as Semaphone's commands do: with any usual
+#' separator and decimal mark, and without title rows and empty rows. It runs Python's `read_table`;
+#' see [setup_python()].
+#'
+#' @param path The file.
+#' @param required,optional Names of columns, which are found in any letter case.
+#' @param ... Options of the Python function, such as `text`.
+#' @return A data frame.
+#' @examples
+#' \dontrun{
+#' path <- tempfile(fileext = ".csv")
+#' write.csv2(simulate_durations(), path)
+#' head(read_data(path, required = "duration"))
+#' }
+#' @export
+read_data <- function(path, required = NULL, optional = NULL, ...) {
+  call_python("read_table", path.expand(path), required = required, optional = optional, ...)
+}
+
 #' Measure the form of tokens
 #'
 #' These functions run the Python side; see [setup_python()].

@@ -22,8 +22,9 @@ autoplot.difference_gam <- function(object, test = NULL, panels = c("means", "di
   panels <- match.arg(panels, several.ok = TRUE)
   shape <- dim(object$difference)
   if (is.null(unit)) unit <- if (shape[1] == 1) "semitones" else "dB"
-  if (!is.null(frequencies) && length(frequencies) < shape[1]) {
-    stop_input("`frequencies` must have a value for each of the ", shape[1], " bands.")
+  if (!is.null(frequencies) && length(frequencies) != shape[1]) {
+    stop_input("`frequencies` has ", length(frequencies), " values, and the fit has ", shape[1],
+               " bands. Give one for each band.")
   }
   cells <- as.data.frame(object)
   cells$region <- c(t(checked_region(test, object)))
@@ -40,7 +41,7 @@ autoplot.difference_gam <- function(object, test = NULL, panels = c("means", "di
   ggplot2::ggplot() + ggplot2::theme_bw() + layers +
     ggplot2::theme(panel.spacing.x = ggplot2::unit(1, "lines"),
                    plot.caption = ggplot2::element_text(hjust = 0)) +
-    ggplot2::labs(caption = if (!is.null(test)) region_caption(test))
+    ggplot2::labs(caption = if (!is.null(parts$difference)) difference_caption(test, min(shape)))
 }
 
 checked_region <- function(test, fit) {
@@ -55,13 +56,18 @@ checked_region <- function(test, fit) {
   test$region
 }
 
-region_caption <- function(test) {
+difference_caption <- function(test, narrowest) {
+  errors <- paste(if (narrowest == 1) "The band shows" else "Dotted contours show",
+                  "one standard error of the GAM, which is too small to test with.")
+  if (is.null(test)) {
+    return(errors)
+  }
   marked <- if (any(test$region)) {
     "The marked region is where the adjusted test finds a difference."
   } else {
     "The adjusted test singles out no region."
   }
-  paste(c(strwrap(test$sentence, 100), marked), collapse = "\n")
+  paste(c(strwrap(test$sentence, 100), marked, errors), collapse = "\n")
 }
 
 surface_layers <- function(parts, shape, frequencies, unit) {
@@ -70,7 +76,8 @@ surface_layers <- function(parts, shape, frequencies, unit) {
     if (!is.null(parts$means)) {
       list(
         ggplot2::geom_raster(ggplot2::aes(.data$time, .data$band, fill = .data$value), parts$means),
-        ggplot2::scale_fill_viridis_c(paste0("Mean (", unit, ")"))
+        ggplot2::scale_fill_viridis_c(paste0("Mean (", unit, ")"),
+                                      guide = ggplot2::guide_colourbar(order = 1))
       )
     },
     if (!is.null(parts$difference)) difference_layers(parts$difference, shape, unit),
@@ -80,7 +87,8 @@ surface_layers <- function(parts, shape, frequencies, unit) {
       if (is.null(frequencies)) "Band" else "Frequency (Hz)", breaks = ticks, expand = c(0, 0),
       labels = if (is.null(frequencies)) ticks else round(frequencies[ticks])
     ),
-    ggplot2::theme(legend.position = "bottom", legend.title = ggplot2::element_text(vjust = 0.8))
+    ggplot2::theme(legend.position = "bottom", legend.title = ggplot2::element_text(vjust = 0.8),
+                   legend.key.width = ggplot2::unit(1.8, "lines"))
   )
 }
 
@@ -99,7 +107,8 @@ difference_layers <- function(cells, shape, unit) {
       cells
     ),
     ggplot2::scale_colour_distiller(paste0("Difference (", unit, ")"), palette = "RdBu",
-                                    limits = c(-1, 1) * max(abs(cells$value))),
+                                    limits = c(-1, 1) * max(abs(cells$value)),
+                                    guide = ggplot2::guide_colourbar(order = 2)),
     contour(0, linewidth = 0.3),
     lapply(c(-1, 1), contour, linewidth = 0.2, linetype = "dotted"),
     ggplot2::geom_segment(

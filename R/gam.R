@@ -52,6 +52,9 @@ difference_gam <- function(form, tokens, by = "word", covariates = NULL, k = 5, 
   if (!is.null(formula) && (!is.null(covariates) || !missing(k))) {
     stop_input("A `formula` states its own covariates and basis sizes. Drop `covariates` and `k`.")
   }
+  used <- c(if (is.null(formula) && is.null(covariates)) paper_covariates, unlist(covariates),
+            if (!is.null(formula)) all.vars(as_two_sided(formula)))
+  refuse_numbers_as_text(as.list(tokens)[setdiff(intersect(names(tokens), used), by)])
   statistics <- sufficient_statistics(form, layout)
   models <- keep_warnings(if (is.null(formula)) {
     fit_paper_models(layout, statistics, covariates, basis_sizes(k))

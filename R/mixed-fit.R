@@ -47,6 +47,7 @@ formula_frame <- function(formula, data) {
 model_table <- function(data, columns) {
   require_columns(data, columns, "The table")
   data <- as.data.frame(data)[unique(columns)]
+  refuse_numbers_as_text(data)
   data[] <- lapply(data, function(column) {
     if (is.factor(column) && !is.ordered(column)) column else model_column(column)
   })

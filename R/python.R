@@ -7,8 +7,8 @@ session <- new.env()
 # "semaphone_<its name in snake case>". Any other object stays in Python, behind a handle of class
 # "semaphone_python" that can be passed back, and whose attributes and methods `$` reaches.
 #
-# A vector of length one arrives in Python as a scalar, unless it is wrapped in I(). A whole number
-# arrives as an int.
+# A vector of length one arrives in Python as a scalar, unless it is wrapped in I() or the function
+# takes only sequences there. A whole number arrives as an int. An option that is NULL is left out.
 call_python <- function(.name, ...) {
   exchange_with_python(list(name = .name), list(...))
 }

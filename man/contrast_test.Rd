@@ -2,10 +2,19 @@
 % Please edit documentation in R/contrast.R
 \name{contrast_test}
 \alias{contrast_test}
+\alias{response_test}
 \alias{power_curve}
 \title{Test whether two groups of tokens differ}
 \usage{
 contrast_test(form, tokens, by = "word", covariates = NULL, ...)
+
+response_test(
+  tokens,
+  response = "duration",
+  by = "word",
+  covariates = NULL,
+  ...
+)
 
 power_curve(
   form,
@@ -30,19 +39,22 @@ present; \code{character()} for none.}
 
 \item{...}{Options of the Python function of the same name, such as \code{item}, \code{pair_by} and \code{seed}.}
 
+\item{response}{Name of a numeric column. \code{duration} is reported in milliseconds.}
+
 \item{size}{The peak of the difference to be found, or a whole difference surface.}
 
 \item{counts}{Numbers of tokens, both groups together.}
 }
 \value{
-\code{contrast_test()} gives a list with the fields of Python's \code{ContrastTest}, among them
-\code{p_value}, \code{p_unadjusted}, \code{verdict}, \code{sentence}, \code{effect_size}, \code{balance}, and the matrices
-\code{difference} and \code{region}. \code{power_curve()} gives a data frame of power by sample size.
+The tests give a list with the fields of Python's \code{ContrastTest}, among them \code{p_value},
+\code{p_unadjusted}, \code{verdict}, \code{sentence}, \code{effect_size}, \code{balance}, and the matrices \code{difference}
+and \code{region}. \code{power_curve()} gives a data frame of power by sample size; its \code{form} may also
+be the name of a numeric column.
 }
 \description{
 The test that gives every verdict. It works on whole tokens, and adjusts for speaker, duration,
-speaking rate, pauses and neighbouring phones. These functions run the Python side; see
-\code{\link[=setup_python]{setup_python()}}.
+speaking rate, pauses and neighbouring phones. \code{response_test()} does the same for one numeric
+column. These functions run the Python side; see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
 \dontrun{
@@ -50,6 +62,7 @@ pair <- simulate_pair()
 test <- contrast_test(pair$form, pair$tokens, by = "word")
 test
 ggplot2::autoplot(difference_gam(pair$form, pair$tokens), test = test)
+response_test(pair$tokens, "duration")
 power_curve(pair$form, pair$tokens, size = 2)
 }
 }

@@ -5,17 +5,20 @@
 \alias{contrast_study}
 \title{Run a whole study}
 \usage{
-homophone_study(corpus, output, pairs = NULL, ...)
+homophone_study(corpus, output, pairs = NULL, basis = NULL, ...)
 
-contrast_study(tokens, output, by, ...)
+contrast_study(tokens, output, by, basis = NULL, ...)
 }
 \arguments{
 \item{corpus}{A folder of recordings with alignments, or a token table as a file or data frame.}
 
 \item{output}{The results folder.}
 
-\item{pairs}{The pairs to study, such as \code{list(c("there", "their"))} or \code{"there,their"}. By
-default, all homophones with enough tokens.}
+\item{pairs}{The pairs to study, such as \code{c("there", "their")}, a list of such vectors, a table
+of two columns, or \code{c("there,their", "no,know")}. By default, all homophones with enough
+tokens.}
+
+\item{basis}{The test's resolution: cosines over bands and over time, or one number for both.}
 
 \item{...}{Options of the Python function of the same name, such as \code{seed} and \code{max_tokens}.}
 

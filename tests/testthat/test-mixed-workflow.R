@@ -144,3 +144,20 @@ test_that("real, collinear measures with a singular random effect go through", {
   expect_match(fits$warnings, "Model A, full: .*singular", all = FALSE)
   expect_near(subset(fits$coefficients, model == "A")$full_estimate, c(-2.04293, -0.13547), 0.001)
 })
+
+test_that("numbers that were read as text are refused, and labels are not", {
+  durations <- simulate_durations()
+  fit <- function(rate) {
+    durations$rate <- rate
+    mixed_model(log_duration ~ rate, durations)
+  }
+  rounded <- round(durations$rate) + 0.5
+  expect_refused(fit(chartr(".", ",", rounded)), "'rate' holds numbers as text, such as '\\d,5'")
+  expect_refused(fit(replace(rounded, 3, "n/a")), "such as 'n/a'")
+  expect_length(coef(fit(factor(rounded))), length(unique(rounded)))
+  expect_length(coef(fit(rep_len(c("1", "2", "neutral"), nrow(durations)))), 3)
+
+  pair <- simulate_pair(n = 20, bands = 3, steps = 5)
+  pair$tokens$duration <- chartr(".", ",", pair$tokens$duration)
+  expect_refused(difference_gam(pair$form, pair$tokens), "'duration' holds numbers as text")
+})

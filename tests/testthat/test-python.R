@@ -29,12 +29,63 @@ test_that("a corpus goes from recordings to a verdict and a plot", {
   expect_output(print(test), "differ")
   plot <- ggplot2::autoplot(fit, test = test, frequencies = band_frequencies())
   expect_gt(nrow(utils::tail(ggplot2::ggplot_build(plot)$data, 1)[[1]]), 4)
+  expect_refused(ggplot2::autoplot(fit, frequencies = band_frequencies(30)), "one for each band")
+
+  study <- contrast_study(
+    tokens, file.path(dirname(corpus), "out"), by = "word", levels = factor(c("weight", "wait")),
+    where = c(pause_after = FALSE), basis = 4, unit = NULL, steps = 10, draws = 99, jobs = 1,
+    meaning = FALSE, report = FALSE
+  )
+  counts <- table(tokens$word[!tokens$pause_after])
+  expect_equal(study$pairs[c("word_a", "n_a", "n_b")],
+               data.frame(word_a = "weight", n_a = counts[["weight"]], n_b = counts[["wait"]]))
+  expect_equal(study$settings$basis, c(4, 4))
 })
 
 test_that("a mistake is an R error with Python's message", {
   skip_without_python()
   expect_refused(time_normalized_spectrograms(data.frame(word = "a")), "no column")
-  expect_error(band_frequencies(NULL), "TypeError")
+  pair <- simulate_pair(n = 20, bands = 3, steps = 5)
+  expect_refused(contrast_test(pair$form, pair$tokens, sed = 1), "'sed'.*seed")
+  expect_refused(contrast_test(pair$tokens, pair$form), "`form` must be an array")
+  expect_refused(contrast_test(pair$form, "tokens.csv"), "`tokens` must be a data frame")
+  expect_refused(response_test(pair$tokens, by = c("a", "b")), "`by` must be one string")
+  expect_refused(band_frequencies(NULL), "one whole number")
+  expect_error(call_python("no_such_function"), "AttributeError")
+})
+
+test_that("single values, names, factors and NULL reach Python as they are meant", {
+  skip_without_python()
+  pair <- simulate_pair(n = 60, bands = 5, steps = 8)
+  test <- function(...) contrast_test(pair$form, pair$tokens, n_draws = 99, ...)
+  expect_identical(
+    test(by = c(a = "word"), covariates = factor("speaker"), basis = 3, seed = NULL),
+    test(covariates = list("speaker"), basis = c(band = 3, time = 3), seed = 0)
+  )
+  expect_length(test(covariates = character())$covariates, 0)
+
+  longer <- transform(pair$tokens, duration = duration + 0.5 * (word == "weight"))
+  expected <- 1000 * diff(tapply(longer$duration, longer$word, mean))
+  found <- response_test(longer, covariates = character(), n_draws = 99)
+  expect_equal(c(found$difference), expected, ignore_attr = TRUE, tolerance = 0.01)
+
+  power <- function(size) {
+    power_curve("duration", pair$tokens, size = size, counts = 60, n_samples = 1)$power
+  }
+  expect_lt(power(0), 0.1)
+  expect_gt(power(c(large = 500)), 0.9)
+})
+
+test_that("pairs may be given in any of R's shapes", {
+  both <- list(c("no", "know"), c("to", "two"))
+  expect_identical(as_pairs(both), both)
+  expect_identical(as_pairs(both[[1]]), both[1])
+  expect_identical(as_pairs(do.call(rbind, both)), both)
+  table <- data.frame(n = 1:2, word_a = factor(c("no", "to")), word_b = c("know", "two"))
+  expect_identical(as_pairs(table), both)
+  expect_identical(as_pairs(table[1, -1]), both[1])
+  expect_identical(as_pairs(c("no,know", "to/two")), list("no,know", "to/two"))
+  expect_null(as_pairs(NULL))
 })
 
 test_that("an estimator stays in Python, and its methods can be called", {

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from semaphone.r.arguments import bind_from_r
 from semaphone.r.exchange import read_message, write_message
 from semaphone.r.relay import DONE
 from semaphone.runtime.errors import SemaphoneError, SemaphoneWarning
@@ -39,8 +40,9 @@ def _answer(request: dict[str, Any]) -> Any:
     target = getattr(request.get("owner", import_module("semaphone")), request["name"])
     if not request.get("call", True):
         return {"method": request["name"]} if inspect.ismethod(target) else target
+    bound = bind_from_r(target, request["positional"], dict(request["named"]))
     with show_progress(request["progress"]):
-        result = target(*request["positional"], **dict(request["named"]))
+        result = target(*bound.args, **bound.kwargs)
     return getattr(result, request["field"]) if "field" in request else result
 
 

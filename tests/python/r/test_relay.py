@@ -30,7 +30,7 @@ def ask(tmp_path, monkeypatch):
 def test_calls_are_answered_in_a_child_that_outlives_mistakes_and_ctrl_c(ask, tmp_path):
     assert ask("r_versions")["value"]["mgcv"].startswith("1.")
     assert ask("read_study", "out")["error"].startswith(str(tmp_path / "out"))
-    assert "TypeError" in ask("read_study")["failure"]
+    assert "AttributeError" in ask("no_such_function")["failure"]
 
     os.mkfifo(tmp_path / "manifest.json")  # Reading it never ends.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
