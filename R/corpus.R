@@ -41,7 +41,7 @@ simulate_corpus <- function(path, ...) {
 #' }
 #' @export
 read_data <- function(path, required = NULL, optional = NULL, ...) {
-  call_python("read_table", path.expand(path), required = required, optional = optional, ...)
+  call_python("read_table", path, required = required, optional = optional, ...)
 }
 
 #' Measure the form of tokens

@@ -1,62 +1,102 @@
 #' Set up or find the Python side
 #'
-#' Reading corpora, spectrograms, embeddings, tests and studies run in Python. Call this once, in a
-#' new R session; later sessions remember the choice. Under `./run R` it is not needed.
+#' Reading corpora, spectrograms, embeddings, tests and studies run in Python. Call this once; later
+#' sessions remember the choice. Under `./run R` it is not needed.
 #'
 #' @param path The folder of a clone of Semaphone, whose environment is created if it does not exist
 #'   yet, which takes a few minutes. Or a Python program that has Semaphone installed. By default,
 #'   the first of these to work: the last choice, the working directory, and `python3` on the path.
-#' @return The Python program, invisibly.
+#' @return The path that was chosen, invisibly.
 #' @examples
 #' \dontrun{
 #' setup_python("~/semaphone")
 #' }
 #' @export
 setup_python <- function(path = NULL) {
-  candidates <- if (is.null(path)) c(recorded_python()$python, ".", Sys.which("python3")) else path
-  for (candidate in path.expand(candidates)) {
-    found <- probe_python(candidate)
-    if (!is.null(found)) break
-  }
+  candidates <- if (is.null(path)) c(recorded_python(), ".", Sys.which("python3")) else path
+  found <- Find(has_semaphone, path.expand(candidates))
   if (is.null(found)) {
     stop_input("Semaphone's Python side was not found in ", quoted(candidates), ". Name the ",
                "folder of a clone of Semaphone, or a Python program in which it is installed.")
   }
+  # A virtual environment's program is a link, and must not be followed.
+  found <- file.path(normalizePath(dirname(found)), basename(found))
   dir.create(dirname(python_record()), showWarnings = FALSE, recursive = TRUE)
-  jsonlite::write_json(found, python_record(), auto_unbox = TRUE)
-  if (reticulate::py_available() && is.null(session$console)) {
-    message("Another Python is already running. Restart R to use Semaphone's.")
-  }
-  invisible(found$python)
+  writeLines(found, python_record())
+  session$console <- NULL
+  invisible(found)
 }
 
 python_record <- function() {
-  file.path(tools::R_user_dir("semaphone", "config"), "python.json")
+  file.path(tools::R_user_dir("semaphone", "config"), "python")
 }
 
 recorded_python <- function() {
-  if (file.exists(python_record())) jsonlite::read_json(python_record())
+  if (file.exists(python_record())) Filter(is_python, readLines(python_record()))
 }
 
-probe_python <- function(path) {
-  clone <- all(file.exists(file.path(path, c("run", "python/semaphone"))))
-  if (!clone && !utils::file_test("-f", path)) {
-    return(NULL)
-  }
-  probe <- c("-c", "import sys, semaphone; print(sys.executable); print(semaphone.__path__[0])")
-  command <- if (clone) c("bash", file.path(path, "run"), "python", probe) else c(path, probe)
-  lines <- suppressWarnings(
-    system2(command[1], shQuote(command[-1]), stdout = TRUE, stderr = if (clone) "" else FALSE)
-  )
-  if (is.null(attr(lines, "status")) && length(lines) == 2) {
-    list(python = lines[1], packages = dirname(lines[2]))
-  }
+is_clone <- function(path) {
+  all(file.exists(file.path(path, c("run", "python/semaphone"))))
 }
 
-use_recorded_python <- function() {
-  recorded <- recorded_python()
-  reticulate::use_python(recorded$python, required = TRUE)
-  # A clone's package is not installed in its environment, and worker processes need it too.
-  Sys.setenv(PYTHONPATH = paste(c(recorded$packages, setdiff(Sys.getenv("PYTHONPATH"), "")),
-                                collapse = .Platform$path.sep))
+is_python <- function(path) {
+  is_clone(path) || (utils::file_test("-f", path) && utils::file_test("-x", path))
+}
+
+has_semaphone <- function(path) {
+  if (!is_python(path)) {
+    return(FALSE)
+  }
+  probe <- start_python(path, c("-c", "import semaphone.r"))
+  # A clone reports how the creation of its environment is going.
+  if (is_clone(path)) relay_output(probe) else probe$read_all_output()
+  probe$wait()
+  probe$get_exit_status() == 0
+}
+
+start_python <- function(path, arguments) {
+  command <- c(if (is_clone(path)) c("bash", file.path(path, "run"), "python") else path, "-P",
+               "-u", arguments)
+  variables <- c(unclass(Sys.getenv()), PYTHONIOENCODING = "utf-8")
+  if (is_clone(path) || file.exists(file.path(dirname(path), "R"))) {
+    # The environment's own R fits the models, and cannot load this R's builds of packages.
+    variables <- variables[!grepl("^(R|LD)_", names(variables))]
+  }
+  processx::process$new(command[1], command[-1], stdin = "|", stdout = "|", stderr = "2>&1",
+                        env = variables, encoding = "UTF-8")
+}
+
+# Shows what Python prints until it marks the end of a call, and says whether it got that far.
+relay_output <- function(child) {
+  while (child$is_incomplete_output()) {
+    child$poll_io(-1)
+    printed <- child$read_output()
+    cat(sub("\4", "", printed, fixed = TRUE), file = stderr())
+    if (grepl("\4", printed, fixed = TRUE)) {
+      return(TRUE)
+    }
+  }
+  FALSE
+}
+
+# An R from outside Python's environment has loaded its own C++ library, which is often too old for
+# the environment's pyarrow and torch, and reticulate would want a conda program to activate the
+# environment. So Python gets a process of its own.
+child_console <- function(path) {
+  child <- NULL
+  function(folder) {
+    if (is.null(child) || !child$is_alive()) {
+      child <<- start_python(path, c("-m", "semaphone.r.console"))
+    }
+    answered <- FALSE
+    # After Ctrl-C, Python gets a moment to remove what it has half written.
+    on.exit(if (!answered) {
+      child$interrupt()
+      child$wait(10000)
+      child$kill()
+    })
+    child$write_input(paste0(folder, "\n"))
+    answered <- relay_output(child)
+    if (!answered) stop("Python ended unexpectedly. The next call starts it again.", call. = FALSE)
+  }
 }

@@ -24,6 +24,7 @@ exchange_with_python <- function(request, arguments = list()) {
   dir.create(folder)
   on.exit(unlink(folder, recursive = TRUE))
   named <- rlang::have_name(arguments)
+  arguments <- lapply(arguments, expand_home)
   write_message(c(request, list(
     positional = unname(arguments[!named]), named = arguments[named], progress = interactive(),
     released = I(session$released), directory = getwd()
@@ -37,20 +38,38 @@ exchange_with_python <- function(request, arguments = list()) {
   reply$value
 }
 
+# R's users write paths as "~/corpus", which only a shell would expand for Python.
+expand_home <- function(value) {
+  if (is.character(value)) {
+    paths <- which(startsWith(value, "~/"))
+    value[paths] <- path.expand(value[paths])
+  }
+  value
+}
+
 python_console <- function() {
   if (is.null(session$console)) {
-    if (!nzchar(Sys.getenv("RETICULATE_PYTHON")) && file.exists(python_record())) {
-      use_recorded_python()
+    named <- Sys.getenv("RETICULATE_PYTHON")
+    beside_r <- nzchar(named) && startsWith(R.home(), paste0(dirname(dirname(named)), "/lib/"))
+    session$console <- if (!beside_r && length(recorded_python())) {
+      child_console(recorded_python())
+    } else {
+      reticulate_console(named)
     }
-    relay <- tryCatch(reticulate::import("semaphone.r.relay"), error = function(error) {
-      stop("This function needs Semaphone's Python side, which could not be loaded. Run ",
-           "setup_python(\"path/to/the/clone\") once in a new R session.\n",
-           conditionMessage(error), call. = FALSE)
-    })
-    session$console <- relay$connect(R.home())
     session$released <- character()
   }
   session$console
+}
+
+reticulate_console <- function(python) {
+  refuse <- function(cause = NULL) {
+    stop("This function needs Semaphone's Python side. Run setup_python(\"path/to/the/clone\") ",
+         "once.", cause, call. = FALSE)
+  }
+  # Left to itself, reticulate would download a Python that lacks Semaphone.
+  if (!nzchar(python)) refuse()
+  tryCatch(reticulate::import("semaphone.r.console")$serve,
+           error = function(error) refuse(paste0("\n", conditionMessage(error))))
 }
 
 python_handle <- function(id, description) {

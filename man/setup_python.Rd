@@ -12,11 +12,11 @@ yet, which takes a few minutes. Or a Python program that has Semaphone installed
 the first of these to work: the last choice, the working directory, and \code{python3} on the path.}
 }
 \value{
-The Python program, invisibly.
+The path that was chosen, invisibly.
 }
 \description{
-Reading corpora, spectrograms, embeddings, tests and studies run in Python. Call this once, in a
-new R session; later sessions remember the choice. Under \verb{./run R} it is not needed.
+Reading corpora, spectrograms, embeddings, tests and studies run in Python. Call this once; later
+sessions remember the choice. Under \verb{./run R} it is not needed.
 }
 \examples{
 \dontrun{

@@ -50,6 +50,8 @@ test_that("a mistake is an R error with Python's message", {
   expect_refused(contrast_test(pair$tokens, pair$form), "`form` must be an array")
   expect_refused(contrast_test(pair$form, "tokens.csv"), "`tokens` must be a data frame")
   expect_refused(response_test(pair$tokens, by = c("a", "b")), "`by` must be one string")
+  expect_refused(read_corpus(c("a", "b")), "`source` must be a data frame or one string")
+  expect_error(read_data("~/no such file.csv"), path.expand("~/no such"), fixed = TRUE)
   expect_refused(band_frequencies(NULL), "one whole number")
   expect_error(call_python("no_such_function"), "AttributeError")
 })
@@ -96,14 +98,50 @@ test_that("an estimator stays in Python, and its methods can be called", {
   expect_equal(model$comprehend(cues), diag(2), tolerance = 1e-3)
 })
 
-test_that("setup_python() remembers a Python that has Semaphone, and refuses others", {
-  skip_without_python()
-  withr::local_envvar(R_USER_CONFIG_DIR = withr::local_tempdir())
+# A session in which this R is not the environment's own, and nothing has been set up.
+local_own_r <- function(frame = parent.frame()) {
+  console <- session$console
+  withr::defer(assign("console", console, session), frame)
+  session$console <- NULL
+  withr::local_envvar(R_USER_CONFIG_DIR = withr::local_tempdir(.local_envir = frame),
+                      RETICULATE_PYTHON = NA, .local_envir = frame)
+}
+
+test_that("without Python, the error says how to set it up", {
+  local_own_r()
+  expect_error(band_frequencies(), "Run setup_python")
   expect_refused(setup_python(tempdir()), "was not found")
+  expect_refused(setup_python(Sys.which("false")), "was not found")
   expect_null(recorded_python())
-  setup_python(Sys.getenv("RETICULATE_PYTHON"))
-  expect_equal(setup_python(), Sys.getenv("RETICULATE_PYTHON"))
-  expect_true(dir.exists(file.path(recorded_python()$packages, "semaphone")))
+})
+
+test_that("a user's own R gets a Python that outlives mistakes, interruptions and its own death", {
+  skip_without_python()
+  skip_on_os("windows")
+  python <- Sys.getenv("RETICULATE_PYTHON")
+  local_own_r()
+  expect_equal(setup_python(python), python)
+  expect_equal(setup_python(), python)
+
+  # This R's library holds a package that the environment's R must never load.
+  folder <- withr::local_tempdir()
+  dir.create(file.path(folder, "mgcv"))
+  writeLines(c("Package: mgcv", "Version: 0.0"), file.path(folder, "mgcv/DESCRIPTION"))
+  withr::local_envvar(R_LIBS = folder)
+  expect_match(call_python("r_versions")$mgcv, "^1[.]")
+  expect_refused(call_python("read_study", folder), "not a results folder")
+
+  child <- function() environment(session$console)$child
+  first <- child()
+  close(fifo(file.path(folder, "manifest.json"), "w+"))  # Reading it never ends.
+  signal_soon <- function(signal, pid) system(paste("(sleep 0.5; kill", signal, pid, ") &"))
+  signal_soon("-INT", Sys.getpid())
+  expect_true(tryCatch(call_python("read_study", folder), interrupt = function(condition) TRUE))
+  expect_false(first$is_alive())
+
+  expect_refused(call_python("read_study", tempdir()), "not a results folder")
+  signal_soon("-KILL", child()$get_pid())
+  expect_error(call_python("read_study", folder), "ended unexpectedly")
 })
 
 test_that("read_study() refuses what is not a study that it can read", {

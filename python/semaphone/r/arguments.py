@@ -4,6 +4,7 @@ import inspect
 import types
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def _fitted(name: str, value: Any, kinds: set[Any]) -> Any:
     """R has no scalars and often names a vector's elements, so the signature must decide."""
     if value is None and types.NoneType in kinds:
         return None
-    kinds = kinds - {types.NoneType}
+    kinds = {str if kind is Path else kind for kind in kinds} - {types.NoneType}
     plain = kinds <= {*_SEQUENCES, *_R_NAMES, np.ndarray}
     if plain and isinstance(value, dict):
         value = list(value.values())

@@ -1,5 +1,10 @@
-"""Answers the calls that the R package makes through reticulate (``R/python.R``)."""
+"""Answers the calls that the R package makes (``R/python.R``).
 
+reticulate imports this module. An R from outside the environment runs it as a program, writes a
+folder's name on a line, and waits for an end-of-transmission character.
+"""
+
+import contextlib
 import inspect
 import os
 import sys
@@ -11,7 +16,6 @@ from typing import Any
 
 from semaphone.r.arguments import bind_from_r
 from semaphone.r.exchange import read_message, write_message
-from semaphone.r.relay import DONE
 from semaphone.runtime.errors import SemaphoneError, SemaphoneWarning
 from semaphone.runtime.progress import show_progress
 
@@ -47,6 +51,7 @@ def _answer(request: dict[str, Any]) -> Any:
 
 
 if __name__ == "__main__":
-    for line in sys.stdin.buffer:
-        serve(os.fsdecode(line.removesuffix(b"\n")))
-        os.write(1, DONE)
+    with contextlib.suppress(KeyboardInterrupt):
+        for line in sys.stdin.buffer:
+            serve(os.fsdecode(line.removesuffix(b"\n")))
+            os.write(1, b"\4")

@@ -17,7 +17,7 @@ _PARTS = ("DESCRIPTION", "LICENSE", "NAMESPACE", "R/*.R", "man/*.Rd")
 INSTALL_HINT = (
     "Start Semaphone with ./run, which sets up everything. Or install R 4.1 or later; in R, run "
     'install.packages(c("arrow", "ggplot2", "jsonlite", "lme4", "lmerTest", "mgcv", '
-    '"reticulate", "withr")); and then run: pip install rpy2'
+    '"processx", "reticulate", "withr")); and then run: pip install rpy2'
 )
 
 
