@@ -8,7 +8,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -18,7 +18,7 @@ import soundfile
 import soxr
 from numpy.typing import ArrayLike
 
-from semaphone.corpus.ffmpeg import FfmpegFile
+from semaphone.corpus.ffmpeg import FfmpegFile, find_program
 from semaphone.runtime.errors import InputError
 
 # In order of preference, where one recording exists in several formats.
@@ -33,9 +33,12 @@ END_TOLERANCE_S = 0.001
 _READ_WHOLE_S = 120
 # Lets the resampler, and a decoder after a seek, settle before the samples that count.
 _MARGIN_S = 0.25
+_EXACT_SUBTYPES = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 _SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
 # A writer that cannot go back to its header leaves a length this large in it.
 _UNKNOWN_LENGTH = 0x7FFF0000
+_SPHERE_COUNT = re.compile(rb"\nsample_count -i (\d+)")
+_MP3_LENGTH_TAG = re.compile(rb"Xing|Info")
 _WAV_HEADER = struct.Struct("<4s4x8sIHHI4xH2x4sI")
 
 _Sound: TypeAlias = soundfile.SoundFile | FfmpegFile
@@ -64,7 +67,7 @@ def audio_info(path: str | Path) -> AudioInfo:
     if info := _plain_wav_info(path):
         return info
     with _opened(path) as sound:
-        if isinstance(sound, soundfile.SoundFile) and _is_truncated(sound):
+        if _is_truncated(sound, path):
             raise InputError(f"{path} is cut short of its stated length. Copy it again.")
         return AudioInfo(sound.samplerate, sound.channels, sound.frames)
 
@@ -114,8 +117,10 @@ def read_segments(
         if duration <= _READ_WHOLE_S:
             signal = _read(sound, path, 0, sound.frames, channel, rate)
             return [_cut(signal, first, last) for first, last in spans]
-        if isinstance(sound, FfmpegFile) or sound.subtype.startswith(("PCM", "FLOAT", "ULAW")):
-            return [_read_around(sound, path, *span, channel, rate) for span in spans]
+        if isinstance(sound, FfmpegFile) or sound.subtype.startswith(_EXACT_SUBTYPES):
+            # In time order, ffmpeg passes through the recording once.
+            read = {span: _read_around(sound, path, *span, channel, rate) for span in sorted(spans)}
+            return [read[span] for span in spans]
     segments = []
     for span in spans:
         # A lossy decoder's output depends on what it decoded before, so each starts afresh.
@@ -140,25 +145,49 @@ def _plain_wav_info(path: str | Path) -> AudioInfo | None:
 
 @contextmanager
 def _opened(path: str | Path) -> Iterator[_Sound]:
-    if os.fspath(path).lower().endswith(_FFMPEG_SUFFIXES):
-        yield FfmpegFile(path)
-        return
     try:
-        sound = soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
-    except (soundfile.SoundFileError, TypeError):
-        # Such as SPHERE compressed with shorten.
-        yield FfmpegFile(path)
-        return
-    try:
-        with sound:
+        with closing(_open(path)) as sound:
             yield sound
     except soundfile.SoundFileError as error:
         raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
 
 
-def _is_truncated(sound: soundfile.SoundFile) -> bool:
-    if sound.format == "FLAC" and sound.frames:
-        sound.seek(sound.frames - 1)
+def _open(path: str | Path) -> _Sound:
+    if os.fspath(path).lower().endswith(_FFMPEG_SUFFIXES):
+        return FfmpegFile(path)
+    try:
+        sound = soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
+    except (soundfile.SoundFileError, TypeError):
+        # Such as SPHERE compressed with shorten.
+        return FfmpegFile(path)
+    if sound.format == "MP3" and not _states_length(path) and find_program("ffmpeg"):
+        # libsndfile would guess the length from the first frame's bit rate, and stop there.
+        sound.close()
+        return FfmpegFile(path)
+    return sound
+
+
+def _states_length(mp3: str | Path) -> bool:
+    with Path(mp3).open("rb") as file:
+        head = file.read(10)
+        if head.startswith(b"ID3"):
+            file.seek(10 + sum(byte << 7 * at for at, byte in enumerate(reversed(head[6:]))))
+        return bool(_MP3_LENGTH_TAG.search(file.read(64)))
+
+
+def _is_truncated(sound: _Sound, path: str | Path) -> bool:
+    if isinstance(sound, FfmpegFile):
+        return sound.is_truncated()
+    if sound.format == "NIST":
+        with Path(path).open("rb") as file:
+            stated = _SPHERE_COUNT.search(file.read(1024))
+        # Some corpora count the samples of all channels together.
+        return bool(stated and sound.frames < int(stated[1]) != sound.frames * sound.channels)
+    if sound.frames > 1 and (
+        sound.format == "FLAC" or (sound.format == "MP3" and _states_length(path))
+    ):
+        # Reading the very last sample can make libFLAC scan the whole file.
+        sound.seek(sound.frames - 2)
         return not len(sound.read(1))
     log = sound.extra_info
     if short := _SHORT_DATA.search(log):

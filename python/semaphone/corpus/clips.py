@@ -15,6 +15,8 @@ from semaphone.runtime.files import atomic_path
 from semaphone.runtime.progress import step
 from semaphone.runtime.table_writing import write_csv
 
+_NOT_IN_NAMES = re.compile(r"[^\w-]+")
+
 
 def write_clips(
     tokens: pd.DataFrame, output: str | Path, *, margin: float = 0.25, corpus: Corpus | None = None
@@ -36,35 +38,51 @@ def write_clips(
     if corpus:
         words = corpus.tokens[corpus.tokens["audio"].isin(tokens["audio"])]
         around = {"words": words, "phones": corpus.phones_of(words)}
-    names, origins = [], []
-    with step("Writing clips", len(tokens)) as advance:
-        for number, token in enumerate(tokens.to_dict("records"), 1):
-            label = re.sub(r"[^\w-]+", "_", f"{token['word']}_{token.get('token_id', '')}")
-            names.append(f"{number:04}_{label[:60].strip('_')}.wav")
-            origins.append(_write_clip(token, output / names[-1], margin, around))
-            advance(1)
-    table = tokens.assign(clip=names, clip_start=origins)
+    labels = tokens["word"] + "_" + tokens.get("token_id", "")
+    names = [
+        f"{number:04}_{_NOT_IN_NAMES.sub('_', label)[:60].strip('_')}.wav"
+        for number, label in enumerate(labels, 1)
+    ]
+    table = tokens.assign(clip=names, clip_start=0.0).reset_index(drop=True)
+    with step("Writing clips", len(table)) as advance:
+        sources = ["audio", "channel"] if "channel" in table else ["audio"]
+        for _, own in table.groupby(sources, dropna=False):
+            table.loc[own.index, "clip_start"] = _write_recording(own, output, margin, around)
+            advance(len(own))
     write_csv(table, output / "clips.csv")
-    return table
+    return table.set_axis(tokens.index)
 
 
-def _write_clip(token: dict, path: Path, margin: float, around: dict[str, pd.DataFrame]) -> float:
-    """Write one clip and its TextGrid, and return where in the recording it starts."""
-    info = audio_info(token["audio"])
+def _write_recording(
+    tokens: pd.DataFrame, output: Path, margin: float, around: dict[str, pd.DataFrame]
+) -> np.ndarray:
+    """Write the clips of one channel of one recording, and return where in it they start."""
+    audio, channel = tokens["audio"].iloc[0], tokens.iloc[0].get("channel")
+    info = audio_info(audio)
     rate = info.sample_rate
-    origin = round(max(0, token["start"] - margin) * rate) / rate
-    stop = min(info.duration, token["end"] + margin)
-    channel = token.get("channel")
-    (samples,) = read_segments(token["audio"], [origin], [stop], channel=channel, rate=rate)
-    with atomic_path(path) as scratch:
-        soundfile.write(scratch, np.clip(samples, -1, 1), rate, "PCM_16")
+    origins = np.round(np.maximum(0, tokens["start"].to_numpy() - margin) * rate) / rate
+    stops = np.minimum(info.duration, tokens["end"].to_numpy() + margin)
+    clips = read_segments(audio, origins, stops, channel=channel, rate=rate)
+    around = {name: rows[rows["audio"] == audio] for name, rows in around.items()}
+    for token, origin, samples in zip(tokens.to_dict("records"), origins, clips, strict=True):
+        path, duration = output / token["clip"], len(samples) / rate
+        with atomic_path(path) as scratch:
+            soundfile.write(scratch, np.clip(samples, -1, 1), rate, "PCM_16")
+        write_textgrid(
+            path.with_suffix(".TextGrid"), _tiers(token, origin, duration, around), duration
+        )
+    return origins
+
+
+def _tiers(
+    token: dict, origin: float, duration: float, around: dict[str, pd.DataFrame]
+) -> dict[str, list[tuple[float, float, str]]]:
     label = token.get("phone", token["word"])
     tiers = {"token": [(token["start"] - origin, token["end"] - origin, label)]}
     for name, rows in around.items():
-        near = rows[(rows["end"] > origin) & (rows["start"] < stop)]
-        near = near[(near["audio"] == token["audio"]) & (near["speaker"] == token.get("speaker"))]
+        near = rows[(rows["end"] > origin) & (rows["start"] < origin + duration)]
+        near = near[near["speaker"] == token.get("speaker")]
         if len(near):
             times = near["start"] - origin, near["end"] - origin
             tiers[name] = list(zip(*times, near[name.removesuffix("s")], strict=True))
-    write_textgrid(path.with_suffix(".TextGrid"), tiers, len(samples) / rate)
-    return origin
+    return tiers

@@ -39,3 +39,47 @@ def test_a_stretch_past_the_end_is_an_error(tmp_path):
     soundfile.write(tmp_path / "a.wav", stereo(8000), 8000)
     with pytest.raises(sp.InputError, match=r"lasts 3\.000 s"):
         sp.read_segments(tmp_path / "a.wav", [2.9], [3.1])
+
+
+def encode(source, target, before="", after=""):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is absent")
+    command = ["ffmpeg", "-v", "error", *before.split(), "-i", source, *after.split(), target]
+    subprocess.run(command, check=True)
+
+
+LATE_SOUND = "-f lavfi -i color=s=16x16:d=3 -itsoffset 0.5"
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("late.mp4", LATE_SOUND, "-c:v mpeg4"),
+        ("a.webm", "", ""),
+        ("a.mp3", "", "-q:a 4 -write_xing 0"),
+    ],
+)
+def test_times_are_those_of_the_wav_that_ffmpeg_extracts(
+    tmp_path, monkeypatch, name, before, after
+):
+    soundfile.write(tmp_path / "a.wav", stereo(48000), 48000)
+    encode(tmp_path / "a.wav", tmp_path / name, before, after)
+    encode(tmp_path / name, tmp_path / "extracted.wav", after="-c:a pcm_f32le")
+    monkeypatch.setattr(audio, "_READ_WHOLE_S", 1)
+    times = [2.7, 0.1, 0.15, 1.3, 0.1], [2.95, 0.9, 0.2, 1.5, 0.9]
+    ours, expected = (sp.read_segments(tmp_path / n, *times) for n in (name, "extracted.wav"))
+    assert np.array_equal(np.concatenate(ours), np.concatenate(expected))
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.nist", "a.flac", "a.mkv", "a.m4a"])
+def test_truncation_is_found(tmp_path, name):
+    path = tmp_path / name
+    if name in ("a.mkv", "a.m4a"):
+        soundfile.write(tmp_path / "a.wav", stereo(16000), 16000)
+        encode(tmp_path / "a.wav", path, after="-c:a aac -movflags +faststart")
+    else:
+        soundfile.write(path, stereo(16000), 16000)
+    assert sp.audio_info(path).duration == pytest.approx(3, abs=0.1)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(sp.InputError, match="cut short"):
+        sp.audio_info(path)
