@@ -10,6 +10,7 @@ import pandas as pd
 
 from semaphone.corpus.discovery import recording_name
 from semaphone.corpus.labels import plain_word
+from semaphone.runtime.cell_types import warn_of_stray_text
 from semaphone.runtime.errors import InputError, SemaphoneWarning
 from semaphone.runtime.tables import TableSource, read_table
 
@@ -27,6 +28,10 @@ def read_metadata(metadata: Metadata) -> list[tuple[str, pd.DataFrame]]:
     for source in sources:
         name = "The metadata table" + ("" if isinstance(source, pd.DataFrame) else f" {source}")
         table = read_table(source, text=_KEYS, what="metadata table")
+        if not isinstance(source, pd.DataFrame):
+            warn_of_stray_text(table.drop(columns=list(_KEYS), errors="ignore"), name)
+        if "speaker" in table:
+            table["speaker"] = table["speaker"].str.normalize("NFC")
         if "word" in table:
             table["word"] = table["word"].map(plain_word)
         if "recording" in table:

@@ -159,7 +159,9 @@ class _Request:
             )
         if table.empty and (unit == "word" or not self.is_folder):
             raise InputError(self._why_empty(excluded))
-        return Corpus(join_metadata(table, facts), excluded, phones)
+        table = join_metadata(table, facts)
+        _warn_of_alike_speakers(table["speaker"], self.name)
+        return Corpus(table, excluded, phones)
 
     def _check_table_options(self) -> None:
         if not isinstance(self.source, pd.DataFrame) and not Path(self.source).exists():
@@ -183,6 +185,19 @@ class _Request:
         return (
             f"{self.name} has no usable tokens. Left out: {_counted(excluded)}, such as "
             f"{' '.join(example).strip().rstrip('.')}. {fix}"
+        )
+
+
+def _warn_of_alike_speakers(speakers: pd.Series, what: str) -> None:
+    names = pd.Series(speakers.unique(), dtype="str")
+    plain = names.str.normalize("NFKC").str.casefold().str.strip(" .")
+    if plain.duplicated().any():
+        alike = names[plain == plain[plain.duplicated()].iloc[0]]
+        warnings.warn(
+            f"{what} has the speakers {' and '.join(map(repr, alike))}, who count as different "
+            "people. If they are one, spell them alike.",
+            SemaphoneWarning,
+            stacklevel=2,
         )
 
 

@@ -14,7 +14,7 @@ from semaphone.corpus.discovery import folder_speakers, recording_name
 from semaphone.corpus.intervals import Intervals, column, strings
 from semaphone.corpus.labels import Kind, describe_label
 from semaphone.corpus.speech import describe_speech
-from semaphone.runtime.cell_types import as_numbers
+from semaphone.runtime.cell_types import as_numbers, warn_of_stray_text
 from semaphone.runtime.errors import InputError, SemaphoneWarning
 from semaphone.runtime.executor import parallel_map
 from semaphone.runtime.tables import TableSource, read_table
@@ -43,22 +43,31 @@ def read_token_table(
     if table.empty:
         raise InputError(f"{what} has no rows. Give it a row for each spoken word.")
     table = _typed(table, what)
+    if not in_memory:
+        warn_of_stray_text(table.drop(columns=list(_TEXT), errors="ignore"), what)
     base = Path.cwd() if in_memory else Path(source).absolute().parent
     written, spellings = pd.factorize(table["audio"])
     merged, paths = pd.factorize(pd.Index([_absolute(path, base) for path in spellings]))
     recording, paths = merged[written], list(paths)
     table["audio"] = column(strings(paths).take(recording))
-    names = _recording_names(paths)
+    infos = parallel_map(_probe, paths, label="Checking the recordings", jobs=jobs)
+    absent = np.array([info is None for info in infos])
+    # A row that names no recording, such as a total, must not change the others' names.
+    names = np.full(len(paths), "", object)
+    names[~absent] = _recording_names(
+        [path for path, no in zip(paths, absent, strict=True) if not no]
+    )
     fallback = column(strings(folder_speakers(names)).take(recording))
     table["speaker"] = table["speaker"].replace("", None) if "speaker" in table else None
-    table["speaker"] = table["speaker"].astype("str").fillna(pd.Series(fallback))
+    table["speaker"] = (
+        table["speaker"].astype("str").str.normalize("NFC").fillna(pd.Series(fallback))
+    )
 
     table, reasons = _with_covariates(table, recording, what)
-    infos = parallel_map(_probe, paths, label="Checking the recordings", jobs=jobs)
     found = [info if isinstance(info, AudioInfo) else AudioInfo(1, 0, 0) for info in infos]
     start, end = table["start"].to_numpy(), table["end"].to_numpy()
     length = np.array([info.duration for info in found])[recording]
-    reasons[exclusions.NO_AUDIO] = np.array([info is None for info in infos])[recording]
+    reasons = {exclusions.NO_AUDIO: absent[recording]} | reasons
     damaged = np.array([isinstance(info, str) for info in infos])[recording]
     reasons |= exclusions.outside_audio(start, end, np.where(damaged, np.inf, length))
     kept, excluded = exclusions.split_off(table, reasons)
@@ -112,7 +121,7 @@ def _absolute(written: str, base: Path) -> str:
 
 
 def _recording_names(paths: list[str]) -> list[str]:
-    root = os.path.commonpath([Path(path).parent for path in paths])
+    root = os.path.commonpath([Path(path).parent for path in paths] or [os.sep])
     stems = (os.path.splitext(path[len(root) :].lstrip(os.sep))[0] for path in paths)  # noqa: PTH122
     names = [recording_name(stem.replace(os.sep, "/")) for stem in stems]
     if len(set(names)) < len(names):

@@ -1,10 +1,11 @@
 """Turning a table's text cells into numbers and booleans, and back."""
 
+import warnings
 from collections.abc import Collection
 
 import pandas as pd
 
-from semaphone.runtime.errors import InputError
+from semaphone.runtime.errors import InputError, SemaphoneWarning
 
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>"]
 _BOOLEANS = {"true": True, "false": False}
@@ -12,6 +13,7 @@ _POINT = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf)"
 _COMMA = r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d+)?"
 # Either mark could be grouping thousands here.
 _GROUPED = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
+_CLEAR_GROUPING = {"[\u00a0\u202f]": r"([.,]\d+)?", r"\.": r",\d+", ",": r"\.\d+"}
 
 
 def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bool) -> pd.DataFrame:
@@ -21,16 +23,16 @@ def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bo
     ``decimal_comma`` suggests. With no such evidence it stays text.
     """
     values = {
-        name: column[~column.isin(_MISSING)].str.replace("\u2212", "-")
+        name: _ungrouped(column[~column.isin(_MISSING)].str.replace("\u2212", "-"))
         for name, column in cells.items()
         if name not in keep
     }
     marks = {name: _decimal_mark(column) for name, column in values.items()}
-    shown = set(marks.values()) & {".", ","} or ({","} if decimal_comma else set())
+    shown = set(marks.values()) & {".", ","}
     typed = {}
     for name, column in values.items():
         if marks[name] == "grouped":
-            column = _resolve_grouping(column, shown)
+            column = _resolve_grouping(column, shown, decimal_comma)
         elif marks[name] == ",":
             column = column.str.replace(",", ".")
         if marks[name] is not None and column.str.fullmatch(_POINT).all():
@@ -44,6 +46,16 @@ def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bo
         else:
             typed[name] = cells[name].where(cells[name] != "")
     return cells.assign(**typed)
+
+
+def _ungrouped(values: pd.Series) -> pd.Series:
+    """Drop the marks between thousands where they can be nothing else, as in 1 200 and 1.200,5."""
+    for mark, decimals in _CLEAR_GROUPING.items():
+        grouped = rf"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+"
+        if values.str.fullmatch(grouped + decimals).any():
+            every = values.str.fullmatch(f"{grouped}({decimals})?")
+            return values.mask(every, values.str.replace(mark, "", regex=True))
+    return values
 
 
 def _decimal_mark(values: pd.Series) -> str | None:
@@ -61,11 +73,27 @@ def _decimal_mark(values: pd.Series) -> str | None:
     return "," if marked.str.fullmatch(_COMMA).all() else None
 
 
-def _resolve_grouping(values: pd.Series, decimal_marks: set[str]) -> pd.Series:
-    if decimal_marks == {","}:
-        # Files with semicolons often keep the decimal point, so 1.234 is not taken for 1234.
-        return values.str.replace(",", ".")
-    return values.str.replace(",", "") if decimal_marks == {"."} else values
+def _resolve_grouping(values: pd.Series, shown: set[str], decimal_comma: bool) -> pd.Series:
+    if shown == {"."}:
+        return values.str.replace(",", "")
+    if shown == {","}:
+        return values.str.replace(".", "").str.replace(",", ".")
+    # Files with semicolons often keep the decimal point, so 1.234 is not taken for 1234.
+    return values.str.replace(",", ".") if decimal_comma and not shown else values
+
+
+def warn_of_stray_text(table: pd.DataFrame, what: str) -> None:
+    """Name a cell, such as a unit or a note, that keeps a column of numbers from being one."""
+    for name, column in table.select_dtypes("str").items():
+        cells = column[column.notna() & ~column.isin(_MISSING)]
+        stray = cells[~cells.str.fullmatch(f"{_POINT}|{_COMMA}")]
+        if 0 < len(stray) <= len(cells) / 4:
+            warnings.warn(
+                f"{what} has {stray.iloc[0]!r} among the numbers in column {name!r}, so the column "
+                "is read as text. If it is a measure, correct or empty that cell.",
+                SemaphoneWarning,
+                stacklevel=2,
+            )
 
 
 def as_text(column: pd.Series) -> pd.Series:

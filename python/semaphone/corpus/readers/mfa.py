@@ -31,7 +31,10 @@ def read_mfa_csv(path: str) -> list[Tier]:
     for name in ("begin", "end"):
         table[name] = as_numbers(table[name], path)
     table = table.assign(type=table.get("type", "words"), speaker=table.get("speaker", ""))
-    table["type"] = table["type"].str.lower()
+    table["type"], table["speaker"] = (
+        table["type"].str.lower(),
+        table["speaker"].str.normalize("NFC"),
+    )
     unnamed = table["speaker"].eq("")
     if table["type"].eq("").any() or 0 < unnamed.sum() < len(table):
         raise InputError(f"{path} has a row that is cut short. Correct it, or export it again.")
