@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.corpus.audio import AUDIO_SUFFIXES, audio_info, read_audio
-from semaphone.corpus.discovery import list_files
+from semaphone.corpus.discovery import by_name, walk
 from semaphone.corpus.labels import Kind, describe_label
 from semaphone.corpus.readers.textgrid import write_textgrid
 from semaphone.phonology.spelling import guess_pronunciation
@@ -21,6 +21,8 @@ from semaphone.runtime.text_files import read_text
 ALIGN_LIMIT_S = 180
 _RATE = 16000
 _FRAMES_PER_S = 100
+# Read speech scores about -15 a frame, -30 in loud noise, and -65 with another text.
+_LEAST_FRAME_SCORE = -50
 _BATCH_RECORDINGS = 20
 _COLUMNS = ["audio", "textgrid", "problem", "guessed_words"]
 
@@ -39,7 +41,8 @@ def align_corpus(
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder of recordings.")
     folder = os.fspath(Path(folder).absolute())
-    audio, transcripts = list_files(folder, AUDIO_SUFFIXES), list_files(folder, (".lab", ".txt"))
+    files = walk(folder)
+    audio, transcripts = by_name(files, AUDIO_SUFFIXES), by_name(files, (".lab", ".txt"))
     if not audio.keys() & transcripts.keys():
         raise InputError(
             f"{folder} has no recording with a transcript. Put a .lab or .txt file of the same "
@@ -125,14 +128,15 @@ class _Aligner:
             self._decode(pcm)
             self._decoder.set_alignment()
             self._decode(pcm)
-            return [
-                (_span(word), [(*_span(phone), phone.name) for phone in word])
-                for word in self._decoder.get_alignment() or []
-                if not word.name.startswith(("<", "["))
-            ]
         except RuntimeError:
             self._restart()
             return []
+        spoken, score, frames = [], 0, 0
+        for word in self._decoder.get_alignment() or []:
+            if not word.name.startswith(("<", "[")):
+                spoken.append((_span(word), [(*_span(phone), phone.name) for phone in word]))
+                score, frames = score + word.score, frames + word.duration
+        return spoken if score >= _LEAST_FRAME_SCORE * frames else []
 
     def _decode(self, pcm: bytes) -> None:
         # Otherwise the noise estimate of one recording would carry over to the next.

@@ -13,6 +13,7 @@ from semaphone.corpus.discovery import Recording
 from semaphone.corpus.intervals import Intervals, Phones, column, strings
 from semaphone.corpus.speech import describe_speech
 from semaphone.corpus.tiers import NoAlignmentError, Voice
+from semaphone.runtime.collector import collector_paused
 from semaphone.runtime.errors import InputError
 
 _LEADING_COLUMNS = ["token_id", "audio", "word", "start", "end", "speaker"]
@@ -27,6 +28,7 @@ class BatchReader:
     phone_tier: str | None
     channel: ChannelChoice
 
+    @collector_paused()
     def __call__(self, recordings: list[Recording]) -> tuple[pd.DataFrame, pd.DataFrame]:
         skipped: list[tuple[str, str | None, str]] = []
         opened = [found for one in recordings if (found := self._open(one, skipped))]

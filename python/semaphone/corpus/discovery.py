@@ -33,11 +33,16 @@ class Recording:
     ctm: str = ""
 
 
-def list_files(folder: str, suffixes: Collection[str]) -> dict[str, list[str]]:
-    """Return the files under a folder by name, each name's in the order of ``suffixes``."""
+def walk(folder: str) -> list[tuple[str, str]]:
+    """Return each file under a folder, as its path within the folder and its full path."""
+    return list(_walk(folder, "", (os.path.realpath(folder),)))
+
+
+def by_name(files: list[tuple[str, str]], suffixes: Collection[str]) -> dict[str, list[str]]:
+    """Return some of a folder's files by name, each name's in the order of ``suffixes``."""
     ranks = {suffix: rank for rank, suffix in enumerate(suffixes)}
     found = defaultdict(list)
-    for relative, path in _walk(folder, "", (os.path.realpath(folder),)):
+    for relative, path in files:
         stem, dot, suffix = relative.rpartition(".")
         if (rank := ranks.get(dot + suffix.lower())) is not None:
             found[recording_name(stem)].append((rank, path))
@@ -63,7 +68,11 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
             continue
         if not entry.is_dir():
             yield prefix + entry.name, entry.path
-        elif (real := os.path.realpath(entry.path)) not in above:
+            continue
+        real = (
+            os.path.realpath(entry.path) if entry.is_symlink() else above[-1] + os.sep + entry.name
+        )
+        if real not in above:
             yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real))
 
 

@@ -54,8 +54,7 @@ class FfmpegFile:
 
     def is_truncated(self) -> bool:
         """Tell whether the file ends before the last packets that its header promises."""
-        near_end = ["-nostdin", "-ss", str(max(0, self.frames // self.samplerate - 1))]
-        done = self._run("ffmpeg", near_end, ["-map", "0:a:0", "-c", "copy", "-f", "null", "-"])
+        done = self._run("ffmpeg", ["-nostdin"], ["-map", "0:a:0", "-c", "copy", "-f", "null", "-"])
         return bool(_ENDS_EARLY.search(done.stderr))
 
     def seek(self, frame: int) -> None:

@@ -13,12 +13,14 @@ from semaphone.corpus.batch import BatchReader
 from semaphone.corpus.discovery import (
     NameMatcher,
     Recording,
+    by_name,
     folder_speakers,
-    list_files,
     recording_name,
+    walk,
 )
 from semaphone.corpus.readers.ctm import Sides, ctm_tiers, holds_other_units, read_ctm_recordings
 from semaphone.corpus.tiers import choose_voices
+from semaphone.runtime.collector import collector_paused
 from semaphone.runtime.errors import InputError
 from semaphone.runtime.executor import parallel_map
 from semaphone.runtime.text_files import MEGABYTE
@@ -63,9 +65,11 @@ def read_phones(
     return phones.assign(**known.take(token[token >= 0]).reset_index(drop=True))
 
 
+@collector_paused()
 def find_recordings(folder: str, alignment_folder: str) -> tuple[list[Recording], pd.DataFrame]:
     """Return a folder's recordings with their alignments, and the files that have no place."""
-    audio = list_files(folder, AUDIO_SUFFIXES)
+    files = walk(folder)
+    audio = by_name(files, AUDIO_SUFFIXES)
     if not audio:
         raise InputError(
             f"{folder} holds no recordings ({', '.join(AUDIO_SUFFIXES[:3])} and so on). Give the "
@@ -79,7 +83,7 @@ def find_recordings(folder: str, alignment_folder: str) -> tuple[list[Recording]
         (exclusions.DUPLICATE, paths[0], path) for paths in audio.values() for path in paths[1:]
     ]
     match = NameMatcher(recordings)
-    listed = list_files(alignment_folder, READERS)
+    listed = by_name(files if alignment_folder == folder else walk(alignment_folder), READERS)
     found = {name: [p for p in paths if not _is_ctm(p)] for name, paths in listed.items()}
     # A file beside its recording comes before one of the same name elsewhere.
     for name in sorted(found, key=lambda name: name not in recordings):

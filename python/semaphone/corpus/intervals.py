@@ -1,8 +1,8 @@
 """The tiers of many recordings as flat arrays, so that a corpus is worked on in bulk."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -39,13 +39,16 @@ class Intervals:
     @classmethod
     def of_tiers(cls, tiers: Sequence[Tier | None]) -> "Intervals":
         """Join one tier for each voice."""
-        present = [tier for tier in tiers if tier]
+        written: list[str] = []
+        starts, ends = array("d"), array("d")
+        for tier in filter(None, tiers):
+            written += tier.labels
+            starts.extend(tier.starts)
+            ends.extend(tier.ends)
         voice = np.repeat(np.arange(len(tiers)), [len(t.labels) if t else 0 for t in tiers])
-        coded = strings(list(chain.from_iterable(t.labels for t in present))).dictionary_encode()
-        start = np.concatenate([np.empty(0), *(tier.starts for tier in present)])
-        end = np.concatenate([np.empty(0), *(tier.ends for tier in present)])
+        coded = strings(written).dictionary_encode()
         labels, code = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-        return cls.in_spoken_order(labels, voice, code, start, end)
+        return cls.in_spoken_order(labels, voice, code, np.asarray(starts), np.asarray(ends))
 
     @classmethod
     def in_spoken_order(

@@ -42,24 +42,35 @@ def _regular_tiers(content: str) -> list[Tier] | None:
     tiers, at = [], 5
     try:
         while at < len(parts):
-            # A tier's head, and each interval, is ten words in the long form.
-            head, width, first, second = (10, 10, 4, 7) if "=" in parts[at + 3] else (3, 2, 0, 1)
-            count = int(parts[at + 3].split()[head - 1])
+            long_form = "=" in parts[at + 3]
+            count = int(parts[at + 3].split()[9 if long_form else 2])
             stop = at + 4 + 2 * count
-            between = " ".join(parts[at + 3 : stop - 1 : 2])
-            words = between.encode().split()
-            if parts[at] != "IntervalTier" or len(words) != head + width * count or "!" in between:
+            between = "".join(parts[at + 3 : stop - 1 : 2]).encode()
+            edges = (_long_edges if long_form else _short_edges)(between)
+            if parts[at] != "IntervalTier" or len(edges) != count + 1 or b"!" in between:
                 return None
-            starts, ends = words[head + first :: width], words[head + second :: width]
-            if starts[1:] != ends[:-1]:
-                return None
-            times = array("d", list(map(float, [starts[0], *ends])))
+            times = array("d", list(map(float, edges)))
             tiers.append(Tier(parts[at + 2], parts[at + 4 : stop : 2], times[:-1], times[1:]))
             at = stop
     except (IndexError, ValueError):
         return None
     sizes = [word for word in parts[4].split() if word.isdecimal()]
     return tiers if at == len(parts) and sizes[-1:] == [str(len(tiers))] else None
+
+
+def _long_edges(tier: bytes) -> list[bytes]:
+    """Return the boundaries in a tier without its labels, or none unless its intervals touch."""
+    # Each piece is a value and the name of the next: "0.5 xmax", "0.7 text".
+    pieces = tier.split(b"=")
+    starts, ends = b"".join(pieces[7::3]), b"".join(pieces[5::3])
+    if len(pieces) % 3 != 1 or not ends.startswith(starts.replace(b"xmax", b"text")):
+        return []
+    return [pieces[4].rpartition(b"xmax")[0], *ends.split(b"text")[:-1]]
+
+
+def _short_edges(tier: bytes) -> list[bytes]:
+    times = tier.split()[3:]
+    return [times[0], *times[1::2]] if times[2::2] == times[1:-1:2] else []
 
 
 def _text_tiers(content: str) -> list[Tier]:
