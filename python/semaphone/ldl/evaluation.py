@@ -91,7 +91,7 @@ def evaluate_lexicon(
     said = produce_forms(lexicon, S, tested, keep=0, **search).words
     targets = lexicon.S if S is None else np.vstack([S, lexicon.S])
     understood = target_accuracy(
-        lexicon.ldl.comprehend(C), targets, forms=rivals, frequency=counts, k=k, jobs=jobs
+        lexicon.comprehend(C), targets, forms=rivals, frequency=counts, k=k, jobs=jobs
     )
     produced = accuracy_of(said["target_rank"], said["correct"], counts, k)
     return pd.DataFrame(

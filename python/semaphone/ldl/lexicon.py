@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from semaphone.ldl.model import LDL, checked_frequency, checked_matrix
 from semaphone.ldl.solvers import dense
 from semaphone.runtime.errors import InputError, require_at_least
 from semaphone.runtime.progress import step
+
+# A predicted meaning this much shorter than the usual meaning is the rounding error of F.
+_EMPTY = 1e-7
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ class CueIndex:
     def names(self) -> list[str]:
         """The cues' names, by column."""
         return [cue_name(gram, spaced=self.spaced) for gram in self.columns]
+
+    @cached_property
+    def transitions(self) -> set[tuple[int, int]]:
+        """The pairs of columns that follow each other in some form."""
+        return {pair for path in self.paths for pair in pairwise(path)}
 
     def align(self, forms: Sequence[Form]) -> tuple[sparse.csr_array, np.ndarray]:
         """Return other forms' cue matrix in these columns, and each form's count of unseen cues."""
@@ -98,6 +107,12 @@ class Lexicon:
             f"Lexicon of {len(self.words):,} words ({self.pseudoword.sum():,} of them pseudowords),"
             f" {self.C.shape[1]:,} cues and {self.S.shape[1]:,} dimensions"
         )
+
+    def comprehend(self, C: sparse.csr_array) -> np.ndarray:
+        """Return S-hat, with exact zeros for an empty meaning, which correlates with nothing."""
+        S_hat = self.ldl.comprehend(C)
+        S_hat[np.vecdot(S_hat, S_hat) < _EMPTY**2 * np.median(np.vecdot(self.S, self.S))] = 0
+        return S_hat
 
     def save(self, path: str | Path) -> None:
         """Write the lexicon to a ``.npz`` file, without pickle. `read_lexicon` reads it."""
@@ -168,7 +183,7 @@ def add_pseudowords(
         raise InputError("This lexicon has pseudowords already. Add them all to the real words.")
     new = checked_forms(forms)
     C, unseen = lexicon.cues.align(new)
-    meanings = lexicon.ldl.comprehend(C)
+    meanings = lexicon.comprehend(C)
     if added is not None:
         extra = np.asarray(added, dtype=float)
         if extra.shape not in (meanings.shape, meanings.shape[1:]):

@@ -59,7 +59,7 @@ def lexicon_measures(
     said = (productions or produce_forms(lexicon, keep=0)).words
     if len(said) != len(lexicon.words):
         raise InputError("These productions are of other words. Make them with this lexicon.")
-    S_hat = lexicon.ldl.comprehend(lexicon.C)
+    S_hat = lexicon.comprehend(lexicon.C)
     semantic = semantic_measures(S_hat, lexicon.S, neighbours=neighbours, jobs=jobs)
     del S_hat
     lexical = semantic
@@ -85,7 +85,7 @@ def lexicon_measures(
         nnc=lexical["nnc"],
         nnc_word=pd.Series(labels[lexical["nearest"]], dtype="str"),
         support=last["support"],
-        functional_load=last["functional_load"],
+        functional_load=last["functional_load"].where(semantic["l2norm"] > 0),
         support_for_form=sums["support"],
         total_distance_f=sums["distance_f"],
         total_distance_g=sums["distance_g"],

@@ -4,7 +4,6 @@ import heapq
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from operator import itemgetter
 
 import numpy as np
@@ -163,7 +162,7 @@ def _link(
     beginning: dict[Hashable, list[int]] = defaultdict(list)
     for node, (position, cue) in enumerate(nodes):
         beginning[position, grams[cue][:-1]].append(node)
-    seen = {pair for path in lexicon.cues.paths for pair in pairwise(path)} if attested else set()
+    seen = lexicon.cues.transitions if attested else set()
     successors = []
     for position, cue in nodes:
         following = beginning.get((position + stride, grams[cue][1:]), [])

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,8 @@ class _Candidate:
     correlation: float
     c_hat: list[float]
     supports: list[float]
+    distinct_support: float
+    unattested: int
 
 
 def produce_forms(
@@ -174,6 +177,8 @@ def _search(
                 correlation,
                 [c_hat[cue] for cue in cues],
                 support[list(path)].tolist(),
+                sum(c_hat[cue] for cue in set(cues)),
+                len(set(pairwise(cues)) - lexicon.cues.transitions),
             )
             for path, cues, correlation in zip(paths, chains, correlations.tolist(), strict=True)
         ]
@@ -205,10 +210,15 @@ def _correlations(
     return np.where(correlations >= best - _TIE, best, correlations)
 
 
-def _preference(candidate: _Candidate) -> tuple[float, float, Units]:
-    """Order by correlation, then by support, then alphabetically."""
+def _preference(candidate: _Candidate) -> tuple[float, float, int, Units]:
+    """Order by correlation, the support of distinct cues, familiar transitions and spelling."""
     correlation = -np.inf if np.isnan(candidate.correlation) else candidate.correlation
-    return -correlation, -round(sum(candidate.c_hat), 9), candidate.units
+    return (
+        -correlation,
+        -round(candidate.distinct_support, 9),
+        candidate.unattested,
+        candidate.units,
+    )
 
 
 def _path_measures(lexicon: Lexicon, candidates: list[_Candidate], goal: Units) -> dict[str, Any]:

@@ -177,7 +177,8 @@ def _errors(measures: pd.DataFrame) -> Section | None:
     if wrong.empty:
         return None
     shown = wrong.head(_MOST_ERRORS)[list(columns)].rename(columns=columns)
-    caption = f"The first {len(shown)} of {len(wrong):,} words that are misunderstood or misspoken"
+    some = f"first {len(shown)} of " if len(shown) < len(wrong) else ""
+    caption = f"The {some}{len(wrong):,} words that are misunderstood or misspoken"
     return Section("Errors", [Table(shown, caption, folded=True)])
 
 

@@ -32,6 +32,7 @@ from semaphone.studies.lexicon_tables import (
     group_table,
     measure_table,
     warn_of_exclusions,
+    warn_of_unknown_forms,
 )
 from semaphone.studies.lexicon_words import WordTable, read_words
 
@@ -161,6 +162,7 @@ def lexicon_study(
             lexicon = add_pseudowords(
                 lexicon, new.forms, added=meanings.added, words=new.table.word
             )
+            warn_of_unknown_forms(lexicon)
         productions = produce_forms(lexicon, **search)
         search["threshold"] = float(productions.words["threshold"].iloc[0])
         measures = lexicon_measures(lexicon, productions, reference=reference, jobs=jobs)

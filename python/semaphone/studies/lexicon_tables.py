@@ -7,6 +7,7 @@ import pandas as pd
 
 from semaphone.ldl.evaluation import accuracy_of
 from semaphone.ldl.groups import compare_measures
+from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.phonotactics import lexical_covariates
 from semaphone.runtime.errors import SemaphoneWarning
 from semaphone.studies.lexicon_words import NO_AFFIX, WordTable
@@ -80,6 +81,16 @@ def warn_of_exclusions(excluded: pd.DataFrame) -> None:
         _warn(
             f"Left out {len(rows):,} rows of the {table} ({reason}), such as row "
             f"{rows['input_row'].iloc[0]}, {rows['word'].iloc[0]!r}. excluded.csv lists them."
+        )
+
+
+def warn_of_unknown_forms(lexicon: Lexicon) -> None:
+    """Say how many pseudowords have no cue from which to estimate a meaning."""
+    if len(rows := np.flatnonzero(lexicon.unseen == lexicon.C.sum(axis=1))):
+        _warn(
+            f"{len(rows):,} pseudowords, such as {lexicon.words[rows[0]]!r}, share no cue with a "
+            "real word, so their form adds nothing to their meaning. Write all forms in the same "
+            "symbols, or give more real words."
         )
 
 

@@ -165,3 +165,10 @@ def test_the_default_threshold_falls_until_words_have_paths():
     pd.testing.assert_frame_equal(said, sp.produce_forms(few, threshold=said["threshold"][0]).words)
     many = sp.fit_lexicon(forms, rng.normal(size=(len(forms), 400)))
     assert sp.produce_forms(many).words["threshold"][0] == 0.1
+
+
+def test_of_two_orders_of_the_same_cues_the_attested_one_wins():
+    forms = ["terreerem", "cat", "dog"]
+    said = sp.produce_forms(sp.fit_lexicon(forms, sp.simulate_meanings(forms, 20)))
+    assert "tereerrem" in said.candidates["form"].tolist()
+    assert said.words["produced"].tolist() == forms

@@ -202,4 +202,13 @@ def test_judilings_table_needs_no_options(run, shared):
     study = run(shared / "data/ldl/latin.csv")
     assert study.settings["lexomes"] == ["lexeme", "person", "number", "tense", "voice", "mood"]
     assert study.accuracy["strict"][0] == pytest.approx(666 / 672)
-    assert study.accuracy["strict"][1] > 0.96
+    assert study.accuracy["strict"][1] > 0.98
+
+
+def test_a_pseudoword_without_a_known_cue_correlates_with_nothing(run):
+    forms = [*STEMS, "zoo", "zoos", "blazoos"]
+    study = run(pd.DataFrame({"word": forms, "pseudoword": [form not in STEMS for form in forms]}))
+    empty = study.measures.set_index("word").loc[["zoo", "zoos"]]
+    assert (empty["l2norm"] == 0).all()
+    assert empty[["density", "nnc", "understood_as", "functional_load"]].isna().all(axis=None)
+    assert "2 pseudowords, such as 'zoo', share no cue" in study.notes[0]
