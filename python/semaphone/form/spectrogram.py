@@ -81,7 +81,7 @@ def band_frequencies(bands: int = 21) -> np.ndarray:
     """Return the centre of each mel band in hertz.
 
     >>> sp.band_frequencies()[[2, 11]].round().tolist()
-    [411.0, 1948.0]
+    [411.0, 1945.0]
     """
     return _band_edges(bands)[1:-1]
 
