@@ -18,7 +18,7 @@ from semaphone.stats.covariates import (
     code_covariates,
     two_levels,
 )
-from semaphone.stats.designs import Design, choose_design, plain_design
+from semaphone.stats.designs import choose_design, plain_design
 from semaphone.stats.null_draws import NullDraws, adjust_for_design, draw_null
 from semaphone.stats.permutation import permutation_p_value
 from semaphone.stats.smooth_basis import SmoothBasis, as_surfaces
@@ -26,10 +26,10 @@ from semaphone.stats.verdicts import (
     DIFFERS,
     NO_EVIDENCE,
     Obstacle,
+    find_obstacle,
     format_p,
     join_words,
     verdict_of,
-    worst_confound,
 )
 
 DEFAULT_DRAWS = 1999
@@ -77,6 +77,7 @@ class ContrastTest:
     resolution: str
     limits: tuple[str, ...]
     obstacle: Obstacle | None
+    by: str
     alpha: float
     q_value: float | None = None
     verdict: str = field(init=False)
@@ -99,7 +100,11 @@ class ContrastTest:
         return replace(self, q_value=float(q_value))
 
     def _in_words(self) -> str:
-        groups = f"‘{self.levels[0]}’ and ‘{self.levels[1]}’"
+        # A flag or a number says nothing without its column.
+        named = any(
+            level not in ("True", "False") and any(map(str.isalpha, level)) for level in self.levels
+        )
+        groups = " and ".join(f"‘{'' if named else f'{self.by} = '}{x}’" for x in self.levels)
         if self.obstacle and self.verdict not in (DIFFERS, NO_EVIDENCE):
             return (
                 f"Any difference in {self.response} between {groups} {self.verdict}: "
@@ -235,10 +240,8 @@ def _test(
     plain = draw_null(coarse, labels, centring, plain_design(len(labels)), rng=rng, **options)
 
     balance = balance_table(tokens, labels, names)
-    confound = worst_confound(balance, [*design.whole_units, *design.factors])
-    if null.information < 1e-6 and not (confound and confound.fatal):
-        confound = Obstacle("the covariates", "together they determine the groups", True)
-    untestable = confound is not None and confound.fatal
+    obstacle = find_obstacle(balance, design, null, by, alpha)
+    untestable = obstacle is not None and obstacle.untestable
     difference, margin, p_region = _surface(null, smooth, alpha)
     scalar = smooth.cells == 1
     size, low, high = np.array(null.size(alpha, signed=scalar)) / np.sqrt(smooth.cells)
@@ -261,7 +264,8 @@ def _test(
         response=words[0],
         resolution=words[2],
         limits=design.limits,
-        obstacle=confound if untestable else _design_obstacle(design, null, by, alpha) or confound,
+        obstacle=obstacle,
+        by=by,
         alpha=alpha,
     )
 
@@ -284,20 +288,6 @@ def _surface(
     threshold = null_largest[-allowed] if allowed else np.inf
     p_region = float(permutation_p_value(largest[0], null_largest))
     return smooth.surface(difference), smooth.surface(threshold * spread), p_region
-
-
-def _design_obstacle(design: Design, null: NullDraws, by: str, alpha: float) -> Obstacle | None:
-    column, smallest = design.main.column, null.smallest_p_value()
-    if column and design.main.kind != "flip" and smallest > alpha:
-        reason = (
-            f"the groups can be rearranged in so few ways that p cannot fall below {smallest:.2f}"
-        )
-        return Obstacle(column, reason, True)
-    # Any speaker could say either word, so groups of speakers do not stand for words.
-    repeated = np.median(np.bincount(design.main.codes)) > 1
-    if by == "word" and column == "speaker" and design.main.kind == "between" and repeated:
-        return Obstacle(column, "too few speakers say both words", True)
-    return None
 
 
 def _round(value: float) -> str:

@@ -39,10 +39,11 @@ def two_levels(tokens: pd.DataFrame, by: str) -> tuple[tuple[str, str], np.ndarr
             "Fill it in or leave those tokens out."
         )
     if len(levels) != 2:
+        advice = "Keep two, as --levels does." if len(levels) > 2 else "Check what was left out."
         shown = ", ".join(repr(str(level)) for level in levels[:6])
         raise InputError(
             f"A contrast needs two values in the column {by!r}, which has {len(levels)}: "
-            f"{shown}{', ...' if len(levels) > 6 else ''}. Keep the tokens of two of them."
+            f"{shown}{', ...' if len(levels) > 6 else ''}. {advice}"
         )
     return (str(levels[0]), str(levels[1])), codes.astype(float)
 

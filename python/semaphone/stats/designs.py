@@ -37,23 +37,29 @@ class Relabelling:
         self, labels: np.ndarray, n_draws: int, rng: np.random.Generator
     ) -> Iterator[tuple[sparse.sparray, np.ndarray]]:
         """Yield batches of null labels as ``basis @ weights[draw]``."""
-        means = _level_means(self.codes, labels)
-        mixed = (means > 0) & (means < 1)
         if self.kind == "flip":
+            means = _level_means(self.codes, labels)
+            mixed = (means > 0) & (means < 1)
             deviations = indicators(self.codes, labels - means[self.codes])[:, mixed]
             basis = sparse.hstack([deviations, sparse.csr_array(means[self.codes, None])])
             signs = _signs(int(mixed.sum()), n_draws, rng)
             yield basis.tocsr(), np.column_stack([signs, np.ones(len(signs))])
             return
-        whole = ~mixed[self.codes] & (self.kind == "between")
+        basis, own, strata = self.exchangeable(labels)
+        batch = max(64, _VALUES_AT_ONCE // len(own))
+        for done in range(0, n_draws, batch):
+            yield basis, own[permutations_within(strata, min(batch, n_draws - done), rng)]
+
+    def exchangeable(self, labels: np.ndarray) -> tuple[sparse.sparray, np.ndarray, np.ndarray]:
+        """Return the units that are permuted: their tokens' indicators, labels and strata."""
+        means = _level_means(self.codes, labels)
+        whole = np.isin(means, (0, 1))[self.codes] & (self.kind == "between")
         own_unit = len(means) + np.arange(len(labels))
         _, first, units = np.unique(
             np.where(whole, self.codes, own_unit), return_index=True, return_inverse=True
         )
-        basis, strata = indicators(units), np.where(whole, -1, self.codes)[first]
-        batch = max(64, _VALUES_AT_ONCE // len(first))
-        for done in range(0, n_draws, batch):
-            yield basis, labels[first][permutations_within(strata, min(batch, n_draws - done), rng)]
+        strata = np.unique(np.where(whole, -1, self.codes)[first], return_inverse=True)[1]
+        return indicators(units), labels[first], strata
 
 
 @dataclass(frozen=True)
@@ -144,8 +150,10 @@ def _relabelling(tokens: pd.DataFrame, labels: np.ndarray, column: str) -> Relab
     mixed = (means > 0) & (means < 1)
     mostly_mixed = mixed[codes].mean() >= 0.5
     one_sided = min((means == 0).sum(), (means == 1).sum())
-    # Voices may go with a word, so where any speakers say both, only they are evidence.
-    may_permute = column != "speaker" or _speakers_are_recordings(tokens)
+    # Voices may go with a label, so where speakers say both, only they are evidence. The exception
+    # is a label that nearly all speakers keep over several tokens: it is theirs.
+    kept_by_speakers = mixed.mean() <= 0.1 and np.median(np.bincount(codes)) >= 4
+    may_permute = column != "speaker" or kept_by_speakers or _speakers_are_recordings(tokens)
     if not mixed.any() or (may_permute and not mostly_mixed and one_sided >= LEAST_UNITS):
         return Relabelling("between", column, codes)
     return Relabelling("flip" if mixed.sum() >= LEAST_UNITS else "tokens", column, codes)

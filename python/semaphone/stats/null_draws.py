@@ -8,7 +8,7 @@ import pandas as pd
 
 from semaphone.stats.adjustment import Adjustment, fit_adjustment, indicators, whitener
 from semaphone.stats.covariates import Covariates, code_covariates, level_codes
-from semaphone.stats.designs import Design, cell_codes
+from semaphone.stats.designs import Design, Relabelling, cell_codes
 from semaphone.stats.permutation import permutation_p_value
 
 _TINY = 1e-9
@@ -106,15 +106,31 @@ def draw_null(
         precision = np.maximum(adjustment.information(basis, weights), _TINY)
         batches.append(weights @ (basis.T @ adjusted) / np.sqrt(information * precision)[:, None])
     draws = np.vstack(batches)
+    estimate, whiten = labels @ adjusted / information, whitener(adjusted[:, :tested])
+    if design.main.kind != "flip":
+        unexplained = (adjusted - np.outer(adjusted[:, -1], estimate))[:, :tested] @ whiten
+        carried = np.outer(draws[:, -1], estimate)
+        draws += (_unequal_spread(unexplained, labels, design.main) - 1) * (draws - carried)
     if design.crossed:
         kept = design.crossed.column if design.crossed.kind == "between" else None
         scores = adjustment.residuals(both, keep=kept) * adjusted[:, -1:] / information
         draws = np.resize(draws, (n_draws, draws.shape[1]))
-        draws[:, :-1] += _crossed_noise(
-            scores, whitener(adjusted[:, :tested]), design, n_draws, rng
-        )
-    estimate = labels @ adjusted[:, :-1] / information
-    return NullDraws(estimate, draws[:, :-1], draws[:, -1], adjusted[:, :-1], information)
+        draws[:, :-1] += _crossed_noise(scores, whiten, design, n_draws, rng)
+    return NullDraws(estimate[:-1], draws[:, :-1], draws[:, -1], adjusted[:, :-1], information)
+
+
+def _unequal_spread(residuals: np.ndarray, labels: np.ndarray, permuted: Relabelling) -> float:
+    """Return by how much permutations understate the error, as when the smaller group varies more.
+
+    It is the ratio of a sandwich standard error (HC3) to what the same would be after permutation.
+    """
+    basis, own, strata = permuted.exchangeable(labels)
+    chance = (np.bincount(strata, own) / np.bincount(strata))[strata]
+    weights = np.square(own - chance)
+    leverage = np.minimum(weights / max(weights.sum(), _TINY), 0.5)
+    spread = np.square(basis.T @ residuals).sum(axis=1) / np.square(1 - leverage)
+    expected = chance * (1 - chance) @ spread
+    return max(1.0, float(np.sqrt(weights @ spread / expected))) if expected > _TINY else 1.0
 
 
 def _crossed_noise(

@@ -10,10 +10,11 @@ from semaphone.runtime.progress import step
 from semaphone.runtime.seeds import random_stream
 from semaphone.stats.adjustment import whitener
 from semaphone.stats.contrast import response_values
-from semaphone.stats.covariates import choose_covariates, two_levels
+from semaphone.stats.covariates import balance_table, choose_covariates, two_levels
 from semaphone.stats.designs import choose_design
 from semaphone.stats.null_draws import NullDraws, adjust_for_design, draw_null
 from semaphone.stats.smooth_basis import SmoothBasis, as_surfaces
+from semaphone.stats.verdicts import INSEPARABLE, find_obstacle
 
 _COUNTS = (20, 40, 80, 120, 160, 240, 320, 480, 640, 1000, 2000, 4000)
 _DRAWS, _FOLDS = 499, 10
@@ -98,6 +99,13 @@ def power_curve(
     everyone = np.arange(len(tokens))
     response -= np.outer(labels, null_of(everyone).estimate)
     whole = null_of(everyone)
+    design = choose_design(tokens, labels, by, item=item, pair_by=pair_by)
+    obstacle = find_obstacle(balance_table(tokens, labels, names), design, whole, by, alpha)
+    if obstacle and obstacle.fatal:
+        raise InputError(
+            f"In these tokens a difference of any size {INSEPARABLE} {obstacle.column}: "
+            f"{obstacle.reason}. Change the design, or drop that covariate."
+        )
     counts = sorted({*_COUNTS, len(tokens)} if counts is None else set(counts))
     require_at_least(counts[0], 4, "The number of tokens")
     power = []
@@ -109,8 +117,8 @@ def power_curve(
                 samples = (null_of(_subsample(labels, count, rng)) for _ in range(n_samples))
                 power.append(float(np.mean([_power(null, planted, alpha) for null in samples])))
             advance(1)
-    extrapolated = np.array(counts) > len(tokens)
-    return pd.DataFrame({"tokens": counts, "power": power, "extrapolated": extrapolated})
+    curve = pd.DataFrame({"tokens": counts, "power": power})
+    return curve.assign(extrapolated=curve["tokens"] > len(tokens), design=design.name)
 
 
 def tokens_needed(curve: pd.DataFrame, power: float = 0.8) -> int | None:

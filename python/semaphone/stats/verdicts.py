@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+
+from semaphone.stats.designs import Design
+from semaphone.stats.null_draws import NullDraws
 
 DIFFERS = "differs"
 NO_EVIDENCE = "no evidence after adjustment"
@@ -22,23 +26,36 @@ class Obstacle:
         column: Its name.
         reason: Why, as a clause.
         fatal: Whether even a small p-value would not count.
+        untestable: Whether no contrast is left from which to compute one.
     """
 
     column: str
     reason: str
-    fatal: bool
+    fatal: bool = True
+    untestable: bool = False
 
 
-def worst_confound(balance: pd.DataFrame, exempt: list[str]) -> Obstacle | None:
-    """Return the covariate that predicts the label best, if it does so too well."""
+def find_obstacle(
+    balance: pd.DataFrame, design: Design, null: NullDraws, by: str, alpha: float
+) -> Obstacle | None:
+    """Return the worst thing that stands in the way of a verdict, if any does."""
     rows = zip(balance["explained"], balance["overlap"], balance["covariate"], strict=True)
-    explained, overlap, name = max(
-        (row for row in rows if row[2] not in exempt), default=(0.0, 0.0, "")
-    )
-    if explained < _CONFOUNDED:
-        return None
-    reason = f"it predicts {explained:.0%} of which group a token is in"
-    return Obstacle(name, reason, explained >= _DETERMINED and overlap < _LEAST_OVERLAP)
+    units = [*design.whole_units, *design.factors]
+    explained, overlap, name = max((r for r in rows if r[2] not in units), default=(0.0, 0.0, ""))
+    predicts = f"it predicts {explained:.0%} of which group a token is in"
+    if explained >= _DETERMINED and overlap < _LEAST_OVERLAP:
+        return Obstacle(name, predicts, untestable=True)
+    if null.information < 1e-6:
+        return Obstacle("the covariates", "together they determine the groups", untestable=True)
+    main, smallest = design.main, null.smallest_p_value()
+    if main.kind != "flip" and smallest > alpha:
+        reason = f"so few rearrangements are possible that p cannot fall below {smallest:.2f}"
+        return Obstacle(main.column if main.column and main.codes.any() else "chance", reason)
+    # Any speaker could say either word, so groups of speakers do not stand for words.
+    repeated = np.median(np.bincount(main.codes)) > 1
+    if (by, main.column, main.kind) == ("word", "speaker", "between") and repeated:
+        return Obstacle("speaker", "too few speakers say both words")
+    return Obstacle(name, predicts, fatal=False) if explained >= _CONFOUNDED else None
 
 
 def verdict_of(significant: bool, obstacle: Obstacle | None) -> str:

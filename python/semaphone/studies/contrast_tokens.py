@@ -47,11 +47,8 @@ def select_tokens(corpus: Corpus, selection: Selection, record: Record) -> pd.Da
     if selection.levels:
         chosen = _matches(tokens[by], selection.levels)
         tokens = record.keep(tokens, chosen, f"another value of {by}")
-    groups = _one_spelling(tokens[by])
-    try:
-        levels = list(two_levels(groups.to_frame(), by)[0])
-    except InputError as error:
-        raise InputError(f"{error} Name the two with --levels.") from None
+    groups = _one_spelling(_whole_numbers(tokens[by]))
+    levels = list(two_levels(groups.to_frame(), by)[0])
     if selection.levels and _text(levels[0]) != _text(selection.levels[0]):
         levels.reverse()
     tokens = tokens.assign(**{by: pd.Categorical(groups.astype(str), levels)})
@@ -63,7 +60,13 @@ def with_values(tokens: pd.DataFrame, columns: Sequence[str], record: Record) ->
     require_columns(tokens.columns, columns, "The token table")
     for column in columns:
         tokens = record.keep(tokens, _has_value(tokens[column]), f"no value for {column}")
-    return tokens
+    return tokens.assign(**{column: _whole_numbers(tokens[column]) for column in columns})
+
+
+def _whole_numbers(column: pd.Series) -> pd.Series:
+    """Give back the integers that an empty cell in their column turned into decimals."""
+    is_whole = pd.api.types.is_float_dtype(column) and (column % 1 == 0).all()
+    return column.astype(int) if is_whole else column
 
 
 def _phones(corpus: Corpus, selection: Selection) -> pd.DataFrame:

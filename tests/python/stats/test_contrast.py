@@ -132,6 +132,15 @@ def test_a_covariate_that_determines_the_groups_is_named():
     assert not test.region.any()
     assert test.balance.set_index("covariate").loc["next_phone", "explained"] == 1
     assert sp.contrast_test(form, tokens, covariates=["speaker"]).verdict == "differs"
+    with pytest.raises(sp.InputError, match="cannot be separated from next_phone"):
+        sp.power_curve(form, tokens, size=4)
+
+
+def test_a_handful_of_tokens_cannot_be_separated_from_chance():
+    tokens = pd.DataFrame({"plural": [False, False, True, True, True], "f0": [1, 2, 8, 9, 10]})
+    test = sp.response_test(tokens.assign(speaker="a"), "f0", "plural")
+    assert test.verdict == "cannot be separated from chance"
+    assert "‘plural = False’ and ‘plural = True’" in test.sentence
 
 
 def test_words_that_no_speaker_shares_cannot_be_separated_from_speaker():
@@ -150,6 +159,28 @@ def test_single_tokens_are_permuted_only_where_no_speakers_are_known():
     assert sp.contrast_test(form, tokens).verdict == "cannot be separated from speaker"
     tokens["audio"] = "clips/" + tokens["speaker"].astype(str) + ".wav"
     assert sp.contrast_test(form, tokens).verdict == "differs"
+
+
+def test_one_stray_token_leaves_a_label_the_speakers_own():
+    rng = np.random.default_rng(0)
+    tokens = pd.DataFrame({"speaker": np.arange(300) % 20})
+    tokens["patient"] = tokens["speaker"] < 10
+    tokens["f0"] = rng.normal(size=300) + 3 * tokens["patient"]
+    tokens.loc[0, "patient"] = False
+    assert sp.response_test(tokens, "f0", "patient").verdict == "differs"
+
+
+@pytest.mark.parametrize("unit", ["speaker", "token"])
+def test_a_small_group_that_varies_more_is_no_difference(unit):
+    rng, found = np.random.default_rng(0), 0
+    for run in range(200):
+        tokens = pd.DataFrame({"token": range(120), "speaker": np.arange(120) // 4})
+        tokens["rare"] = tokens["speaker"] < 6
+        values = rng.normal(size=120)[tokens[unit]] * (1 + tokens["rare"])
+        tokens["f0"] = values + rng.normal(0, 0.3, 120)
+        tokens = tokens if unit == "speaker" else tokens.drop(columns="speaker")
+        found += sp.response_test(tokens, "f0", "rare", n_draws=99, seed=run).p_value <= 0.05
+    assert found <= 16
 
 
 def test_few_speakers_limit_the_verdict():

@@ -88,7 +88,7 @@ def test_users_text_stays_text(tokens, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--by", "word"], "Name the two with --levels"),
+        (["--by", "word"], "as --levels does"),
         (["--by", "sense"], "no column 'sense'"),
         (["--by", "word", "--levels", "wait,whey"], "No token has 'whey'"),
         (["--by", "word", "--levels", "wait,weight", "--phone", "ZH"], "no phone 'ZH'"),
@@ -107,4 +107,4 @@ def test_the_power_command_needs_fewer_tokens_for_a_larger_difference(corpus, tm
         run = command("power", corpus, *options, "-o", tmp_path / "curve.csv")
         power.append(pd.read_csv(tmp_path / "curve.csv")["power"][0])
     assert power[0] < 0.3 < 0.9 < power[1]
-    assert "About 60 tokens" in run.out
+    assert "At most 60 tokens" in run.out

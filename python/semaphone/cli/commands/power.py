@@ -55,9 +55,11 @@ def power(
     )
     if output:
         write_csv(curve, output)
-    print(curve.to_string(index=False, float_format="{:.2f}".format))
+    print(f"Design: {curve['design'][0]}.")
+    print(curve.drop(columns="design").to_string(index=False, float_format="{:.2f}".format))
     print_exclusions(excluded)
     if (needed := tokens_needed(curve, target)) is None:
         print(f"{curve['tokens'].max():,} tokens of this design do not give {target:.0%} power.")
     else:
-        print(f"About {needed:,} tokens, both groups together, give {target:.0%} power.")
+        about = "At most" if needed == curve["tokens"].min() else "About"
+        print(f"{about} {needed:,} tokens, both groups together, give {target:.0%} power.")

@@ -49,7 +49,8 @@ def map_meanings(labels: pd.Series, scores: np.ndarray, seed: int) -> pd.DataFra
     shuffled = labels.iloc[random_stream(seed, "map").permutation(len(labels))]
     most = max(2, min(_MAP_TOKENS_PER_LABEL, _MAP_TOKENS // labels.nunique()))
     chosen = shuffled.groupby(shuffled).head(most).head(_MAP_TOKENS).sort_index()
-    x, y = embedding_map(scores[chosen.index], seed=seed).T
+    # Unscaled, a few of GPT-2's directions that say little about the word fill the whole map.
+    x, y = embedding_map(scores[chosen.index] / scores.std(axis=0), seed=seed).T
     return pd.DataFrame({"row": chosen.index, "label": chosen.to_numpy(), "x": x, "y": y})
 
 
