@@ -42,7 +42,7 @@ def rank_targets(vectors: np.ndarray, targets: Standardized, jobs: int | None) -
         floors = own - error - _lengths_after(units, parts) * longest_rests[:, None]
         floors[:, targets.spreads[start : start + size] == 0] = -np.inf
         rows = np.flatnonzero(block.spreads > 0)
-        sums = np.empty(0)
+        sums: np.ndarray = np.empty(0)
         for part, floor in zip(parts, floors.astype(np.float32), strict=True):
             added = units[rows, part].astype(np.float32) @ rough[:, part].T
             sums = added if part.start == 0 else np.add(sums, added, out=added)
