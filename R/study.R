@@ -55,21 +55,26 @@ read_manifest <- function(path) {
 }
 
 #' @rdname read_study
-#' @param study A study from `read_study()`.
-#' @param pair The number of a row of `study$pairs`, or its two words.
+#' @param study A study from `read_study()`, or its folder.
+#' @param pair The number of a row of `study$pairs`, its two words, or its label there, such as
+#'   `"their/there"`.
 #' @return `study_gam()` gives that pair's [difference_gam()].
 #' @export
 study_gam <- function(study, pair = 1) {
+  if (is.character(study)) study <- read_study(study)
   pairs <- study[["pairs"]]
   if (is.null(pairs[["model"]])) stop_input("This study has no pairs with a saved GAM.")
   rows <- if (is.numeric(pair)) {
     intersect(pair, seq_len(nrow(pairs)))
+  } else if (length(pair) == 1 && pair %in% pairs[["pair"]]) {
+    match(pair, pairs[["pair"]])
   } else {
-    which(pairs$word_a %in% pair & pairs$word_b %in% pair)
+    words <- if (length(pair) == 1) strsplit(as.character(pair), "[,/]")[[1]] else pair
+    which(pairs$word_a %in% words & pairs$word_b %in% words)
   }
   if (length(rows) != 1) {
     stop_input("`pair` must pick one of the study's ", nrow(pairs), " pairs, by row or by words: ",
-               toString(paste(pairs$word_a, pairs$word_b, sep = "/"), width = 200), ".")
+               toString(pairs[["pair"]], width = 200), ".")
   }
   file <- file.path(study$folder, pairs$model[rows])
   if (!utils::file_test("-f", file)) {

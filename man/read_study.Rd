@@ -12,9 +12,10 @@ study_gam(study, pair = 1)
 \arguments{
 \item{path}{The results folder.}
 
-\item{study}{A study from \code{read_study()}.}
+\item{study}{A study from \code{read_study()}, or its folder.}
 
-\item{pair}{The number of a row of \code{study$pairs}, or its two words.}
+\item{pair}{The number of a row of \code{study$pairs}, its two words, or its label there, such as
+\code{"their/there"}.}
 }
 \value{
 A \code{semaphone_study}: a list of the study's tables, such as \code{pairs} and \code{tokens}, and its

@@ -40,6 +40,10 @@ test_that("a corpus goes from recordings to a verdict and a plot", {
   expect_equal(study$pairs[c("word_a", "n_a", "n_b")],
                data.frame(word_a = "weight", n_a = counts[["weight"]], n_b = counts[["wait"]]))
   expect_equal(study$settings$basis, c(4, 4))
+  for (pair in list("weight/wait", "wait,weight", c("wait", "weight"))) {
+    expect_equal(study_gam(study$folder, pair)$delta_aic, study$pairs$delta_aic)
+  }
+  expect_refused(study_gam(study, "sea/see"), "weight/wait")
 })
 
 test_that("a mistake is an R error with Python's message", {

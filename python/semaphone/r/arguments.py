@@ -58,10 +58,10 @@ def _fitted(name: str, value: Any, kinds: set[Any]) -> Any:
     if kinds == {np.ndarray}:
         if value is None or isinstance(value, str) or (value := np.asarray(value)).dtype == object:
             raise InputError(f"`{name}` must be an array or a vector.")
-    elif kinds <= _R_NAMES.keys():
-        # A whole number arrives as an int, and R lets 0 and 1 stand for FALSE and TRUE.
-        if not isinstance(value, (*kinds, int) if kinds & {float, bool} else tuple(kinds)):
-            raise InputError(
-                f"`{name}` must be {' or '.join(sorted(map(_R_NAMES.__getitem__, kinds)))}."
-            )
+        return value
+    # A whole number arrives as an int, and R lets 0 and 1 stand for FALSE and TRUE.
+    accepted = (*kinds, int) if kinds & {float, bool} else tuple(kinds)
+    if kinds <= _R_NAMES.keys() and not isinstance(value, accepted):
+        wanted = " or ".join(sorted(_R_NAMES[kind] for kind in kinds))
+        raise InputError(f"`{name}` must be {wanted}.")
     return value
