@@ -53,7 +53,10 @@ def pauses(voice: np.ndarray, start: np.ndarray, end: np.ndarray) -> tuple[np.nd
 
 
 def speaking_rates(voice: np.ndarray, syllables: np.ndarray, duration: np.ndarray) -> np.ndarray:
-    """Return syllables a second over each word and five on either side, pauses not counted."""
+    """Return syllables a second over five words on either side, and NaN where there are none.
+
+    Pauses do not count. Nor does the word itself, whose duration is adjusted for this rate.
+    """
     counted = (duration > 0) & (syllables > 0)
     # Sums of whole microseconds do not depend on which other recordings are in the batch.
     microseconds = np.round(np.where(counted, duration, 0) * 1e6).astype(np.int64)
@@ -61,8 +64,13 @@ def speaking_rates(voice: np.ndarray, syllables: np.ndarray, duration: np.ndarra
     row = np.arange(len(voice))
     low = np.maximum(row - RATE_WORDS_EACH_SIDE, first)
     high = np.minimum(row + RATE_WORDS_EACH_SIDE + 1, stop)
-    count, time = (np.concatenate([[0], np.cumsum(x)]) for x in (syllables * counted, microseconds))
-    return (count[high] - count[low]) * 1e6 / np.maximum(time[high] - time[low], 1)
+
+    def around(values: np.ndarray) -> np.ndarray:
+        sums = np.concatenate([[0], np.cumsum(values)])
+        return sums[high] - sums[low] - values
+
+    time = around(microseconds)
+    return around(syllables * counted) * 1e6 / np.where(time > 0, time, np.nan)
 
 
 def turn_changes(recording: np.ndarray, voice: np.ndarray, start: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import parselmouth
 import pympi
 import pytest
 import soundfile
+from parselmouth.praat import call
 
 import semaphone as sp
 
@@ -37,11 +39,30 @@ def test_derived_columns(folder):
     assert tokens.pause_after.tolist() == [False, True, False, True]
     assert tokens.previous_phone.tolist() == ["sil", "L", "sil", "AA1"]
     assert tokens.next_phone.tolist() == ["K", "sil", "DH", "sil"]
-    assert tokens.speaking_rate.tolist() == pytest.approx([5 / 1.13] * 4)
+    assert tokens.speaking_rate.tolist() == pytest.approx([4 / 0.83, 3 / 0.83, 4 / 0.88, 4 / 0.85])
     assert (tokens.speaker[0], tokens.token_id[0]) == ("007", "007/a@100")
     phones = sp.read_corpus(folder, unit="phone")
     assert list(zip(phones.start, phones.end, phones.phone, strict=True)) == PHONES
     assert phones.token_id.tolist() == np.repeat(tokens.token_id, [3, 3, 1, 2]).tolist()
+
+
+def test_speaking_rate_does_not_depend_on_the_words_own_duration(tmp_path):
+    for name, end in (("short", 0.6), ("long", 1.1)):
+        record(tmp_path / f"{name}.wav", {"words": [(0.1, 0.35, "say"), (0.35, end, "see")]})
+    record(tmp_path / "alone.wav", {"words": [(0.3, 0.6, "see")]})
+    rates = sp.read_corpus(tmp_path).query("word == 'see'").speaking_rate
+    assert rates.tolist() == pytest.approx([np.nan, 4, 4], nan_ok=True)
+
+
+def test_worker_processes_give_the_same_tables(folder, monkeypatch):
+    record(folder / "b.wav")
+    (folder / "b.ctm").write_text("b 1 0 1 one 0.9\nb 1 1 5 late 0.8\n")
+    here = sp.load_corpus(folder)
+    monkeypatch.setattr("semaphone.corpus.folder._BATCH_RECORDINGS", 1)
+    monkeypatch.setattr("semaphone.corpus.folder._BATCHES_FOR_PROCESSES", 2)
+    there = sp.load_corpus(folder, jobs=2)
+    for name in ("tokens", "excluded"):
+        pd.testing.assert_frame_equal(getattr(there, name), getattr(here, name), check_like=True)
 
 
 def test_mixed_corpus_equals_its_clean_twin(tmp_path):
@@ -184,6 +205,13 @@ def test_clips_hold_the_token(folder, tmp_path, command):
     assert np.array_equal(
         soundfile.read(clip)[0], soundfile.read(folder / "007/a.wav")[0][4800:12800]
     )
+    grid = parselmouth.read(str(clip.with_suffix(".TextGrid")))
+    assert grid.xmax == parselmouth.Sound(str(clip)).duration
+    assert [call(grid, "Get label of interval", tier, 2) for tier in (1, 2, 3)] == [
+        "café",
+        "café",
+        "K",
+    ]
     words = sp.read_alignment(clip.with_suffix(".TextGrid")).words.set_index("label")
     assert words.start["café"] == pytest.approx(0.1)
     assert command("clips", folder, "--word", "café", "-o", out).code == 2
