@@ -94,11 +94,17 @@ band_frequencies <- function(bands = 21) {
 #' }
 #' @export
 contextual_embeddings <- function(tokens, ...) {
-  call_python("contextual_embeddings", tokens, ...)
+  call_python("contextual_embeddings", words_in_context(tokens), ...)
 }
 
 #' @rdname contextual_embeddings
 #' @export
 word_surprisal <- function(tokens, ...) {
-  call_python("word_surprisal", tokens, ...)
+  call_python("word_surprisal", words_in_context(tokens), ...)
+}
+
+# All that a language model reads, as text rather than factors.
+words_in_context <- function(tokens) {
+  require_columns(tokens, c("context", "word"), "The token table")
+  list2DF(lapply(tokens[c("context", "word")], as.character))
 }
