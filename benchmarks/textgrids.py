@@ -50,8 +50,8 @@ def main() -> None:
         make_corpus(small, FILES // 10)
         make_corpus(large, FILES)
         small_s, _ = timed(lambda: sp.read_corpus(small, jobs=1))
-        ours_s, tokens = timed(lambda: sp.read_corpus(large, jobs=1), repeats=2)
-        peer_s, words = timed(lambda: open_with_praatio(large), repeats=1)
+        ours_s, tokens = timed(lambda: sp.read_corpus(large, jobs=1))
+        peer_s, words = timed(lambda: open_with_praatio(large), repeats=2)
     assert tokens["word"].tolist() == words
     show_ratio(f"{FILES:,} TextGrids to tokens", ours_s, "praatio, opening only", peer_s, 3)
     print(f"Ten times the files take {ours_s / small_s:.1f} times as long.")

@@ -183,11 +183,12 @@ def _is_truncated(sound: _Sound, path: str | Path) -> bool:
             stated = _SPHERE_COUNT.search(file.read(1024))
         # Some corpora count the samples of all channels together.
         return bool(stated and sound.frames < int(stated[1]) != sound.frames * sound.channels)
-    if sound.frames > 1 and (
+    if sound.frames and (
         sound.format == "FLAC" or (sound.format == "MP3" and _states_length(path))
     ):
-        # Reading the very last sample can make libFLAC scan the whole file.
-        sound.seek(sound.frames - 2)
+        # Seeking into the last block can make libFLAC scan the whole file, so long ones stop short.
+        long = sound.frames > _READ_WHOLE_S * sound.samplerate
+        sound.seek(sound.frames - (sound.samplerate if long else 1))
         return not len(sound.read(1))
     log = sound.extra_info
     if short := _SHORT_DATA.search(log):

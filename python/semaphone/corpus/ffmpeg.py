@@ -34,6 +34,9 @@ class FfmpegFile:
     container's clock can differ from that by anything, so seeking decodes and discards.
     """
 
+    _held: np.ndarray
+    _held_from: int
+
     def __init__(self, path: str | Path) -> None:
         self._path = Path(path).absolute()
         if not self._path.is_file():

@@ -121,7 +121,7 @@ def _absolute(written: str, base: Path) -> str:
 
 
 def _recording_names(paths: list[str]) -> list[str]:
-    root = os.path.commonpath([Path(path).parent for path in paths] or [os.sep])
+    root = os.path.commonpath([Path(path).parent for path in paths] or [Path()])
     stems = (os.path.splitext(path[len(root) :].lstrip(os.sep))[0] for path in paths)  # noqa: PTH122
     names = [recording_name(stem.replace(os.sep, "/")) for stem in stems]
     if len(set(names)) < len(names):

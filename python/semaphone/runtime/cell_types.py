@@ -28,7 +28,7 @@ def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bo
         if name not in keep
     }
     marks = {name: _decimal_mark(column) for name, column in values.items()}
-    shown = set(marks.values()) & {".", ","}
+    shown = {mark for mark in ".," if mark in marks.values()}
     typed = {}
     for name, column in values.items():
         if marks[name] == "grouped":

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -17,7 +18,7 @@ from semaphone.runtime.errors import InputError, require_columns
 from semaphone.runtime.table_writing import FORMULA_START
 from semaphone.runtime.text_files import MEGABYTE, read_text
 
-TableSource = str | Path | pd.DataFrame
+TableSource: TypeAlias = str | Path | pd.DataFrame
 
 TEXT_LIMIT_MB = 4096
 WORKBOOK_LIMIT_MB = 1024

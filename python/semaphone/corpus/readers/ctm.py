@@ -26,7 +26,7 @@ def read_ctm(path: str) -> list[Tier]:
     if len(recordings) == 1:
         tiers = ctm_tiers(kind, *recordings.popitem())
     else:
-        rows = defaultdict(list)
+        rows: dict[str, list[tuple]] = defaultdict(list)
         for name, sides in recordings.items():
             for side, own in sides.items():
                 rows[_speaker(name, side, sides) or name] += [(*row, name) for row in own]

@@ -1,15 +1,20 @@
 """Montreal Forced Aligner's CSV and JSON."""
 
+import csv
+import io
 import re
+import unicodedata
+from collections import defaultdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from semaphone.corpus.readers.fields import number
-from semaphone.corpus.tiers import ALIGNMENT_LIMIT_MB, NoAlignmentError, Tier
+from semaphone.corpus.tiers import ALIGNMENT_LIMIT_MB, MalformedError, NoAlignmentError, Tier
 from semaphone.runtime.cell_types import as_numbers
 from semaphone.runtime.errors import InputError
 from semaphone.runtime.tables import read_table
-from semaphone.runtime.text_files import read_bytes
+from semaphone.runtime.text_files import read_text
 
 
 def is_mfa_csv(path: str | Path) -> bool:
@@ -22,26 +27,42 @@ def is_mfa_csv(path: str | Path) -> bool:
 
 def read_mfa_csv(path: str) -> list[Tier]:
     """Return a tier for each speaker and type in a table of Begin, End, Label, Type, Speaker."""
-    if read_bytes(path, limit_mb=ALIGNMENT_LIMIT_MB) and not is_mfa_csv(path):
+    content = read_text(path, limit_mb=ALIGNMENT_LIMIT_MB)
+    if content and not is_mfa_csv(path):
         raise NoAlignmentError(
             f"{path} is no alignment: it lacks the columns Begin, End and Label."
         )
+    tiers = defaultdict(list)
+    for start, end, label, kind, speaker in _rows_as_written(content) or _rows_as_saved(path):
+        tiers[kind.lower(), unicodedata.normalize("NFC", speaker)].append((start, end, label))
+    unnamed = {not speaker for _, speaker in tiers}
+    if len(unnamed) > 1 or not all(kind for kind, _ in tiers):
+        raise InputError(f"{path} has a row that is cut short. Correct it, or export it again.")
+    return [Tier.of_rows(kind, rows, speaker=who) for (kind, who), rows in tiers.items()] or [
+        Tier.of_rows("words", [])
+    ]
+
+
+def _rows_as_written(content: str) -> list[tuple]:
+    """Read the aligner's own layout, hundreds of times quicker than any table; else return []."""
+    if not content.startswith("Begin,End,Label,Type,Speaker\n") or "\0" in content:
+        return []
+    lines = filter(None, csv.reader(io.StringIO(content), skipinitialspace=True, strict=True))
+    try:
+        return [
+            (number(start, ""), number(end, ""), label, kind.strip(), speaker.strip())
+            for start, end, label, kind, speaker in islice(lines, 1, None)
+        ]
+    except (ValueError, MalformedError, csv.Error):
+        return []
+
+
+def _rows_as_saved(path: str) -> list[tuple]:
     text = ["label", "type", "speaker"]
     table = read_table(path, required=["begin", "end", "label"], text=text, what="alignment")
-    for name in ("begin", "end"):
-        table[name] = as_numbers(table[name], path)
     table = table.assign(type=table.get("type", "words"), speaker=table.get("speaker", ""))
-    table["type"], table["speaker"] = (
-        table["type"].str.lower(),
-        table["speaker"].str.normalize("NFC"),
-    )
-    unnamed = table["speaker"].eq("")
-    if table["type"].eq("").any() or 0 < unnamed.sum() < len(table):
-        raise InputError(f"{path} has a row that is cut short. Correct it, or export it again.")
-    return [
-        Tier(kind, rows["label"].tolist(), rows["begin"].tolist(), rows["end"].tolist(), speaker)
-        for (speaker, kind), rows in table.groupby(["speaker", "type"], sort=False)
-    ] or [Tier.of_rows("words", [])]
+    times = [as_numbers(table[name], path) for name in ("begin", "end")]
+    return list(zip(*times, *(table[name] for name in text), strict=True))
 
 
 def mfa_json_tiers(document: dict[str, Any]) -> list[Tier]:
