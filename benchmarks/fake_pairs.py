@@ -109,6 +109,17 @@ def few_speakers(word: Sample, rng: Rng) -> Sample:
     return sample.label(rng.random(len(chance)) < chance)
 
 
+def unequal_spread(word: Sample, rng: Rng) -> Sample:
+    sample = some_speakers(word, rng, 4)
+    sample.label(rng.random(len(sample.form)) < 0.15)
+    own_mean = pd.DataFrame(sample.form.reshape(len(sample.form), -1)).groupby(
+        sample.tokens["speaker"]
+    )
+    around = sample.form - own_mean.transform("mean").to_numpy().reshape(sample.form.shape)
+    sample.form = sample.form + 0.25 * sample.second[:, None, None] * around
+    return sample
+
+
 def whole_speakers(word: Sample, rng: Rng) -> Sample:
     sample = some_speakers(word, rng, 20)
     return sample.label(per_level(sample.tokens["speaker"], lambda n: rng.permutation(n) % 2))
@@ -156,6 +167,7 @@ NO_DIFFERENCE = {
     "tied to the next phone": tied_to("next_phone"),
     "tied to duration": with_chance(lambda tokens, rng: expit(2 * standardized_duration(tokens))),
     "4 speakers, tied to speaker": few_speakers,
+    "4 speakers, 15:85, the smaller group 25% more variable": unequal_spread,
     "a property of 20 speakers": whole_speakers,
     "difference varies by speaker": speakers_vary,
     "varies by item": items_vary,

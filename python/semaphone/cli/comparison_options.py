@@ -9,7 +9,10 @@ from semaphone.runtime.errors import InputError
 Form = Annotated[str, Option(help="What is compared: spectrogram or pitch.")]
 Steps = Annotated[int, Option(help="Steps of normalized time.")]
 Bands = Annotated[int, Option(help="Mel bands.")]
-PitchRange = Annotated[tuple[float, float], Option(help="Lowest and highest pitch in Hz.")]
+PitchRange = Annotated[
+    tuple[float, float] | None,
+    Option(help="Lowest and highest pitch in Hz.", show_default="each speaker's own"),
+]
 Basis = Annotated[
     tuple[int, int], Option(help="Cosines over bands and over steps: the test's resolution.")
 ]

@@ -26,7 +26,7 @@ TEST: Group = {
     "form": (compare.Form, "spectrogram"),
     "steps": (compare.Steps, 50),
     "bands": (compare.Bands, 21),
-    "pitch_range": (compare.PitchRange, (75, 600)),
+    "pitch_range": (compare.PitchRange, None),
     "basis": (compare.Basis, (6, 6)),
     "alpha": (compare.Alpha, 0.05),
     "model": (compare.Model, None),

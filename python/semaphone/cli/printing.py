@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 def print_verdicts(study: "Study") -> None:
     """Print each pair's verdict, what was left out, and where the report is."""
     columns = ["pair", "n_a", "n_b", "p_value", "q_value", "p_unadjusted", "verdict"]
+    columns += ["holds_for"] if (study.pairs["holds_for"] != "").any() else []
     print(study.pairs[columns].to_string(index=False, float_format="{:.4f}".format))
+    print(f"Design: {'; or '.join(study.pairs['design'].unique())}.")
     print_exclusions(study.excluded)
     print(f"Report: {study.folder}/report.html")
 

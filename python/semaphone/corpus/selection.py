@@ -23,7 +23,8 @@ def drop_repeated_contexts(tokens: pd.DataFrame) -> pd.DataFrame:
     """
     require_columns(tokens.columns, ["word", "context"], "The token table")
     before = [
-        str(text).casefold().split()[-_CONTEXT_WORDS:] for text in tokens["context"].fillna("")
+        str(text).casefold().split()[-_CONTEXT_WORDS:]
+        for text in tokens["context"].astype("str").fillna("")
     ]
     keys = pd.DataFrame({"word": tokens["word"].to_numpy(), "context": list(map(" ".join, before))})
     telling = np.array([len(words) >= _TELLING_WORDS for words in before], dtype=bool)

@@ -1,5 +1,7 @@
 """Pitch by Boersma's autocorrelation method, for whole recordings and as contours of tokens."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import scipy.fft
@@ -7,6 +9,7 @@ import soxr
 
 from semaphone.form.segments import RATE_HZ, map_segments, segment_lengths
 from semaphone.runtime.errors import InputError, require_at_least
+from semaphone.runtime.executor import parallel_map
 
 # Harmonics below 2 kHz suffice. The autocorrelation is interpolated to finer lags.
 _ANALYSIS_HZ = 4000
@@ -15,7 +18,7 @@ _PERIODS_PER_WINDOW = 3
 _CANDIDATES = 4
 _FRAMES_AT_ONCE = 2048
 _REFERENCE_HZ = 100.0
-_LEAST_VOICED_SHARE = 0.1
+_LEAST_VOICED_SHARE, _LEAST_TOKENS_FOR_RANGE = 0.1, 5
 # Praat's standard settings.
 _VOICING, _SILENCE = 0.45, 0.03
 _OCTAVE_COST, _JUMP_COST, _SWITCH_COST = 0.01, 0.35, 0.14
@@ -46,8 +49,7 @@ def pitch_contours(
     tokens: pd.DataFrame,
     *,
     steps: int = 50,
-    floor_hz: float = 75,
-    ceiling_hz: float = 600,
+    pitch_range: Sequence[float] | None = None,
     jobs: int | None = None,
 ) -> np.ndarray:
     """Return each token's pitch in semitones above 100 Hz, as (tokens, 1, steps).
@@ -56,10 +58,31 @@ def pitch_contours(
     straight line, and held level at the edges. A token that is voiced at under a tenth of its
     steps is all NaN; leave such tokens out before a test or a model.
 
+    Without a ``pitch_range`` in hertz, a first pass from 75 to 600 Hz finds each speaker's
+    quartiles. Speakers with five voiced tokens are then tracked again from 0.75 times the lower
+    to 1.5 times the upper, which removes most octave errors.
+
     >>> sp.pitch_contours(tokens.head(3)).shape
     (3, 1, 50)
     """
     require_at_least(steps, 2, "The number of steps")
+    contours = _contours(tokens, steps, *(pitch_range or (75, 600)), jobs)
+    if pitch_range or "speaker" not in tokens:
+        return contours
+
+    def track_again(rows: np.ndarray) -> None:
+        if np.isfinite(contours[rows, 0, 0]).sum() >= _LEAST_TOKENS_FOR_RANGE:
+            lower, upper = _REFERENCE_HZ * 2 ** (np.nanquantile(contours[rows], [0.25, 0.75]) / 12)
+            contours[rows] = _contours(tokens.iloc[rows], steps, 0.75 * lower, 1.5 * upper, 1)
+
+    speakers = list(tokens.groupby("speaker", observed=True).indices.values())
+    parallel_map(track_again, speakers, label="Pitch in each speaker's range", jobs=jobs)
+    return contours
+
+
+def _contours(
+    tokens: pd.DataFrame, steps: int, floor_hz: float, ceiling_hz: float, jobs: int | None
+) -> np.ndarray:
     width = _window_samples(floor_hz, ceiling_hz)
     if (segment_lengths(tokens) <= 0).any():
         raise InputError("Some tokens do not end after they start. Leave them out.")

@@ -30,6 +30,9 @@ def token_alignment(
     from shuffles within word and previous phone (``strict_baseline``), and is missing where the
     phones are unknown. ``held_out_r2`` is the variance that is predicted in unseen tokens.
 
+    Of tokens with the same embedding only one is used, since a sentence that many speakers read is
+    one piece of evidence, not many.
+
     >>> sound = sp.principal_components(form, 20).scores
     >>> meaning = sp.principal_components(sp.contextual_embeddings(tokens), 20).scores
     >>> sp.token_alignment(sound, meaning, tokens)["direction"].tolist()
@@ -38,6 +41,8 @@ def token_alignment(
     require_columns(tokens.columns, [by], "The token table")
     form, meaning = matched_rows(form, meaning)
     rng = random_stream(seed, "token alignment")
+    rows = distinct_meanings(meaning, rng)
+    form, meaning, tokens = form[rows], meaning[rows], tokens.iloc[rows]
     word = list(dict.fromkeys(name for name in (by, "word") if name in tokens))
     has_phones = "previous_phone" in tokens and tokens["previous_phone"].notna().any()
     strata = [word, [*word, "previous_phone"]] if has_phones else [word]
@@ -47,7 +52,7 @@ def token_alignment(
     folds = shuffled_folds(codes[0], n_folds, rng)
     held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
-    rows = []
+    results = []
     for direction, ratios, source, target in zip(
         ("comprehension", "production"),
         _recovered(form, meaning, orders),
@@ -63,9 +68,10 @@ def token_alignment(
             )
         )
         total = np.square(target - target.mean(axis=0)).sum()
-        rows.append(
+        results.append(
             {
                 "direction": direction,
+                "tokens": len(form),
                 "r_l2": observed[0],
                 "held_out_r2": 1 - error / total if total > 1e-12 else np.nan,
                 **_baseline("baseline", loose),
@@ -76,7 +82,14 @@ def token_alignment(
                 else np.nan,
             }
         )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(results)
+
+
+def distinct_meanings(meaning: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the row of one token, drawn at random, for each distinct embedding."""
+    order = rng.permutation(len(meaning))
+    rounded = np.round(meaning[order] / (np.abs(meaning).max() or 1), 7) + 0.0
+    return np.sort(order[np.unique(rounded, axis=0, return_index=True)[1]])
 
 
 def _recovered(form: np.ndarray, meaning: np.ndarray, orders: np.ndarray) -> np.ndarray:

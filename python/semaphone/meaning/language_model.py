@@ -79,7 +79,9 @@ def cut_windows(tokens: pd.DataFrame, model: LanguageModel, window: int) -> list
     if tokens["word"].isna().any():
         raise InputError("Some tokens have no word. Fill it in or remove the rows.")
     contexts, texts = [], []
-    for context, word in zip(tokens["context"].fillna(""), tokens["word"], strict=True):
+    for context, word in zip(
+        tokens["context"].astype("str").fillna(""), tokens["word"], strict=True
+    ):
         before = str(context).split()[::-1][: window - 1][::-1]
         contexts.append(_join(before))
         texts.append(_join([*before, str(word)]))

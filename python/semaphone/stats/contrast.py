@@ -77,6 +77,7 @@ class ContrastTest:
     resolution: str
     limits: tuple[str, ...]
     obstacle: Obstacle | None
+    smallest_p_value: float
     by: str
     alpha: float
     q_value: float | None = None
@@ -97,7 +98,14 @@ class ContrastTest:
 
     def corrected(self, q_value: float) -> "ContrastTest":
         """Return the test as one of a family, with its verdict taken from a q-value."""
-        return replace(self, q_value=float(q_value))
+        obstacle = self.obstacle
+        if not obstacle and self.p_value <= self.smallest_p_value and q_value > self.alpha:
+            reason = (
+                f"{format_p(self.p_value)} is the lowest that these speakers, items or draws "
+                "allow, and is too high for a family of this many comparisons"
+            )
+            obstacle = Obstacle("chance", reason)
+        return replace(self, q_value=float(q_value), obstacle=obstacle)
 
     def _in_words(self) -> str:
         # A flag or a number says nothing without its column.
@@ -244,7 +252,8 @@ def _test(
     untestable = obstacle is not None and obstacle.untestable
     difference, margin, p_region = _surface(null, smooth, alpha)
     scalar = smooth.cells == 1
-    size, low, high = np.array(null.size(alpha, signed=scalar)) / np.sqrt(smooth.cells)
+    within = design.main.kind != "between" and bool(design.main.codes.any())
+    size, low, high = np.array(null.size(alpha, signed=scalar, within=within)) / smooth.cells**0.5
     if untestable:
         size, low, high = np.nan, -np.inf if scalar else 0.0, np.inf
     return ContrastTest(
@@ -265,6 +274,7 @@ def _test(
         resolution=words[2],
         limits=design.limits,
         obstacle=obstacle,
+        smallest_p_value=null.smallest_p_value(),
         by=by,
         alpha=alpha,
     )

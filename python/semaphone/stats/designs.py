@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
+import scipy.special
 from scipy import sparse
 
 from semaphone.runtime.errors import InputError, require_columns
@@ -46,6 +48,9 @@ class Relabelling:
             yield basis.tocsr(), np.column_stack([signs, np.ones(len(signs))])
             return
         basis, own, strata = self.exchangeable(labels)
+        if not strata.any() and scipy.special.comb(len(own), own.sum()) <= n_draws + 1:
+            yield basis, _other_arrangements(own)
+            return
         batch = max(64, _VALUES_AT_ONCE // len(own))
         for done in range(0, n_draws, batch):
             yield basis, own[permutations_within(strata, min(batch, n_draws - done), rng)]
@@ -105,16 +110,17 @@ def choose_design(
     if by in (item, pair_by):
         raise InputError(f"The column {by!r} holds the two groups, so it cannot hold their items.")
     limits = []
-    if not (item or pair_by) and by != "word" and "word" in tokens:
-        words = level_codes(tokens["word"])
-        if min(len(np.unique(words[labels == level])) for level in (0, 1)) > 1:
-            item = "word"
-        elif words.any():
-            limits.append("words")
+    for name in () if item or pair_by else _possible_items(tokens, by):
+        codes = level_codes(tokens[name])
+        if min(len(np.unique(codes[labels == level])) for level in (0, 1)) > 1:
+            item = name
+            break
+        if codes.any():
+            limits.append(f"{name}s")
     speakers = plain_design(len(tokens)).main
     if "speaker" in tokens and by != "speaker":
         speakers = _relabelling(tokens, labels, "speaker")
-    if speakers.kind == "tokens":
+    if speakers.kind == "tokens" or (speakers.kind == "between" and _unnamed_speakers(tokens)):
         limits.insert(0, "speakers")
     column = pair_by or item
     if column is None or column == "speaker":
@@ -144,6 +150,17 @@ def cell_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
+def _possible_items(tokens: pd.DataFrame, by: str) -> list[str]:
+    """Return the columns that tokens are repetitions of: words, and sentences read out."""
+    names = ["word"] if "word" in tokens else []
+    if "context" in tokens:
+        context = tokens["context"].astype("str").fillna("")
+        names += (
+            ["context"] if (context.duplicated(keep=False) & (context != "")).mean() > 0.5 else []
+        )
+    return [name for name in names if name != by]
+
+
 def _relabelling(tokens: pd.DataFrame, labels: np.ndarray, column: str) -> Relabelling:
     codes = level_codes(tokens[column])
     means = _level_means(codes, labels)
@@ -157,6 +174,11 @@ def _relabelling(tokens: pd.DataFrame, labels: np.ndarray, column: str) -> Relab
     if not mixed.any() or (may_permute and not mostly_mixed and one_sided >= LEAST_UNITS):
         return Relabelling("between", column, codes)
     return Relabelling("flip" if mixed.sum() >= LEAST_UNITS else "tokens", column, codes)
+
+
+def _unnamed_speakers(tokens: pd.DataFrame) -> bool:
+    """Tell whether the recordings are clips, of which one voice may have spoken any number."""
+    return _speakers_are_recordings(tokens) and tokens["speaker"].value_counts().median() < 4
 
 
 def _speakers_are_recordings(tokens: pd.DataFrame) -> bool:
@@ -186,3 +208,11 @@ def _signs(n_units: int, n_draws: int, rng: np.random.Generator) -> np.ndarray:
     if 2**n_units > n_draws + 1:
         return sign_flips(n_units, n_draws, rng)
     return 1.0 - 2 * (np.arange(1, 2**n_units)[:, None] >> np.arange(n_units) & 1)
+
+
+def _other_arrangements(labels: np.ndarray) -> np.ndarray:
+    """Return every other way to deal out these zeros and ones."""
+    ones = np.array(list(combinations(range(len(labels)), int(labels.sum()))))
+    arrangements = np.zeros((len(ones), len(labels)))
+    np.put_along_axis(arrangements, ones, 1, axis=1)
+    return arrangements[(arrangements != labels).any(axis=1)]

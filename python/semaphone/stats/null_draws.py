@@ -46,13 +46,16 @@ class NullDraws:
 
     def smallest_p_value(self) -> float:
         """Return the p-value that an overwhelming difference would get."""
+        if len(self.estimate) == 1:
+            return min(1.0, 2 * float(permutation_p_value(1 - 1e-6, self.carried)))
         return float(permutation_p_value(1 - 1e-6, np.abs(self.carried)))
 
-    def size(self, alpha: float, *, signed: bool) -> tuple[float, float, float]:
+    def size(self, alpha: float, *, signed: bool, within: bool) -> tuple[float, float, float]:
         """Return the difference, or its length, with the bounds at which the draws reject it.
 
         Noise lengthens any estimate. So each draw says which true length, with that draw's noise,
-        would give the observed length, and the middle one of these is the estimate.
+        would give the observed length, and the middle one of these is the estimate. So it is for
+        a signed difference that is tested ``within`` levels alone, and must not draw on others.
         """
         if signed:
             along = self.estimate[0] - self.draws[:, 0]
@@ -66,10 +69,13 @@ class NullDraws:
         crossings = np.sort(along[telling] / (1 - self.carried[telling]))
         rank = int(alpha / 2 * (len(telling) + 1) + _TINY) - 1 - int((~telling).sum())
         low, high = (crossings[rank], crossings[-1 - rank]) if rank >= 0 else (-np.inf, np.inf)
+        middle = np.median(crossings) if len(crossings) else np.nan
         if signed:
-            return float(self.estimate[0]), float(low), float(high)
-        middle = np.median(crossings) if len(crossings) else length
-        return max(0.0, float(middle)), max(0.0, float(low)), max(0.0, float(high))
+            return float(middle if within else self.estimate[0]), float(low), float(high)
+        # An estimate that is short by luck must not rule out sizes that the data could not show.
+        noise = np.square(self.draws - np.outer(self.carried, self.estimate)).sum(axis=1)
+        unseen = np.sqrt(np.ptp(np.quantile(noise, [0.5, 1 - alpha])))
+        return float(np.maximum(0, middle)), max(0.0, float(low)), float(max(unseen, high))
 
 
 def adjust_for_design(

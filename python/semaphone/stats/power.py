@@ -83,6 +83,8 @@ def power_curve(
         raise InputError(
             f"The difference must have the shape {form.shape[1:]} of one token's form."
         )
+    if not np.isfinite(difference).all():
+        raise InputError("The size of the difference must be a finite number.")
     smooth = SmoothBasis(form.shape[1:], tokens, basis)
     response = smooth.project(form)[:, : smooth.tested]
     planted = smooth.project(difference[None])[0, : smooth.tested]
@@ -104,7 +106,7 @@ def power_curve(
     if obstacle and obstacle.fatal:
         raise InputError(
             f"In these tokens a difference of any size {INSEPARABLE} {obstacle.column}: "
-            f"{obstacle.reason}. Change the design, or drop that covariate."
+            f"{obstacle.reason}."
         )
     counts = sorted({*_COUNTS, len(tokens)} if counts is None else set(counts))
     require_at_least(counts[0], 4, "The number of tokens")

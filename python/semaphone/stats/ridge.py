@@ -38,7 +38,8 @@ def solve_ridge(gram: np.ndarray, cross: np.ndarray, ridge: float = 0.0) -> np.n
     penalized = gram + ridge * np.eye(len(gram)) if ridge else gram
     factor, failed = scipy.linalg.lapack.dpotrf(penalized)
     if not failed:
-        inverse_condition, _ = scipy.linalg.lapack.dpocon(factor, np.linalg.norm(penalized, 1))
+        norm = scipy.linalg.norm(penalized, 1, check_finite=False)
+        inverse_condition, _ = scipy.linalg.lapack.dpocon(factor, norm)
         if inverse_condition > RANK_TOLERANCE:
             return scipy.linalg.cho_solve((factor, False), cross, check_finite=False)
     return RidgeSpectrum(gram).solve(cross, ridge)

@@ -42,7 +42,8 @@ def find_obstacle(
     rows = zip(balance["explained"], balance["overlap"], balance["covariate"], strict=True)
     units = [*design.whole_units, *design.factors]
     explained, overlap, name = max((r for r in rows if r[2] not in units), default=(0.0, 0.0, ""))
-    predicts = f"it predicts {explained:.0%} of which group a token is in"
+    predicts = f"it predicts {explained:.0%} of which group a token is in (if that is part of the "
+    predicts += f"contrast itself, leave the covariate out, as --without {name} does)"
     if explained >= _DETERMINED and overlap < _LEAST_OVERLAP:
         return Obstacle(name, predicts, untestable=True)
     if null.information < 1e-6:
@@ -50,6 +51,7 @@ def find_obstacle(
     main, smallest = design.main, null.smallest_p_value()
     if main.kind != "flip" and smallest > alpha:
         reason = f"so few rearrangements are possible that p cannot fall below {smallest:.2f}"
+        reason += "; each group needs at least four" if main.kind == "between" else ""
         return Obstacle(main.column if main.column and main.codes.any() else "chance", reason)
     # Any speaker could say either word, so groups of speakers do not stand for words.
     repeated = np.median(np.bincount(main.codes)) > 1

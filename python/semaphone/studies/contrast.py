@@ -68,7 +68,15 @@ def contrast_study(
     ['differs']
     """
     method, reading = split_options(options)
-    selection = Selection(by, levels or (), where or {}, unit, phones or (), position, margin_ms)
+    selection = Selection(
+        by,
+        levels or (),
+        where or {},
+        unit,
+        [phones] if isinstance(phones, str) else phones or (),
+        position,
+        margin_ms,
+    )
     if within == by:
         raise InputError(f"The groups of {by!r} cannot be compared within {by!r} itself.")
     with results_folder(output, "contrast") as folder:
@@ -97,7 +105,7 @@ def contrast_study(
         settings = {"corpus": describe_source(tokens), **asdict(selection), **reading}
         settings |= {"item": item, "pair_by": pair_by, "within": within}
         whole_words = not (selection.on_phones or margin_ms or "phone" in chosen)
-        profiled = corpus.phones if whole_words else None
+        profiled = corpus.phones_of(chosen) if whole_words else None
         return compare_pairs(
             *(folder, "contrast", chosen, profiled, pairs, method, record, settings),
             report=report,

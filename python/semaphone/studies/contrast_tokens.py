@@ -13,6 +13,8 @@ from semaphone.runtime.errors import InputError, require_at_least, require_choic
 from semaphone.stats.covariates import two_levels
 from semaphone.studies.two_groups.sample import Record
 
+_SAME_TIME_S = 0.005
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -60,7 +62,7 @@ def with_values(tokens: pd.DataFrame, columns: Sequence[str], record: Record) ->
     require_columns(tokens.columns, columns, "The token table")
     for column in columns:
         tokens = record.keep(tokens, _has_value(tokens[column]), f"no value for {column}")
-    return tokens.assign(**{column: _whole_numbers(tokens[column]) for column in columns})
+    return tokens.assign(**{name: _one_spelling(_whole_numbers(tokens[name])) for name in columns})
 
 
 def _whole_numbers(column: pd.Series) -> pd.Series:
@@ -77,10 +79,12 @@ def _phones(corpus: Corpus, selection: Selection) -> pd.DataFrame:
             "table with a row per phone."
         )
     if selection.position != "any":
-        phones = phones[~phones["token_id"].duplicated(keep=selection.position)]
+        edge = {"first": "start", "last": "end"}[selection.position]
+        require_columns(phones.columns, [f"word_{edge}"], "For --position, the table of phones")
+        phones = phones[(phones[edge] - phones[f"word_{edge}"]).abs() < _SAME_TIME_S]
     if selection.phones:
         labels = phones["phone"].unique()
-        wanted = {selection.phones} if isinstance(selection.phones, str) else set(selection.phones)
+        wanted = set(selection.phones)
         bare = {bare_phone(label) for label in labels}
         # Case tells phones apart in SAMPA, so it is ignored only where nothing else matches.
         wanted = {name if name in bare else name.swapcase() for name in wanted}
@@ -126,9 +130,13 @@ def _matches(column: pd.Series, wanted: object) -> np.ndarray:
 
 
 def _one_spelling(column: pd.Series) -> pd.Series:
-    """Merge 'Plural' and 'plural ', where that is what stands between the column and two groups."""
+    """Merge 'Plural' and 'plural ' under the commoner spelling.
+
+    Case tells SAMPA's phones apart, and a column of just two values means them to differ.
+    """
     counts = column.value_counts()
-    spelling = {_text(label): label for label in counts.index[counts > 0][::-1]}
-    if (counts > 0).sum() == 2 or len(spelling) != 2:
+    labels = counts.index[counts > 0]
+    spelling = {_text(label): label for label in labels[::-1]}
+    if len(labels) in (2, len(spelling)) or str(column.name).endswith("phone"):
         return column
-    return column.astype(object).map(lambda label: str(spelling[_text(label)]).strip())
+    return column.astype(object).map({x: str(spelling[_text(x)]).strip() for x in labels})

@@ -60,18 +60,28 @@ def homophone_study(
     source = describe_source(corpus)
     with results_folder(output, "homophones") as folder:
         loaded = load_corpus(corpus, jobs=jobs, **reading)
+        if "phone" in loaded.tokens and loaded.tokens["token_id"].duplicated().any():
+            raise InputError(
+                f"{source} has a row for each phone, and homophones are compared as whole words. "
+                "Give a table of words, or compare phones with: contrast --by word --levels A,B."
+            )
         method.check_columns(loaded.tokens)
         record = Record([loaded.excluded])
         tokens = record.long_enough(loaded.tokens, method)
         candidates = named or _find_pairs(tokens, dictionary, min_tokens)
-        tokens = _of_words(tokens, candidates)
-        tokens = record.keep_rows(tokens, drop_repeated_contexts(tokens), "repeated context")
+        said = _of_words(tokens, candidates)
+        tokens = record.keep_rows(said, drop_repeated_contexts(said), "repeated context")
 
         counts = tokens["word"].value_counts()
         rare = [pair for pair in candidates if min(counts.get(w, 0) for w in pair) < min_tokens]
         shortfall = "; ".join(
             " and ".join(f"{word!r} has {counts.get(word, 0)}" for word in pair) for pair in rare
         )
+        if rare and (repeats := len(_of_words(said, rare)) - len(_of_words(tokens, rare))):
+            shortfall += (
+                f", once {repeats} in repeated contexts are left out; contrast --by word "
+                "--levels A,B would keep those"
+            )
         if named and rare:
             raise InputError(
                 f"{source}: each word needs {min_tokens} usable tokens, but {shortfall}. "
@@ -84,7 +94,7 @@ def homophone_study(
                 "or give the language's --dictionary."
             )
         if rare:
-            record.notes.append(f"Too few tokens were left without repeated contexts: {shortfall}.")
+            record.notes.append(f"Too few tokens for a comparison: {shortfall}.")
         tokens = record.keep_rows(tokens, _of_words(tokens, chosen), "pair has too few tokens")
         sampled = sample_tokens(tokens, max_tokens, seed=method.seed)
         tokens = record.keep_rows(tokens, sampled, "not sampled (--max-tokens)")
@@ -97,7 +107,16 @@ def homophone_study(
         settings |= {"min_tokens": min_tokens, "max_tokens": max_tokens, **reading}
         compared = [Pair("/".join(pair), "word", {"word": list(pair)}) for pair in chosen]
         return compare_pairs(
-            *(folder, "homophones", tokens, loaded.phones, compared, method, record, settings),
+            *(
+                folder,
+                "homophones",
+                tokens,
+                loaded.phones_of(tokens),
+                compared,
+                method,
+                record,
+                settings,
+            ),
             report=report,
             jobs=jobs,
             device=device,

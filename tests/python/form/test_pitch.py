@@ -51,3 +51,13 @@ def test_agrees_with_praat_on_real_speech(shared):
     assert (np.isnan(ours) == (praats == 0)).mean() > 0.9
     both = ~np.isnan(ours) & (praats > 0)
     assert (np.abs(12 * np.log2(ours[both] / praats[both])) < 1).mean() > 0.93
+
+
+def test_a_speakers_own_range_removes_most_octave_errors(shared):
+    tokens = sp.read_corpus(shared / "data/librispeech/84").query("duration > 0.1")
+
+    def strays(**options):
+        contours = sp.pitch_contours(tokens, **options)
+        return (np.abs(contours - np.nanmedian(contours)) > 9).any(axis=(1, 2)).mean()
+
+    assert strays() < strays(pitch_range=(75, 600)) / 2

@@ -158,7 +158,8 @@ def test_single_tokens_are_permuted_only_where_no_speakers_are_known():
     form = planted(form, tokens["word"] == "b", 10)
     assert sp.contrast_test(form, tokens).verdict == "cannot be separated from speaker"
     tokens["audio"] = "clips/" + tokens["speaker"].astype(str) + ".wav"
-    assert sp.contrast_test(form, tokens).verdict == "differs"
+    test = sp.contrast_test(form, tokens)
+    assert (test.verdict, test.limits) == ("differs", ("speakers",))
 
 
 def test_one_stray_token_leaves_a_label_the_speakers_own():
@@ -183,6 +184,36 @@ def test_a_small_group_that_varies_more_is_no_difference(unit):
     assert found <= 16
 
 
+def test_sentences_that_speakers_read_are_items():
+    rng, found = np.random.default_rng(0), 0
+    tokens = pd.DataFrame(itertools.product(range(10), range(16)), columns=["speaker", "sentence"])
+    tokens = tokens.assign(word=tokens["sentence"] % 2, context=tokens["sentence"].astype(str))
+    for run in range(60):
+        tokens["f0"] = rng.normal(size=16)[tokens["sentence"]] + rng.normal(size=160)
+        test = sp.response_test(tokens, "f0", n_draws=99, seed=run)
+        found += test.p_value <= 0.05
+    assert "context (permuted whole)" in test.design
+    assert found <= 7
+
+
+def test_seven_speakers_cannot_give_a_two_sided_verdict():
+    tokens = pd.DataFrame({"speaker": np.arange(70) % 7})
+    tokens["patient"] = tokens["speaker"] < 3
+    tokens["f0"] = np.random.default_rng(0).normal(size=70) + 20 * tokens["patient"]
+    test = sp.response_test(tokens, "f0", "patient")
+    assert (test.verdict, test.p_value) == ("cannot be separated from speaker", 2 / 35)
+
+
+def test_an_estimate_lies_in_its_interval_when_labels_go_with_speakers():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        tokens = pd.DataFrame({"speaker": np.arange(200) % 50})
+        tokens["word"] = rng.random(200) < np.where(tokens["speaker"] < 25, 0.9, 0.1)
+        tokens["f0"] = rng.normal(size=200) + 3 * (tokens["speaker"] < 25) - tokens["word"]
+        test = sp.response_test(tokens, "f0", n_draws=199)
+        assert test.effect_interval[0] <= test.effect_size <= test.effect_interval[1]
+
+
 def test_few_speakers_limit_the_verdict():
     form, tokens = speakers_say_both(np.random.default_rng(7), speakers=3)
     form = planted(form, tokens["word"] == "b", 3)
@@ -193,7 +224,15 @@ def test_few_speakers_limit_the_verdict():
 def test_six_speakers_get_an_exact_p_value():
     tokens = pd.DataFrame({"speaker": np.repeat(range(6), 20), "word": ["a", "b"] * 60})
     form = planted(noise(np.random.default_rng(0), 120), tokens["word"] == "b", 20)
-    assert sp.contrast_test(form, tokens).p_value == 2 / 64
+    test = sp.contrast_test(form, tokens)
+    assert (test.p_value, test.verdict) == (2 / 64, "differs")
+    assert test.corrected(4 / 64).verdict == "cannot be separated from chance"
+
+
+def test_an_interval_keeps_its_width_when_the_estimate_is_zero():
+    form = np.repeat(noise(np.random.default_rng(0), 40), 2, axis=0)
+    test = sp.contrast_test(form, pd.DataFrame({"word": ["a", "b"] * 40}))
+    assert test.effect_size == 0 < 0.05 < test.effect_interval[1]
 
 
 def test_words_are_the_items_by_default_and_too_few_cannot_give_a_verdict():

@@ -145,6 +145,20 @@ def test_coarticulation_beats_only_the_papers_permutation():
     assert (aligned["held_out_r2"] > 0.3).all()
 
 
+def test_a_repeated_sentence_counts_once_towards_alignment():
+    rng, sentence = np.random.default_rng(0), np.arange(400) % 40
+    tokens = pd.DataFrame({"word": sentence % 2, "previous_phone": "S"})
+    p_values = []
+    for _ in range(20):
+        form, meaning = rng.normal(size=(2, 40, 5))[:, sentence]
+        table = sp.token_alignment(
+            form + rng.normal(size=(400, 5)), meaning, tokens, n_permutations=99
+        )
+        p_values += table["p_value"].tolist()
+    assert table["tokens"].tolist() == [40, 40]
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.15
+
+
 def test_centroids_give_back_the_mean_difference_even_from_random_vectors():
     form, meaning, labels = two_words(0, separation=6)
     means = np.array([form[labels == level].mean(axis=0) for level in (0, 1)]).reshape(2, 2, 4)

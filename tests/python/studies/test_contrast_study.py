@@ -57,6 +57,7 @@ def test_pitch_of_minimal_pairs_in_one_carrier_phrase(tones, tmp_path, command):
 def test_once_per_level_and_nothing_is_dropped_silently(tones, tmp_path):
     tokens = sp.read_corpus(tones)
     tokens.loc[0, "tone"], tokens.loc[1, "tone"], tokens.loc[2, "tempo"] = None, "Level ", "odd"
+    tokens.loc[4, "tempo"] = "SLOW "
     options = {"by": "tone", "within": "tempo", "levels": ["rising", "level"], "form": "pitch"}
     study = sp.contrast_study(tokens, tmp_path, **options, **QUICK)
     assert study.pairs["within"].tolist() == ["fast", "slow"]
@@ -75,6 +76,12 @@ def test_a_window_around_a_phone_takes_in_its_neighbour(corpus, tmp_path):
     assert alone.surfaces["difference"].max() < 3 < 6 < wider.surfaces["difference"].max()
     lengths = wider.tokens["end"] - wider.tokens["start"]
     np.testing.assert_allclose(lengths - wider.tokens["duration"], 0.2)
+
+
+def test_the_last_phone_is_the_words_last_even_in_a_filtered_table(corpus, tmp_path):
+    phones = sp.read_corpus(corpus, unit="phone").query("phone in ['S', 'T']")
+    study = sp.contrast_study(phones, tmp_path, by="phone", position="last", **QUICK)
+    assert set(study.tokens.query("phone == 'S'")["word"]) == {"us"}
 
 
 def test_users_text_stays_text(tokens, tmp_path):

@@ -115,6 +115,13 @@ def test_a_mistake_exits_2_and_leaves_nothing(corpus, tmp_path, command, options
     assert not (tmp_path / "out").exists()
 
 
+def test_phones_and_carrier_phrases_are_sent_to_contrast(corpus, tokens, tmp_path):
+    with pytest.raises(sp.InputError, match="a row for each phone"):
+        sp.homophone_study(sp.read_corpus(corpus, unit="phone"), tmp_path)
+    with pytest.raises(sp.InputError, match="142 in repeated contexts are left out; contrast"):
+        sp.homophone_study(tokens.assign(context="now please say the word"), tmp_path)
+
+
 def test_the_demo_refuses_someone_elses_folder(tmp_path, command):
     (tmp_path / "thesis.tex").write_text("mine")
     run = command("demo", "-o", tmp_path)

@@ -1,5 +1,9 @@
 """The methods paragraph of a comparison, from the settings and counts that it really had."""
 
+from typing import Any
+
+import numpy as np
+
 from semaphone.results.study import Study
 from semaphone.stats.verdicts import join_words
 
@@ -17,16 +21,19 @@ def methods_paragraph(study: Study) -> str:
             f"A word needed {settings['min_tokens']} tokens with distinct ten-word contexts, and "
             f"at most {settings['max_tokens']} were sampled, spread over speakers."
         )
+    else:
+        sentences.append(_selection(settings))
     if len(study.excluded):
         counts = study.excluded.groupby("reason", sort=False, observed=True).size()
         reasons = [f"{reason}, {count:,}" for reason, count in counts.items()]
         sentences.append(f"Exclusions, by reason, were: {'; '.join(reasons)}.")
     if settings["form"] == "pitch":
-        floor, ceiling = settings["pitch_range"]
+        given = settings["pitch_range"]
+        limits = f"from {given[0]:g} to {given[1]:g} Hz" if given else "in each speaker's range"
         sentences.append(
-            f"Pitch was tracked by autocorrelation (Boersma, 1993) between {floor:g} and "
-            f"{ceiling:g} Hz at {settings['steps']} even steps per token, converted to semitones, "
-            "and interpolated over unvoiced stretches."
+            f"Pitch was tracked by autocorrelation (Boersma, 1993) {limits}, at "
+            f"{settings['steps']} even steps per token, converted to semitones, and interpolated "
+            "over unvoiced stretches."
         )
         basis = f"{settings['basis'][-1]} cosines"
     else:
@@ -59,3 +66,19 @@ def methods_paragraph(study: Study) -> str:
         f"{settings['components']} principal components."
     )
     return " ".join(sentences)
+
+
+def _selection(settings: dict[str, Any]) -> str:
+    position = "" if settings["position"] == "any" else f"words' {settings['position']} "
+    on_phones = position or settings["phones"] or settings["unit"] == "phone"
+    parts = [f"The groups were two values of {settings['by']}"]
+    if on_phones:
+        which = f" ({join_words(list(settings['phones']))})" if settings["phones"] else ""
+        parts.append(f"among {position}phones{which}")
+    if settings["margin_ms"]:
+        parts.append(f"each with {settings['margin_ms']:g} ms of sound on either side")
+    for column, values in settings["where"].items():
+        parts.append(f"where {column} was {' or '.join(map(str, np.ravel(values)))}")
+    if settings["within"]:
+        parts.append(f"compared for each value of {settings['within']}")
+    return ", ".join(parts) + "."

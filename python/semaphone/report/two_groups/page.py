@@ -21,6 +21,7 @@ _SUMMARY = {
     "n_a": "Tokens a",
     "n_b": "Tokens b",
     "verdict": "Verdict",
+    "holds_for": "For",
     "p_value": "p",
     "q_value": "q",
     "effect_size": "Effect ({unit})",
@@ -37,7 +38,7 @@ def two_groups_page(study: Study) -> Page:
     pairs = study.pairs
     headings = {name: text.format(unit=pairs["unit"].iloc[0]) for name, text in _SUMMARY.items()}
     summary = Table(
-        headed(pairs, headings),
+        headed(pairs.replace({"holds_for": {"": None}}), headings),
         "The verdict rests on q, the adjusted p-value corrected for the number of pairs. The "
         "columns to the right of the effect are the paper's descriptive figures, which speakers "
         "and neighbouring sounds inflate. Click a heading to sort.",

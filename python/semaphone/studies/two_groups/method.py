@@ -25,7 +25,7 @@ class Method:
         form: ``"spectrogram"`` or ``"pitch"``.
         steps: Steps of normalized time.
         bands: Mel bands.
-        pitch_range: The lowest and highest pitch to look for, in hertz.
+        pitch_range: The lowest and highest pitch in hertz; by default each speaker's own.
         basis: Cosines over bands and over steps: the resolution of the test.
         gam_basis: The GAM's basis size along each axis.
         covariates: Columns to adjust for besides the defaults. ``"surprisal"`` is computed with
@@ -45,7 +45,7 @@ class Method:
     form: str = "spectrogram"
     steps: int = 50
     bands: int = 21
-    pitch_range: Sequence[float] = (75, 600)
+    pitch_range: Sequence[float] | None = None
     basis: Sequence[int] = (6, 6)
     gam_basis: int = 5
     covariates: Sequence[str] = ()

@@ -9,7 +9,7 @@ import pandas as pd
 from semaphone.ldl.centroids import centroid_contrast
 from semaphone.ldl.duration_parts import duration_regressions, frobenius_decomposition
 from semaphone.ldl.pair_mappings import mapping_accuracy
-from semaphone.ldl.token_alignment import token_alignment
+from semaphone.ldl.token_alignment import distinct_meanings, token_alignment
 from semaphone.runtime.seeds import derive_seed, random_stream
 from semaphone.stats.components import Components
 from semaphone.stats.covariates import DEFAULT_COVARIATES, two_levels
@@ -45,7 +45,7 @@ def run_experiments(
     chosen = [rng.permutation(rows[labels == level])[:MOST_TOKENS_PER_GROUP] for level in (0, 1)]
     rows = np.sort(np.concatenate(chosen))
     tokens = tokens.iloc[rows]
-    components = max(3, min(method.components, len(rows) // _TOKENS_PER_COMPONENT))
+    components = _components_for(len(rows), method)
     form = spaces.form.scores[rows, :components]
     meaning = spaces.meaning.scores[rows, :components] if spaces.meaning else None
 
@@ -54,7 +54,8 @@ def run_experiments(
     if meaning is None:
         return tables
     duration = tokens["duration"]
-    tables["alignment"] = token_alignment(form, meaning, tokens, pair.by, seed=seed)
+    few = slice(_components_for(len(distinct_meanings(meaning, rng)), method))
+    tables["alignment"] = token_alignment(form[:, few], meaning[:, few], tokens, pair.by, seed=seed)
     tables["duration_regressions"] = duration_regressions(form, meaning, duration, seed=seed)
     tables["decomposition"] = frobenius_decomposition(form, meaning, duration)
     centroids = centroid_contrast(
@@ -66,6 +67,10 @@ def run_experiments(
         centroids.predicted.reshape(2, -1).T, columns=["predicted_a", "predicted_b"]
     )
     return tables
+
+
+def _components_for(n_tokens: int, method: Method) -> int:
+    return max(3, min(method.components, n_tokens // _TOKENS_PER_COMPONENT))
 
 
 def _accuracies(

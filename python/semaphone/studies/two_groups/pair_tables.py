@@ -10,8 +10,10 @@ from semaphone.r.gam import DifferenceGam
 from semaphone.stats.contrast import ContrastTest
 from semaphone.stats.descriptives import pause_correlations
 from semaphone.stats.permutation import false_discovery_rate
+from semaphone.stats.verdicts import join_words
 from semaphone.studies.two_groups.pair_tests import Pair
 
+_LEAST_EMBEDDINGS = 12
 _ACCURACY_COLUMNS = {
     "discriminant": "lda_accuracy",
     "comprehension": "comprehension_accuracy",
@@ -51,11 +53,13 @@ def gather(results: list[PairResult], alpha: float) -> dict[str, pd.DataFrame]:
         tables[name] = stacked.reset_index("pair").reset_index(drop=True)
 
     if (alignment := tables.get("alignment")) is not None:
+        too_few = alignment["tokens"] < _LEAST_EMBEDDINGS
+        alignment.loc[too_few, "p_value"] = np.nan
         by_direction = alignment.groupby("direction")["p_value"]
         alignment["q_value"] = by_direction.transform(false_discovery_rate)
         alignment["verdict"] = np.select(
-            [alignment["q_value"].isna(), alignment["q_value"] <= alpha],
-            ["not tested: phones unknown", "aligned"],
+            [too_few, alignment["q_value"].isna(), alignment["q_value"] <= alpha],
+            ["not tested: too few contexts", "not tested: phones unknown", "aligned"],
             "no evidence",
         )
     if (pauses := tables.get("pauses")) is not None:
@@ -103,6 +107,7 @@ def _pair_row(result: PairResult) -> dict[str, object]:
         "duration_q_value": duration.q_value,
         "duration_verdict": duration.verdict,
         "design": test.design,
+        "holds_for": f"these {join_words(test.limits)} only" if test.limits else "",
         "sentence": test.sentence,
         "pair": result.pair.name,
         "model": result.model_file or "",

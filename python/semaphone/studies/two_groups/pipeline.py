@@ -53,6 +53,8 @@ def compare_pairs(
     sample = measure(tokens, method, record, jobs=jobs, device=device)
     with step("Principal components"):
         spaces = _spaces(sample, method)
+    if method.meaning and not spaces.meaning:
+        record.notes.append("All tokens have the same embedding, so meaning was not analysed.")
     results = _analyse_all(pairs, sample, spaces, method, record, folder.staging, jobs)
 
     tokens, by = sample.tokens, pairs[0].by
@@ -68,7 +70,9 @@ def compare_pairs(
             tables["phone_profiles"] = _phone_profiles(results, tokens, phones, method)
     tables |= {
         "components": component_table(spaces),
-        "durations": duration_summary(tokens, method.steps),
+        "durations": duration_summary(tokens, method.steps).head(
+            1 if method.form == "pitch" else 2
+        ),
         "tokens": tokens,
         "excluded": pd.concat(record.excluded, ignore_index=True),
     }
@@ -152,7 +156,6 @@ def _analyse_all(
 def _phone_profiles(
     results: list[PairResult], tokens: pd.DataFrame, phones: pd.DataFrame, method: Method
 ) -> pd.DataFrame:
-    phones = phones[phones["token_id"].isin(tokens["token_id"])]
     profiles = [
         phone_profiles(tokens.iloc[pair.rows(tokens)], phones, pair.by, steps=method.steps).assign(
             pair=pair.name

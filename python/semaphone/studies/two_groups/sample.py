@@ -62,10 +62,7 @@ def measure(
 ) -> Sample:
     """Compute forms and meanings, leaving out tokens that prove to have no form."""
     if method.form == "pitch":
-        floor, ceiling = method.pitch_range
-        form = pitch_contours(
-            tokens, steps=method.steps, floor_hz=floor, ceiling_hz=ceiling, jobs=jobs
-        )
+        form = pitch_contours(tokens, steps=method.steps, pitch_range=method.pitch_range, jobs=jobs)
         usable, reason = ~np.isnan(form[:, 0, 0]), "unvoiced"
     else:
         form = time_normalized_spectrograms(
