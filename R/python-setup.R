@@ -20,7 +20,11 @@ setup_python <- function(path = NULL) {
                "folder of a clone of Semaphone, or a Python program in which it is installed.")
   }
   # A virtual environment's program is a link, and must not be followed.
-  found <- file.path(normalizePath(dirname(found)), basename(found))
+  found <- if (is_clone(found)) {
+    normalizePath(found)
+  } else {
+    file.path(normalizePath(dirname(found)), basename(found))
+  }
   dir.create(dirname(python_record()), showWarnings = FALSE, recursive = TRUE)
   writeLines(found, python_record())
   session$console <- NULL
