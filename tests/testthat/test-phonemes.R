@@ -18,6 +18,16 @@ test_that("a cluster test has R's t values", {
   expect_equal(test$clusters$p_value, 1 / 2^11)
 })
 
+test_that("a study credits the planted features", {
+  skip_without_python()
+  bids <- tempfile()
+  call_python("simulate_recordings", bids, n_listeners = 8, n_channels = 8, rate = 50)
+  unlink(file.path(bids, "stimuli"), recursive = TRUE)
+  study <- phoneme_study(NULL, tempfile(), bids, step_ms = 40, n_splits = 2, n_permutations = 200)
+  found <- subset(study$decoding, analysis == "group" & q_value <= 0.05)
+  expect_setequal(found$series, c("phonetic", "voicing", "manner"))
+})
+
 test_that("a study without input says what it needs", {
   skip_without_python()
   expect_refused(phoneme_study(NULL, tempfile()), "CORPUS")

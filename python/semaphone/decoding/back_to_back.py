@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -12,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from semaphone.decoding.decoders import fit_decoders
 from semaphone.decoding.epochs import Epochs, as_epochs, as_features
 from semaphone.decoding.halves import draw_halves
-from semaphone.decoding.scoring import DEPENDENT, find_references, held_out_auc, score_decoders
+from semaphone.decoding.references import USUAL, find_references, sparsest_references, summands
+from semaphone.decoding.scoring import DEPENDENT, held_out_auc, score_decoders
 from semaphone.runtime.errors import InputError, SemaphoneWarning, require_choice
 
 
@@ -21,7 +23,8 @@ class BackToBack(BaseEstimator):
 
     Ridge decoders learn the features from one half of the epochs. On the other half their
     predictions are regressed on all true features, and a feature's score is its own coefficient:
-    zero on average unless it is encoded, and one at best.
+    zero on average unless it is encoded, and one at best. Where responses overlap, add the
+    neighbouring events to ``Y``, as `phoneme_study` does.
 
     Args:
         n_splits: Splits to average over. Few blocks allow fewer different ones.
@@ -34,7 +37,8 @@ class BackToBack(BaseEstimator):
             features that only correlate with an encoded one.
         dependent: For features that are sums of others, ``"reference"`` drops as few as needed
             and scores the rest against them. ``"pseudoinverse"`` spreads the credit among them.
-        references: The features to drop first: column names, or numbers for an array.
+        references: The features to drop first: column names, or numbers for an array. Others
+            take their place if that explains the scores with clearly fewer features.
         seed: Seed of the splits.
         jobs: Cores to use; all by default.
         device: A torch device for the decompositions and the scoring; NumPy by default.
@@ -63,7 +67,7 @@ class BackToBack(BaseEstimator):
         alpha_search: str = "gcv",
         second_alpha: float = 0.0,
         dependent: str = "reference",
-        references: Sequence[object] = ("vowel", "coronal", "mid"),
+        references: Sequence[object] = USUAL,
         seed: int = 0,
         jobs: int | None = None,
         device: str | None = None,
@@ -94,17 +98,13 @@ class BackToBack(BaseEstimator):
         require_choice(self.dependent, DEPENDENT, "dependent")
         epochs = as_epochs(X)
         features = as_features(Y, epochs.shape[0])
-        self.references_ = find_references(features, self.references)
-        if self.references_:
-            warnings.warn(self._dependence(), SemaphoneWarning, stacklevel=2)
-        dropped = list(self.references_) if self.dependent == "reference" else []
-        self._kept, self._shape = ~features.columns.isin(dropped), epochs.shape
+        self._shape = epochs.shape
         halves = draw_halves(
             len(features), self.n_splits, groups=groups, split=self.split, seed=self.seed
         )
         self.decoders_ = fit_decoders(
             epochs,
-            features.to_numpy()[:, self._kept],
+            features.to_numpy(),
             halves,
             rows=self._mask(train),
             alphas=self.alphas,
@@ -112,7 +112,8 @@ class BackToBack(BaseEstimator):
             jobs=self.jobs,
             device=self.device,
         )
-        self.n_splits_, self.alphas_ = len(halves.train), self._widen(self.decoders_.alphas.T)
+        self.n_splits_, self.alphas_ = len(halves.train), self.decoders_.alphas.T
+        self._choose_references(epochs, features)
         self.scores_ = self.score_subset(epochs, features, generalize=self.generalize)
         if self.generalize:
             self.generalization_ = self.scores_
@@ -128,17 +129,16 @@ class BackToBack(BaseEstimator):
         are constant or dependent within the subset get NaN.
         """
         epochs, features = self._fitted_data(X, Y)
-        scores = score_decoders(
+        return score_decoders(
             self.decoders_,
             epochs,
-            features,
+            features * self._kept,
             rows=self._mask(rows),
-            generalize=generalize,
+            kind="generalized" if generalize else "diagonal",
             ridge=self.second_alpha,
             share_credit=self.dependent == "pseudoinverse",
             device=self.device,
         )
-        return self._widen(scores)
 
     def auc(self, X: Any, Y: Any) -> np.ndarray:
         """Return the decoders' held-out area under the ROC curve, (times, features).
@@ -146,7 +146,19 @@ class BackToBack(BaseEstimator):
         It holds no other feature constant, and is NaN for features that are not binary.
         """
         epochs, features = self._fitted_data(X, Y)
-        return self._widen(held_out_auc(self.decoders_, epochs, features))
+        return held_out_auc(self.decoders_, epochs, features)
+
+    def _choose_references(self, epochs: Epochs, features: pd.DataFrame) -> None:
+        sums, self._kept = find_references(features, self.references), np.ones(features.shape[1])
+        if self.dependent == "reference" and not sums.empty:
+            Y = features.to_numpy() * ~features.columns.isin(sums.columns)
+            crossed = score_decoders(self.decoders_, epochs, Y, kind="crossed", device=self.device)
+            sums = sparsest_references(sums, crossed.mean(axis=0))
+            # A column of zeros is neither held constant nor scored.
+            self._kept[features.columns.isin(sums.columns)] = 0
+        self.references_ = summands(sums)
+        if self.references_:
+            warnings.warn(self._dependence(), SemaphoneWarning, stacklevel=3)
 
     def _fitted_data(self, X: Any, Y: Any) -> tuple[Epochs, np.ndarray]:
         check_is_fitted(self)
@@ -154,7 +166,7 @@ class BackToBack(BaseEstimator):
         features = as_features(Y, epochs.shape[0]).to_numpy()
         if epochs.shape != self._shape or features.shape[1] != len(self._kept):
             raise InputError("Give the X and Y that were fitted, and choose epochs with a mask.")
-        return epochs, features[:, self._kept]
+        return epochs, features
 
     def _mask(self, rows: ArrayLike | None) -> np.ndarray | None:
         if rows is None:
@@ -163,11 +175,6 @@ class BackToBack(BaseEstimator):
         if mask.dtype != bool or mask.shape != self._shape[:1]:
             raise InputError(f"Choose epochs with {self._shape[0]} values of True or False.")
         return mask
-
-    def _widen(self, values: np.ndarray) -> np.ndarray:
-        wide = np.full((*values.shape[:-1], len(self._kept)), np.nan)
-        wide[..., self._kept] = values
-        return wide
 
     def _dependence(self) -> str:
         sums = "; ".join(

@@ -38,7 +38,7 @@ class Decoders:
     alphas: np.ndarray
     halves: Halves
 
-    def of(self, features: slice) -> "Decoders":
+    def of(self, features: slice | np.ndarray) -> "Decoders":
         """Return the decoders of some of the features."""
         return Decoders(self.weights[features], self.alphas[features], self.halves)
 

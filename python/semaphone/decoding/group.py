@@ -12,6 +12,9 @@ from semaphone.decoding.units import GENERALIZED, POSITIONS, SUBSETS, TRANSFER, 
 from semaphone.stats.clusters import cluster_test, one_sample_t
 
 _MATRIX_PERMUTATIONS = 1000
+# Listeners hear one story, so what the covariates miss of its chance correlations is alike in all
+# of them, and becomes significant however small it is. These analyses must exceed the margin.
+_FLOORED = ("family", "feature", "group", "shifted")
 
 
 class GroupTests:
@@ -21,14 +24,27 @@ class GroupTests:
     each, and ``comparisons`` the tests of single numbers.
     """
 
-    def __init__(self, features: pd.DataFrame, n_permutations: int, seed: int) -> None:
+    def __init__(
+        self, features: pd.DataFrame, n_permutations: int, seed: int, margin: float
+    ) -> None:
+        self.margin = margin
+        self.floors: dict[str, float] = {}
         self.features, self.n_permutations, self.seed = features, n_permutations, seed
         self.parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self.arrays: dict[str, np.ndarray] = {}
         self._kept: dict[str, dict[str, np.ndarray]] = {}
 
-    def add_signal(self, signal: str, units: dict[str, np.ndarray], times: np.ndarray) -> None:
-        """Test the stacked results of ``decode_unit`` for the sound or the brain."""
+    def add_signal(
+        self, signal: str, units: dict[str, np.ndarray], times: np.ndarray, evoked: float
+    ) -> None:
+        """Test the stacked results of ``decode_unit`` for the sound or the brain.
+
+        ``evoked`` is the score of elapsed time, which measures the response to any phoneme.
+        """
+        scores = pd.DataFrame(units["scores"].reshape(len(units["scores"]), -1), dtype=float)
+        # Less three standard errors, so that a merely noisy feature does not set the floor.
+        strongest = max(evoked, (scores.mean() - 3 * scores.sem()).max())
+        self.floors[signal] = float(self.margin * strongest)
         self.signal, self.times, self._kept[signal] = signal, times, {}
         self.arrays |= {f"{signal}_times": times, f"{signal}_scores": units["scores"]}
         self._time_courses(units)
@@ -100,11 +116,16 @@ class GroupTests:
         if len(values) < 2 or not len(times):
             return
         key = {"analysis": analysis, "series": series}
+        floor = self.floors[self.signal] if analysis in _FLOORED else 0
+        mean = values.mean(axis=0)
         test = cluster_test(
-            values, threshold_p=threshold_p, n_permutations=self.n_permutations, seed=self.seed
+            values - mean.clip(-floor, floor),
+            threshold_p=threshold_p,
+            n_permutations=self.n_permutations,
+            seed=self.seed,
         )
         shown = pd.DataFrame(values * np.nan if shares is None else shares[known][:, inside])
-        mean, found = values.mean(axis=0), test.clusters
+        found = test.clusters
         self._add(
             "curves", **key, time_ms=times, score=mean, se=stats.sem(values), t=test.t,
             share=shown.mean(), share_se=shown.sem(), significant=test.significant(),

@@ -30,12 +30,17 @@ class Recording:
 
 @dataclass(frozen=True)
 class Listener:
-    """One listener's epochs, which rows of the phonemes they belong to, and the sensors."""
+    """One listener's epochs, which rows of the phonemes they belong to, and the sensors.
+
+    ``stimulus`` is the envelope and pitch on the clock of the epochs' signal. Without the sounds
+    it only marks when there is speech.
+    """
 
     epochs: Windows
     kept: np.ndarray
     sensors: pd.DataFrame
     trf_scores: list[float]
+    stimulus: np.ndarray
 
 
 def import_mne() -> ModuleType:
@@ -75,7 +80,7 @@ def read_listener(
     """
     rate, offsets = 1000 / step_ms, epoch_offsets(step_ms)
     signals: list[np.ndarray] = []
-    onsets, kept, scores, sensors = [], [], [], pd.DataFrame()
+    onsets, kept, scores, sounds, sensors = [], [], [], [], pd.DataFrame()
     for path, heard in phonemes.groupby("recording", sort=False):
         raw = _filtered(Path(str(path)), rate)
         if sensors.empty:
@@ -86,11 +91,16 @@ def read_listener(
         signal[:, np.isin(raw.ch_names, raw.info["bads"])] = 0
         bad = np.isnan(raw.get_data([0], reject_by_annotation="NaN", verbose="error")[0])
         signal[bad] = 0
+        at = np.round(heard["start"].to_numpy() * rate).astype(int)
         if stimuli:
             trf = TRF(rate)
-            signal = trf.fit_residuals(_stimulus(heard, stimuli, len(signal), rate), signal)
+            sounds.append(_stimulus(heard, stimuli, len(signal), rate))
+            signal = trf.fit_residuals(sounds[-1], signal, _onset_trains(at, len(signal), rate))
             scores.append(float(trf.cv_scores_.mean(axis=1).max()))
-        at = np.round(heard["start"].to_numpy() * rate).astype(int)
+        else:
+            clock = np.arange(len(signal)) / rate
+            begun, ended = (np.searchsorted(np.sort(heard[e]), clock) for e in ("start", "end"))
+            sounds.append((begun > ended)[:, None].astype(float))
         spans = np.clip(at[:, None] + offsets + 1, 0, len(bad) + 1)
         kept.append(~np.r_[True, bad, True][spans].any(axis=1))
         if not kept[-1].any():
@@ -98,7 +108,7 @@ def read_listener(
         onsets.append(at[kept[-1]] + sum(map(len, signals)))
         signals.append(signal)
     epochs = Windows(np.concatenate(signals), np.concatenate(onsets), offsets)
-    return Listener(epochs, np.concatenate(kept), sensors, scores)
+    return Listener(epochs, np.concatenate(kept), sensors, scores, np.concatenate(sounds))
 
 
 def _band(rate: float) -> tuple[float, float]:
@@ -139,7 +149,21 @@ def _stimulus(
         at = round(onset * rate) + np.arange(len(stimuli[sound]))
         inside = (at >= 0) & (at < n_samples)
         stimulus[at[inside]] = stimuli[sound][inside]
-    return import_mne().filter.filter_data(stimulus.T, rate, *_band(rate), verbose="error").T
+    return _in_band(stimulus, rate)
+
+
+def _onset_trains(at: np.ndarray, n_samples: int, rate: float) -> np.ndarray:
+    """Mark the phonemes' onsets, with delayed copies that stretch the TRF's lags to 600 ms.
+
+    Envelope and pitch would otherwise take up the response to onsets, and subtracting their
+    prediction would write voicing into the residuals.
+    """
+    delays = np.arange(3) * (round(0.2 * rate) + 1)
+    return _in_band(np.isin(np.arange(n_samples)[:, None] - delays, at).astype(float), rate)
+
+
+def _in_band(columns: np.ndarray, rate: float) -> np.ndarray:
+    return import_mne().filter.filter_data(columns.T, rate, *_band(rate), verbose="error").T
 
 
 def _sensors(info: Any) -> pd.DataFrame:

@@ -4,10 +4,9 @@ On a test half, ``E = (Y'Y)^-1 Y'X`` holds each feature's own pattern over the c
 of a decoder ``g`` is then ``g . E``, at any test time, and no prediction is ever formed.
 """
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from semaphone.decoding.decoders import Decoders
 from semaphone.decoding.epochs import Epochs, pieces, read_epochs, typical_level
@@ -19,6 +18,7 @@ DEPENDENT = ("reference", "pseudoinverse")
 # With fewer test epochs than this beyond the number of features, a score is all noise.
 _SPARE_EPOCHS = 5
 _SPLITS_AT_ONCE = 20
+_TIMES_AT_ONCE = 32
 _ROUNDING = 1e-6
 
 
@@ -28,12 +28,15 @@ def score_decoders(
     Y: np.ndarray,
     *,
     rows: np.ndarray | None = None,
-    generalize: bool = False,
+    kind: str = "diagonal",
     ridge: float = 0.0,
     share_credit: bool = False,
     device: str | None = None,
 ) -> np.ndarray:
-    """Return (times, features), or (train, test, features), averaged over the splits.
+    """Return scores averaged over the splits.
+
+    They are (times, features) for the ``kind`` "diagonal", (train, test, features) for
+    "generalized", and (times, decoded features, features regressed on) for "crossed".
 
     ``decoders`` belong to the first columns of ``Y``; further columns are only held constant.
     The mask ``rows`` limits the test epochs. A feature counts in the splits whose test half
@@ -47,30 +50,45 @@ def score_decoders(
     grams = np.tensordot(test, np.array([design[m].T @ design[m] for m in members]), 1)
     solvers = np.array([_solver(gram, ridge, share_credit)[:n_scored] for gram in grams])
     n_valid = solvers.any(axis=2).sum(axis=0)
-    cross = backend.put(cross_products(X, design, members, weights.dtype))
-    total = np.zeros((n_scored, n_times, n_times) if generalize else (n_scored, n_times))
-    for first in range(0, n_splits, _SPLITS_AT_ONCE):
-        splits = slice(first, first + _SPLITS_AT_ONCE)
-        mask, solver = (backend.put(a[splits].astype(weights.dtype)) for a in (test, solvers))
-        sums = (mask @ cross.reshape(len(members), -1)).reshape(len(mask), design.shape[1], -1)
-        patterns = (solver @ sums).reshape(len(mask), n_scored, n_times, n_channels)
-        for feature in range(n_scored):
-            trained = backend.put(weights[feature, :, splits].reshape(n_times, -1))
-            tested = patterns[:, feature].swapaxes(0, 1).reshape(n_times, -1)
-            product = trained @ tested.T if generalize else (trained * tested).sum(1)
-            total[feature] += backend.get(product)
-    return np.moveaxis(total, 0, -1) / np.where(n_valid, n_valid, np.nan)
+    width = n_times if kind == "generalized" else _TIMES_AT_ONCE
+    totals = []
+    for times in (slice(first, first + width) for first in range(0, n_times, width)):
+        cross = backend.put(cross_products(X, design, members, times, weights.dtype))
+        total: Any = 0
+        for splits in (slice(n, n + _SPLITS_AT_ONCE) for n in range(0, n_splits, _SPLITS_AT_ONCE)):
+            mask, solver = (backend.put(a[splits].astype(weights.dtype)) for a in (test, solvers))
+            sums = (mask @ cross.reshape(len(members), -1)).reshape(len(mask), design.shape[1], -1)
+            patterns = (solver @ sums).reshape(len(mask), n_scored, -1, n_channels)
+            total += _products(weights[:, times, splits], patterns, kind, backend)
+        totals.append(total)
+    return np.concatenate(totals) / np.where(n_valid, n_valid, np.nan)
+
+
+def _products(weights: np.ndarray, patterns: Any, kind: str, backend: Backend) -> np.ndarray:
+    """Sum (features, times, splits, channels) by (splits, features, times, channels)."""
+    n_features, n_times = weights.shape[:2]
+    if kind == "crossed":
+        trained = backend.put(weights.swapaxes(0, 1).reshape(n_times, n_features, -1))
+        tested = patterns.swapaxes(0, 2).reshape(n_times, n_features, -1)
+        return backend.get(trained @ tested.mT).astype(float)
+    products = []
+    for feature in range(n_features):
+        trained = backend.put(weights[feature].reshape(n_times, -1))
+        tested = patterns[:, feature].swapaxes(0, 1).reshape(n_times, -1)
+        product = trained @ tested.T if kind == "generalized" else (trained * tested).sum(1)
+        products.append(backend.get(product))
+    return np.stack(products, axis=-1, dtype=float)
 
 
 def cross_products(
-    X: Epochs, design: np.ndarray, members: list[np.ndarray], dtype: np.dtype
+    X: Epochs, design: np.ndarray, members: list[np.ndarray], times: slice, dtype: np.dtype
 ) -> np.ndarray:
     """Return ``design'X`` per block as (blocks, columns, times, channels)."""
-    level = typical_level(X).astype(dtype)
+    level = typical_level(X)[times].astype(dtype)
     cross = np.zeros((len(members), design.shape[1], *level.shape), dtype)
     for block, block_rows in enumerate(members):
         for rows in pieces(block_rows):
-            values = np.subtract(read_epochs(X, rows), level, order="C", dtype=dtype)
+            values = np.subtract(read_epochs(X, rows, times), level, order="C", dtype=dtype)
             cross[block] += np.tensordot(design[rows].T.astype(dtype), values, 1)
     return cross
 
@@ -93,30 +111,6 @@ def held_out_auc(decoders: Decoders, X: Epochs, Y: np.ndarray) -> np.ndarray:
         total += wins / np.maximum(pairs, 1)
         n_valid += pairs > 0
     return total / np.where(binary & (n_valid > 0), n_valid, np.nan)
-
-
-def find_references(features: pd.DataFrame, preferred: Sequence[object] = ()) -> dict[object, list]:
-    """Return the features to drop so that the rest are independent, and what each is a sum of.
-
-    The ``preferred`` go first, then the commonest of the binary features, then the last.
-    Constant features are not listed.
-    """
-    varying = features.loc[:, features.max() > features.min()]
-    names = list(varying.columns)
-    commonness = (varying == varying.max()).mean().where(varying.nunique() == 2, 0).to_numpy()
-    order = np.lexsort((commonness, [name in preferred for name in names]))
-    correlation = np.atleast_2d(np.corrcoef(varying.to_numpy(float).T)) if names else np.eye(0)
-    kept: list[int] = []
-    references = {}
-    for column in order:
-        shared = correlation[kept, column]
-        weights = np.linalg.solve(correlation[np.ix_(kept, kept)], shared)
-        if 1 - weights @ shared > 100 * RANK_TOLERANCE:
-            kept.append(column)
-        else:
-            parts = sorted(np.array(kept)[np.abs(weights) > _ROUNDING])
-            references[names[column]] = [names[part] for part in parts]
-    return references
 
 
 def _solver(gram: np.ndarray, ridge: float, share_credit: bool) -> np.ndarray:

@@ -90,13 +90,19 @@ class TRF(RegressorMixin, BaseEstimator):
         pieces = self._designs(stimulus, [0, len(stimulus)])
         return np.concatenate([design @ self._weights[-1] for _, _, design in pieces])
 
-    def fit_residuals(self, X: ArrayLike, y: Any) -> np.ndarray:
-        """Fit, and return the recording (samples, channels) less its out-of-fold prediction."""
-        self.fit(X, y)
+    def fit_residuals(self, X: Any, y: Any, held: Any = None) -> np.ndarray:
+        """Fit, and return (samples, channels): the recording less its out-of-fold prediction.
+
+        ``held`` (samples, columns) are further predictors, whose part stays in the residuals.
+        Without them, ``X`` takes up some of the response to whatever correlates with it.
+        """
+        stimulus = _columns(X) if held is None else np.hstack([_columns(X), _columns(held)])
+        self.fit(stimulus, y)
+        width = 1 + _columns(X).shape[1] * len(self._lags)
         recording = _columns(y)
         residuals = recording.astype(np.result_type(recording.dtype, np.float32))
-        for fold, samples, design in self._designs(_columns(X), self._edges):
-            residuals[samples] -= design @ self._weights[fold]
+        for fold, samples, design in self._designs(stimulus, self._edges):
+            residuals[samples] -= design[:, :width] @ self._weights[fold][:width]
         return residuals
 
     def _set_up(self, stimulus: np.ndarray, recording: np.ndarray, rate: float | None) -> None:

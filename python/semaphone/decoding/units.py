@@ -58,6 +58,8 @@ def decode_unit(
     phonemes: pd.DataFrame,
     values: pd.DataFrame,
     n_phonetic: int,
+    references: pd.Index,
+    covariates: np.ndarray,
     blocks: np.ndarray,
     options: DecodingOptions,
     *,
@@ -66,11 +68,14 @@ def decode_unit(
 ) -> dict[str, np.ndarray]:
     """Return one unit's scores. The first ``n_phonetic`` columns of ``values`` are phonetic.
 
-    The result has ``scores`` (times, features), ``shifted`` (times, phonetic), ``subsets``
-    (subsets, times, phonetic) and, averaged over phonetic features, ``history`` (lags, times),
-    ``transfer`` (positions, times) and ``generalization`` (subsets, train, test).
+    The result has ``crossed`` (times, decoders, patterns) and ``shifted`` (times, phonetic), which
+    hold the ``covariates`` constant, ``subsets`` (subsets, times, phonetic) and, averaged over
+    phonetic features, ``history`` (lags, times), ``transfer`` (positions, times) and
+    ``generalization`` (subsets, train, test).
     """
-    Y, masks = values.to_numpy(float), subset_masks(phonemes, values)
+    labels, masks = values.to_numpy(float), subset_masks(phonemes, values)
+    # A column of zeros is neither held constant nor scored.
+    Y = labels * ~values.columns.isin(references)
     phonetic, width = Y[:, :n_phonetic], Y.shape[1]
     shifted = np.roll(phonetic, SHIFT_PHONEMES, axis=0)
     earlier = np.hstack([np.roll(phonetic, lag, axis=0) for lag in range(1, HISTORY)])
@@ -83,24 +88,26 @@ def decode_unit(
         share_credit=options.dependent == "pseudoinverse",
         device=options.device,
     )
-    # One fit serves three models, which differ only in their second stage.
-    decoders = fit(epochs, np.hstack([shifted, earlier, Y]), halves)
-    main = decoders.of(slice(-width, None))
+    # One fit serves all models but the transfer: they differ only in their second stage.
+    decoders = fit(epochs, np.hstack([earlier, labels, shifted]), halves)
+    main = decoders.of(slice(earlier.shape[1], None))
     sounds = main.of(slice(n_phonetic))
     matrices, diagonals = [], []
     for name in SUBSETS:
-        scores = score(sounds, Y=Y, rows=masks[name], generalize=name in GENERALIZED)
+        kind = "generalized" if name in GENERALIZED else "diagonal"
+        scores = score(sounds, Y=Y, rows=masks[name], kind=kind)
         if name in GENERALIZED:
             matrices.append(mean_of_known(scores, axis=2))
         diagonals.append(scores.diagonal().T.copy() if name in GENERALIZED else scores)
     history = score(
-        decoders.of(slice(n_phonetic, (HISTORY + 1) * n_phonetic)),
+        decoders.of(slice(HISTORY * n_phonetic)),
         Y=np.hstack([earlier, phonetic]),
         rows=(phonemes.groupby("sentence").cumcount() >= HISTORY - 1).to_numpy(),
     ).reshape(-1, HISTORY, n_phonetic)
+    crossed = score(main, Y=np.hstack([Y, shifted, covariates]), kind="crossed")
     result = {
-        "scores": score(main, Y=Y),
-        "shifted": score(decoders.of(slice(n_phonetic)), Y=shifted),
+        "crossed": crossed[:, :width, :width],
+        "shifted": crossed.diagonal(axis1=1, axis2=2)[:, width:],
         "subsets": np.array(diagonals),
         "history": np.roll(mean_of_known(history, axis=2).T, 1, axis=0),
         "generalization": np.array(matrices),

@@ -34,8 +34,7 @@ def phonemes_page(study: Study) -> Page:
     rows = rows[(rows["analysis"] != "group") | (rows["series"] != "phonetic")]
     caption = (
         "Each row's peak score (0 is chance, 1 is perfect) and its heaviest cluster above chance. "
-        "The q-value corrects for the rows of one signal and analysis. A very small score can "
-        "come from the features of neighbouring phonemes, which are not held constant."
+        "The q-value corrects for the rows of one signal and analysis."
     )
     summary = _table(rows, caption, folded=False)
     sections.append(Section("Methods", data))
@@ -66,10 +65,17 @@ def phoneme_findings(study: Study) -> list[str]:
         )
         if len(groups):
             findings += _dynamics(study, signal)
-    if study.settings["split"] != "blocks" or study.settings["second_alpha"]:
-        findings.append(
-            "Shuffled splits or a penalized second stage can credit unencoded features."
-        )
+    risks = {
+        "the response to loudness and pitch left in": "brain" in _signals(study)
+        and study.units["trf_r"].isna().all(),
+        "shuffled splits": study.settings["split"] != "blocks",
+        "a penalized second stage": study.settings["second_alpha"],
+        "a pseudo-inverse": study.settings["dependent"] != "reference",
+        "neighbours not held constant": not study.settings["neighbours"],
+        "no margin": not study.settings["margin"],
+    }
+    if taken := [name for name, chosen in risks.items() if chosen]:
+        findings.append(f"With {' and '.join(taken)}, unencoded features can be credited.")
     return findings
 
 
@@ -124,8 +130,11 @@ def _panels(
 
 def _example(study: Study) -> Section:
     caption = "The first stretch of speech. Darker phonemes are nearer the start of their word."
+    traces = "example_brain" in study.arrays
+    caption += " Below are a few sensors of the first listener, as they are decoded." * traces
     panel = partial(plots.plot_annotated_speech, study)
-    return Section("The speech", [_panels("speech", [panel], caption, "example")])
+    figure = _panels("speech", [panel], caption, "example", height=3 + 1.5 * traces)
+    return Section("The speech", [figure])
 
 
 def _signal(study: Study, signal: str) -> Section:
@@ -251,8 +260,18 @@ def _methods(study: Study) -> str:
         f"Back-to-back regression used halves of {halves}, ridge penalties chosen by {search} "
         f"cross-validation, and a second-stage penalty of {settings['second_alpha']:g}."
     )
-    if settings["references"]:
-        parts.append(f"Scores are relative to the levels {', '.join(settings['references'])}.")
+    if settings["neighbours"]:
+        parts.append(
+            "Each feature was scored with the surrounding phonemes' onsets and features held "
+            "constant; subsets, history and generalization hold only their own features constant."
+        )
+    for signal in _signals(study):
+        levels = ", ".join(settings[f"{signal}_references"])
+        parts.append(
+            f"In the {signal}, features were tested against {settings['floors'][signal]:.2g}, "
+            f"which is {100 * settings['margin']:g}% of the strongest score"
+            + (f", and the reference levels were {levels}." if levels else ".")
+        )
     parts.append(
         f"Two-tailed cluster tests had up to {settings['n_permutations']:,} sign flips "
         f"({min(1000, settings['n_permutations']):,} for matrices) and a threshold of p < 0.05."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from scipy.stats import zscore
 
 from semaphone.decoding.dynamics import OVERLAP_T, PHONEME_MS
 from semaphone.decoding.recordings import import_mne
@@ -22,18 +23,28 @@ _COLOURS = {
 
 @house_style()
 def plot_annotated_speech(study: Study, *, ax: Axes | None = None) -> Axes:
-    """Draw a stretch of the spectrogram under its words and phonemes."""
+    """Draw words and phonemes above their spectrogram and the first listener's sensor traces."""
     ax, example = axes_or_new(ax, width=9), study.example
-    sound = study.example_sound.T
-    extent = (0, sound.shape[1] / 100, 0, 80)
-    ax.imshow(sound, "Greys", origin="lower", aspect="auto", extent=extent, vmin=sound.max() - 65)
+    ticks, bottom = {}, 80
+    if "example_sound" in study.arrays:
+        sound, bottom = study.example_sound.T, 0
+        extent, faintest = (0, sound.shape[1] / 100, 0, 80), sound.max() - 65
+        ax.imshow(sound, "Greys", origin="lower", aspect="auto", extent=extent, vmin=faintest)
+        ticks = {0: "0", 40: "Mel band 40", 80: "80"}
+    if "example_brain" in study.arrays:
+        traces = np.nan_to_num(zscore(study.example_brain))
+        levels = bottom - np.linspace(10, 70, traces.shape[1])
+        times = np.arange(len(traces)) * study.settings["step_ms"] / 1000
+        ax.plot(times, levels + 2 * traces, color=PALETTE[0], lw=0.6)
+        ticks[bottom - 40], bottom = "Sensors (z)", bottom - 80
     for row in example.itertuples():
         colour = _COLOURS[f"P{min(row.position, 5)}"]
         ax.fill_between([row.start, row.end], 81, 91, facecolor=colour, edgecolor="w", alpha=0.6)
         ax.text((row.start + row.end) / 2, 86, row.phone, ha="center", va="center", size=6)
         if row.position == 1:
             ax.text(row.start, 93, row.word, size=8)
-    ax.set(xlabel="Time (s)", ylabel="Mel band", ylim=(0, 102), yticks=[0, 40, 80])
+    ax.set(xlabel="Time (s)", xlim=(0, example["end"].max()), ylim=(bottom, 102))
+    ax.set_yticks(list(ticks), list(ticks.values()))
     return ax
 
 

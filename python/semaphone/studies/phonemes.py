@@ -12,7 +12,8 @@ from semaphone.corpus.reading import load_corpus
 from semaphone.decoding.decoders import ALPHA_SEARCHES
 from semaphone.decoding.group import GroupTests
 from semaphone.decoding.halves import SPLITS
-from semaphone.decoding.scoring import DEPENDENT, find_references
+from semaphone.decoding.references import find_references, summands
+from semaphone.decoding.scoring import DEPENDENT
 from semaphone.decoding.sound import SCALES
 from semaphone.decoding.trajectories import MAPS
 from semaphone.decoding.units import DecodingOptions
@@ -49,6 +50,8 @@ def phoneme_study(
     alpha_search: str = "gcv",
     second_alpha: float = 0.0,
     dependent: str = "reference",
+    neighbours: bool = True,
+    margin: float = 0.02,
     maps: str = "weights",
     seed: int = 0,
     jobs: int | None = None,
@@ -70,6 +73,8 @@ def phoneme_study(
         scale: ``"decibels"``, or the paper's ``"power"``.
         noise_levels: Repeat the sound's overlap with noise of these multiples of each band's SD.
         split, alpha_search, second_alpha, dependent, device: See `BackToBack`.
+        neighbours: Hold the surrounding phonemes, envelope and pitch constant. The paper does not.
+        margin: The share of the strongest feature's score that a feature must exceed to count.
         maps: The kind of `sensor_maps`.
         seed: Seed of all splits and permutations.
         jobs: Cores to use; all by default.
@@ -85,7 +90,7 @@ def phoneme_study(
         "n_sound_splits": 4 if n_splits is None else n_splits,
         **{"n_permutations": n_permutations, "step_ms": step_ms, "n_bands": n_bands},
         **{"spacing": spacing, "scale": scale, "noise_levels": np.ravel(noise_levels).tolist()},
-        **{"maps": maps, "seed": seed},
+        **{"neighbours": neighbours, "margin": margin, "maps": maps, "seed": seed},
     }
     _check(settings)
     tables = {"features": features, "lexicon": lexicon, "morphemes": morphemes}
@@ -101,11 +106,10 @@ def phoneme_study(
             corpus = None
         phones, excluded = _corpus_phones(corpus, jobs, reading)
         heard = heard_phonemes(root, phones) if root else phones
-        described = _usable(phoneme_features(heard, **tables), dependent, settings)
-        tests = GroupTests(described.features, n_permutations, seed)
-        run = Run(
-            replace(options, n_splits=settings["n_splits"]), settings, tests, described.notes, jobs
-        )
+        described, references = _usable(phoneme_features(heard, **tables), dependent)
+        tests = GroupTests(described.features, n_permutations, seed, margin)
+        options = replace(options, n_splits=settings["n_splits"])
+        run = Run(options, settings, tests, described.notes, jobs, references)
         spoken = stimulus_phonemes(described, run) if root else described
         if spoken is not None:
             analyse_sound(spoken, run)
@@ -113,6 +117,7 @@ def phoneme_study(
             analyse_brain(described, run)
             if spoken is not None:
                 tests.compare_signals()
+        settings["floors"] = tests.floors
         results = _tables(tests) | {"features": described.features} | excluded
         study = folder.save(Study("phonemes", results, tests.arrays, settings, run.notes), csv=_CSV)
         write_page(phonemes_page(study), study, folder.staging / "report.html")
@@ -128,6 +133,8 @@ def _check(settings: dict[str, Any]) -> None:
         require_at_least(settings[name], 1, name)
     require_at_least(settings["second_alpha"], 0, "second_alpha")
     require_at_least(min(settings["noise_levels"], default=0), 0, "Each noise level")
+    if not 0 <= settings["margin"] < 1:
+        raise InputError(f"margin must be a share from 0 to under 1, not {settings['margin']}.")
     if settings["step_ms"] not in range(1, 51):
         raise InputError(f"step_ms must be a whole number from 1 to 50, not {settings['step_ms']}.")
 
@@ -147,29 +154,25 @@ def _corpus_phones(
     return loaded.phones, {"excluded": loaded.excluded}
 
 
-def _usable(
-    described: PhonemeFeatures, dependent: str, settings: dict[str, Any]
-) -> PhonemeFeatures:
-    """Drop constant features, and choose the references once for all units."""
+def _usable(described: PhonemeFeatures, dependent: str) -> tuple[PhonemeFeatures, pd.DataFrame]:
+    """Drop constant features, and find the references once for all units."""
     values, notes = described.values, list(described.notes)
     dropped = values.columns[values.max() == values.min()].tolist()
     if dropped:
         notes.append(f"Left out {', '.join(dropped)}: they never vary.")
-    references = find_references(values, ("vowel", "coronal", "mid"))
-    for name, parts in references.items():
-        effect = (
-            "It is the reference: their scores measure how they differ from it."
-            if dependent == "reference"
-            else "Only the sum of their scores has a meaning."
-        )
-        notes.append(f"The feature {name} follows from {', '.join(parts)}. {effect}")
-    settings["references"] = list(references) if dependent == "reference" else []
-    kept = described.features[~described.features["feature"].isin(dropped + settings["references"])]
+    kept = described.features[~described.features["feature"].isin(dropped)].reset_index(drop=True)
     if not (kept["family"] == "phonetic").any():
         raise InputError("No phonetic feature varies, so nothing can be decoded. Check the phones.")
-    return PhonemeFeatures(
-        described.phonemes, values[kept["feature"].tolist()], kept.reset_index(drop=True), notes
-    )
+    values = values[kept["feature"].tolist()]
+    references = find_references(values)
+    if dependent == "pseudoinverse":
+        notes += [
+            f"The feature {name} follows from {', '.join(map(str, parts))}. Only the sum of their "
+            "scores has a meaning."
+            for name, parts in summands(references).items()
+        ]
+        references = references.iloc[:, :0]
+    return PhonemeFeatures(described.phonemes, values, kept, notes), references
 
 
 def _tables(tests: GroupTests) -> dict[str, pd.DataFrame]:

@@ -22,13 +22,14 @@ from semaphone.studies.phonemes_sound import (
     LEAST_PHONEMES,
     LEAST_UNITS,
     Run,
+    add_example,
     describe_subsets,
     rows_of,
-    stacked,
 )
 
 _MAPPED = ("voiced", "plosive", "fricative", "phoneme_in_word")
 _NULL_TRAJECTORIES = 99
+_TRACES = 8
 
 
 def heard_phonemes(root: Path, phones: pd.DataFrame) -> pd.DataFrame:
@@ -93,8 +94,8 @@ def analyse_brain(described: PhonemeFeatures, run: Run) -> None:
         for name, rows in listeners.items():
             results.append(_listener(str(name), rows_of(described, rows), stimuli, maps, run))
             advance(1)
-    run.tests.add_signal("brain", stacked(results), run.times)
     r = pd.concat(run.tests.parts["units"])["latency_r"].dropna().to_numpy()
+    run.test("brain", results, evoked=float(r.mean().clip(0) ** 2))
     run.tests.paired("r of elapsed time, single responses: observed, zero", r, np.zeros(len(r)))
     describe_subsets("brain", rows_of(described, next(iter(listeners.values()))), run)
     maps.finish()
@@ -104,6 +105,8 @@ def _listener(
     name: str, unit: PhonemeFeatures, stimuli: dict[str, np.ndarray], maps: "_MapSums", run: Run
 ) -> dict[str, np.ndarray]:
     listener = read_listener(unit.phonemes, stimuli, run.settings["step_ms"])
+    if "example_brain" not in run.tests.arrays:
+        _add_traces(listener.epochs.signal, unit.phonemes, run)
     if lost := int(np.sum(~listener.kept)):
         run.notes.append(
             f"{name}: left out {lost:,} epochs at a recording's edge or marked as bad."
@@ -125,7 +128,15 @@ def _listener(
     if not maps.sensors.size:
         maps.sensors = listener.sensors
     maps.add(name, listener.sensors, epochs, unit.values)
-    return run.decode(name, epochs, unit, blocks)
+    return run.decode(name, epochs, unit, blocks, listener.stimulus)
+
+
+def _add_traces(signal: np.ndarray, phonemes: pd.DataFrame, run: Run) -> None:
+    example, rate = add_example(phonemes, "recording", run), 1000 / run.settings["step_ms"]
+    at = np.arange(round(example["start"].iloc[0] * rate), round(example["end"].iloc[-1] * rate))
+    live = np.flatnonzero(signal.any(axis=0))
+    shown = live[:: -(-len(live) // _TRACES)]
+    run.tests.arrays["example_brain"] = signal.take(at, axis=0, mode="clip")[:, shown]
 
 
 class _MapSums:

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semaphone.decoding.epochs import Epochs, epoch_offsets
+from semaphone.decoding.epochs import Windows, epoch_offsets
 from semaphone.decoding.group import GroupTests
 from semaphone.decoding.halves import BLOCK_EPOCHS, contiguous_blocks
+from semaphone.decoding.neighbours import neighbour_covariates
+from semaphone.decoding.references import scores_against, sparsest_references, summands
 from semaphone.decoding.sound import analysis_rate, sound_epochs
-from semaphone.decoding.units import DecodingOptions, decode_unit, subset_masks
+from semaphone.decoding.units import DecodingOptions, decode_unit, mean_of_known, subset_masks
 from semaphone.form.phoneme_table import PhonemeFeatures
 from semaphone.runtime.errors import InputError
 from semaphone.runtime.executor import parallel_map
@@ -27,13 +29,17 @@ _MOST_STRETCHES, _EXAMPLE_S = 21, 2.5
 
 @dataclass(frozen=True)
 class Run:
-    """What the parts of one study share, and where they put their results."""
+    """What the parts of one study share, and where they put their results.
+
+    ``references`` are those of `find_references` that every unit is first scored against.
+    """
 
     options: DecodingOptions
     settings: dict[str, Any]
     tests: GroupTests
     notes: list[str]
     jobs: int | None
+    references: pd.DataFrame
 
     @property
     def times(self) -> np.ndarray:
@@ -41,15 +47,43 @@ class Run:
         return epoch_offsets(self.settings["step_ms"]) * float(self.settings["step_ms"])
 
     def decode(
-        self, name: str, epochs: Epochs, unit: PhonemeFeatures, blocks: np.ndarray
+        self,
+        name: str,
+        epochs: Windows,
+        unit: PhonemeFeatures,
+        blocks: np.ndarray,
+        stimulus: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
         """Run every back-to-back analysis on one speaker or listener."""
-        n_phonetic = int(np.sum(unit.features["family"] == "phonetic"))
-        seed = derive_seed(self.settings["seed"], name)
+        family, references = unit.features["family"].to_numpy(), self.references.columns
+        covariates = np.empty((len(blocks), 0))
+        if self.settings["neighbours"]:
+            # A neighbour's counted position would all but give away the phoneme's own.
+            held = unit.values.loc[
+                :, (family != "positional") & ~unit.values.columns.isin(references)
+            ]
+            covariates = neighbour_covariates(
+                epochs.onsets, held.to_numpy(), self.settings["step_ms"], stimulus
+            )
         return decode_unit(
-            epochs, unit.phonemes, unit.values, n_phonetic, blocks, self.options,
-            seed=seed, jobs=self.jobs,
+            epochs, unit.phonemes, unit.values, int(np.sum(family == "phonetic")), references,
+            covariates, blocks, self.options, seed=derive_seed(self.settings["seed"], name),
+            jobs=self.jobs,
         )  # fmt: skip
+
+    def test(self, signal: str, results: list[dict[str, np.ndarray]], evoked: float = 0) -> None:
+        """Choose the references that suit all units together, and test across the units."""
+        units = {name: np.array([result[name] for result in results]) for name in results[0]}
+        crossed = units.pop("crossed")
+        chosen = sparsest_references(self.references, mean_of_known(crossed.mean(axis=1), 0))
+        self.settings[f"{signal}_references"] = chosen.columns.tolist()
+        for name, parts in summands(chosen).items():
+            self.notes.append(
+                f"In the {signal}, {name} is a reference and has no score: it follows from "
+                f"{', '.join(map(str, parts))}, whose scores measure how they differ from it."
+            )
+        units["scores"] = scores_against(crossed, self.references, chosen)
+        self.tests.add_signal(signal, units, self.times, evoked)
 
     def add(self, table: str, **columns: object) -> None:
         """Add rows to one of the study's tables."""
@@ -62,11 +96,6 @@ def rows_of(described: PhonemeFeatures, rows: np.ndarray) -> PhonemeFeatures:
     return replace(
         described, phonemes=phonemes.reset_index(drop=True), values=values.reset_index(drop=True)
     )
-
-
-def stacked(results: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Stack the units' arrays along a new first axis."""
-    return {name: np.array([result[name] for result in results]) for name in results[0]}
 
 
 def describe_subsets(signal: str, unit: PhonemeFeatures, run: Run) -> None:
@@ -95,20 +124,18 @@ def analyse_sound(spoken: PhonemeFeatures, run: Run) -> None:
             epochs.signal[:] += noise * epochs.signal.std(axis=0) * draws
         return alone.decode(name, epochs, unit, contiguous_blocks(len(unit.phonemes)))
 
-    def decode_all(noise: float, label: str) -> dict[str, np.ndarray]:
+    def decode_all(noise: float, label: str) -> list[dict[str, np.ndarray]]:
         job = partial(decode, noise=noise)
-        return stacked(parallel_map(job, list(units), label=label, jobs=run.jobs))
+        return parallel_map(job, list(units), label=label, jobs=run.jobs)
 
-    first = spoken.phonemes.iloc[next(iter(units.values()))]
-    example = first[(first["audio"] == first["audio"].iloc[0])]
-    example = example[
-        example["end"] <= max(example["start"].iloc[0] + _EXAMPLE_S, example["end"].iloc[0])
-    ]
-    _add_example(example, settings["rate_hz"], run)
-    run.tests.add_signal("sound", decode_all(0, "Decoding the sound"), run.times)
+    example = add_example(spoken.phonemes.iloc[next(iter(units.values()))], "audio", run)
+    frames = sound_epochs(example, settings["rate_hz"], step_ms=10, n_bands=80)
+    length = round((example["end"].iloc[-1] - example["start"].iloc[0]) * 100)
+    run.tests.arrays["example_sound"] = frames.signal[frames.onsets[0] :][: length + 1]
+    run.test("sound", decode_all(0, "Decoding the sound"))
     for noise in filter(None, settings["noise_levels"]):
         noisy = decode_all(noise, f"Decoding with noise of {noise:g} SD")
-        run.tests.add_overlap(noisy["generalization"], noise)
+        run.tests.add_overlap(np.array([unit["generalization"] for unit in noisy]), noise)
     run.add("units", signal="sound", unit=list(units), n_phonemes=[*map(len, units.values())])
     describe_subsets("sound", rows_of(spoken, np.concatenate(list(units.values()))), run)
 
@@ -140,10 +167,12 @@ def _units(phonemes: pd.DataFrame, run: Run) -> dict[str, np.ndarray]:
     return {f"stretch {fold + 1}": np.flatnonzero(folds == fold) for fold in range(count)}
 
 
-def _add_example(example: pd.DataFrame, rate: int, run: Run) -> None:
-    epochs = sound_epochs(example, rate, step_ms=10, n_bands=80)
-    start = example["start"].iloc[0]
-    length = round((example["end"].iloc[-1] - start) * 100)
-    run.tests.arrays["example_sound"] = epochs.signal[epochs.onsets[0] :][: length + 1]
-    times = {name: example[name] - start for name in ("start", "end")}
-    run.add("example", **example[["word", "phone", "position"]].to_dict("series"), **times)
+def add_example(phonemes: pd.DataFrame, source: str, run: Run) -> pd.DataFrame:
+    """Return the first seconds of the first ``source``, and list them if nothing is listed yet."""
+    first = phonemes.iloc[0]
+    early = phonemes["end"] <= max(first["start"] + _EXAMPLE_S, first["end"])
+    example = phonemes[early & (phonemes[source] == first[source])]
+    if "example" not in run.tests.parts:
+        times = {name: example[name] - first["start"] for name in ("start", "end")}
+        run.add("example", **example[["word", "phone", "position"]].to_dict("series"), **times)
+    return example

@@ -5,19 +5,34 @@ import numpy as np
 import pytest
 
 import semaphone as sp
+from semaphone.decoding import simulate as simulator
 from semaphone.decoding.recordings import read_listener
+from semaphone.report.phonemes import phoneme_findings
 from semaphone.studies.phonemes_brain import heard_phonemes
 
-QUICK = ("--step-ms", 20, "--splits", 2, "--bands", 16, "--permutations", 200)
+QUICK = ("--step-ms", 20, "--splits", 2, "--bands", 16, "--permutations", 600)
+ENCODED = {"voiced", "plosive", "nasal"}
 
 
 def simulate(folder, code, events=()):
-    return sp.simulate_recordings(folder, events, code=code, n_listeners=8, n_channels=12, rate=100)
+    return sp.simulate_recordings(
+        folder, events, code=code, n_listeners=10, n_channels=12, rate=100
+    )
 
 
 def verdicts(study, signal, analysis):
     rows = study.decoding
     return rows[(rows.signal == signal) & (rows.analysis == analysis)].set_index("series")
+
+
+def keep_responses(monkeypatch, kept):
+    """Choose among the responses to each feature, to any onset and to loudness."""
+    kernels, kept = simulator._kernels, np.reshape(kept, (-1, 1, 1))
+    monkeypatch.setattr(simulator, "_kernels", lambda *arguments: kernels(*arguments) * kept)
+
+
+def credited(study, analysis):
+    return set(verdicts(study, "brain", analysis).query("q_value <= 0.05").index)
 
 
 @pytest.fixture
@@ -39,7 +54,9 @@ def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     assert "The sound's code shows no sign of moving" in run.out
     study = sp.read_study(tmp_path / "out")
     features = verdicts(study, "brain", "feature")
-    assert set(features["peak"].nlargest(3).index) == {"voiced", "plosive", "nasal"}
+    assert set(features["peak"].nlargest(3).index) == ENCODED
+    assert credited(study, "group") == {"phonetic", "voicing", "manner"}
+    assert study.example_brain.shape[1] == 6
     assert 50 <= features.loc["voiced", "peak_ms"] <= 350
     assert (verdicts(study, "brain", "shifted")["q_value"] > 0.05).all()
     assert (verdicts(study, "brain", "transfer")["q_value"] < 0.05).all()
@@ -59,16 +76,39 @@ def test_codes_are_told_apart_on_real_event_times(
 ):
     events = [shared / "data" / "meg-masc" / "sub-01_ses-0_task-0_events.tsv.gz"]
     root = simulate(tmp_path / "bids", code, events)
-    shutil.rmtree(root / "stimuli")
     assert finding in command("phonemes", "--recordings", root, "-o", tmp_path / "out", *QUICK).out
-    assert "NOT removed" in " ".join(sp.read_study(tmp_path / "out").notes)
+    assert credited(sp.read_study(tmp_path / "out"), "feature") == ENCODED
 
 
-def test_noise_is_not_decoded(command, tmp_path, undrawn, monkeypatch):
-    monkeypatch.setattr("semaphone.decoding.simulate._kernels", lambda *_: np.zeros((5, 12, 2)))
-    root = simulate(tmp_path / "bids", "none")
+def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undrawn, monkeypatch):
+    monkeypatch.setattr(simulator, "ENCODED", ("vowel",))
+    keep_responses(monkeypatch, [1, 1, 0])
+    root = simulate(tmp_path / "bids", "static")
+    shutil.rmtree(root / "stimuli")
+    names = "Fp1 Fp2 F3 F4 C3 Cz C4 P3 Pz P4 O1 O2".split()  # noqa: SIM905
+    info = mne.create_info([*names, "EOG"], 100, ["eeg"] * 12 + ["eog"]).set_montage("easycap-M1")
+    for folder in root.glob("sub-*/meg"):
+        (file,) = folder.rename(folder.with_name("eeg")).glob("*.fif")
+        data = mne.io.read_raw(file, verbose="error").get_data() * 1e8
+        raw = mne.io.RawArray(np.vstack([data, data[:1]]), info, verbose="error")
+        raw.save(str(file).replace("_meg.", "_eeg."), verbose="error")
+        file.unlink()
+    options = {"step_ms": 20, "n_splits": 2, "n_permutations": 600}
+    study = sp.phoneme_study(None, tmp_path / "out", recordings=root, **options)
+    assert credited(study, "feature") == {"vowel"}
+    assert "response to loudness and pitch left in" in phoneme_findings(study)[-1]
+    front = study.sensors.set_index("sensor")["y"]
+    assert front.index.tolist() == names
+    assert front["Fp1"] > front["Cz"] > front["O1"]
+
+
+def test_responses_to_onsets_and_loudness_credit_no_feature(
+    command, tmp_path, undrawn, monkeypatch
+):
+    keep_responses(monkeypatch, [0, 0, 0, 1, 1])
+    root = simulate(tmp_path / "bids", "moving")
     run = command("phonemes", root, "--recordings", root, "-o", tmp_path / "out", *QUICK)
-    assert "brain of 8 listeners: no phonetic feature" in run.out
+    assert "brain of 10 listeners: no phonetic feature" in run.out
 
 
 def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):
@@ -104,6 +144,7 @@ def test_voicing_and_manner_are_decoded_from_real_speech(shared, tmp_path, undra
         ((), "Give a CORPUS"),
         (("--recordings", "nowhere"), "holds no recordings"),
         (("corpus", "--split", "random"), "'blocks', 'shuffle'"),
+        (("corpus", "--margin", 2), "from 0 to under 1"),
         (("corpus", "--step-ms", 0), "from 1 to 50"),
     ],
 )

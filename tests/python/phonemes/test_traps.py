@@ -9,6 +9,7 @@ import semaphone as sp
 from semaphone.decoding.simulate import pink_noise
 from semaphone.phonology.articulation import phonetic_features
 from semaphone.runtime.errors import SemaphoneWarning
+from semaphone.stats.clusters import one_sample_t
 
 
 def across_listeners(score):
@@ -69,19 +70,31 @@ def test_regressing_features_on_predictions_would_be_far_noisier():
     assert reversed_sd > 10 * our_sd
 
 
-def test_a_pseudoinverse_spreads_credit_and_references_do_not():
+@pytest.fixture
+def Y():
     phones = "AA AH EH IY UW B P T D K G S Z F HH M N NG L W R".split()  # noqa: SIM905
-    Y = phonetic_features(np.random.default_rng(0).choice(phones, 2000).tolist())[0]
+    return phonetic_features(np.random.default_rng(0).choice(phones, 2000).tolist())[0]
 
+
+@pytest.mark.parametrize("encoded", [["vowel"], ["mid"], ["coronal"], ["vowel", "coronal"]])
+def test_a_usual_reference_that_is_encoded_gets_the_credit_itself(Y, encoded):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 8)) + Y[encoded].to_numpy() @ rng.normal(size=(len(encoded), 8))
+    with pytest.warns(SemaphoneWarning, match="follows from"):
+        scores = sp.BackToBack(4, jobs=1).fit(X[..., None], Y).scores_[0]
+    assert Y.columns[np.abs(scores) > 0.03].tolist() == encoded
+
+
+def test_a_pseudoinverse_spreads_credit_and_references_do_not(Y):
     def score(rng):
         X = rng.normal(size=(2000, 8, 1)) + Y[["nasal"]].to_numpy()[..., None]
         models = [sp.BackToBack(4, dependent=d, jobs=1) for d in ("pseudoinverse", "reference")]
         return [model.fit(X, Y).scores_[0] for model in models]
 
-    with pytest.warns(SemaphoneWarning, match="vowel follows from"):
-        spread, default = (pd.Series(t, Y.columns) for t in t_of(score))
+    with pytest.warns(SemaphoneWarning, match="follows from"):
+        scores = across_listeners(score)
+    spread, default = (pd.Series(t, Y.columns) for t in one_sample_t(scores))
     assert spread[["plosive", "fricative"]].min() > 5
-    assert default.index[default.isna()].tolist() == ["vowel", "mid", "coronal"]
     assert default.index[default > 3.5].tolist() == ["nasal"]
 
 

@@ -1,14 +1,15 @@
 """``semaphone phonemes``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from semaphone.cli import corpus_options as reading
-from semaphone.cli.options import Jobs, OutputFolder, Seed
+from semaphone.cli.option_groups import READING, RUNNING, takes
+from semaphone.cli.options import OutputFolder
 
 
+@takes(READING, RUNNING)
 def phonemes(
     output: OutputFolder,
     corpus: Annotated[
@@ -46,18 +47,14 @@ def phonemes(
     dependent: Annotated[
         str, Option(help="For features that are sums of others: reference or pseudoinverse.")
     ] = "reference",
+    neighbours: Annotated[
+        bool, Option(help="Hold the surrounding phonemes constant. The paper does not.")
+    ] = True,
+    margin: Annotated[
+        float, Option(help="Share of the strongest feature's score that a feature must exceed.")
+    ] = 0.02,
     maps: Annotated[str, Option(help="Sensor maps: weights or patterns.")] = "weights",
-    word_tier: reading.WordTier = None,
-    phone_tier: reading.PhoneTier = None,
-    alignments: reading.Alignments = None,
-    channel: reading.Channel = None,
-    metadata: reading.Metadata = None,
-    skip_bad: reading.SkipBad = False,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    device: Annotated[
-        str | None, Option(help="Torch device, such as cuda.", show_default="the processor")
-    ] = None,
+    **options: Any,
 ) -> None:
     """Decode phonetic features over time, from sound and from brain recordings."""
     from semaphone.report.phonemes import phoneme_findings
@@ -68,7 +65,6 @@ def phonemes(
         morphemes=morphemes, n_splits=splits, n_permutations=permutations, step_ms=step_ms,
         n_bands=bands, spacing=spacing, scale=scale, noise_levels=noise_level or (), split=split,
         alpha_search=alpha_search, second_alpha=second_alpha, dependent=dependent, maps=maps,
-        word_tier=word_tier, phone_tier=phone_tier, alignments=alignments, channel=channel,
-        metadata=metadata, skip_bad=skip_bad, seed=seed, jobs=jobs, device=device,
+        neighbours=neighbours, margin=margin, **options,
     )  # fmt: skip
     print(*phoneme_findings(study), f"Report: {output / 'report.html'}", sep="\n")
