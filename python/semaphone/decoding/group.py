@@ -47,6 +47,9 @@ class GroupTests:
         self.floors[signal] = float(self.margin * strongest)
         self.signal, self.times, self._kept[signal] = signal, times, {}
         self.arrays |= {f"{signal}_times": times, f"{signal}_scores": units["scores"]}
+        # A story's own error relates to a listener's as the response does to the noise.
+        explained = np.nansum(mean_of_known(units["scores"], 0), axis=1).max().clip(0, 1)
+        self._story_sds = 2 * np.sqrt(explained) if signal == "brain" and self.margin else 0
         self._time_courses(units)
         self._generalization(units["generalization"])
         self._contrasts(dict(zip(SUBSETS, units["subsets"].swapaxes(0, 1), strict=True)))
@@ -116,7 +119,9 @@ class GroupTests:
         if len(values) < 2 or not len(times):
             return
         key = {"analysis": analysis, "series": series}
-        floor = self.floors[self.signal] if analysis in _FLOORED else 0
+        floor = self.floors[self.signal] if analysis in _FLOORED else 0.0
+        if analysis == "contrast":
+            floor = self._story_sds * values.std(axis=0, ddof=1)
         mean = values.mean(axis=0)
         test = cluster_test(
             values - mean.clip(-floor, floor),
@@ -163,12 +168,13 @@ class GroupTests:
                 self._curve(analysis, name, curve)
         for lag, curve in enumerate(units["history"].swapaxes(0, 1)):
             self._curve("history", f"{lag} back" if lag else "current", curve)
-        transfer = units["transfer"].swapaxes(0, 1)
-        relative = dynamics.variance_shares(units["transfer"].swapaxes(1, 2))
+        transfer, curves = units["transfer"].swapaxes(0, 1), mean_of_known(units["transfer"], 3)
+        relative = dynamics.variance_shares(curves.swapaxes(1, 2))
         for number, name in enumerate(TRANSFER):
-            self._curve("transfer", name, transfer[number], relative[..., number])
+            self._curve("transfer", name, curves[:, number], relative[..., number])
             if number:
-                self._curve("contrast", f"from P1: P1 - {name}", transfer[0] - transfer[number])
+                first, other = _shared_means(transfer[0], transfer[number])
+                self._curve("contrast", f"from P1: P1 - {name}", first - other)
 
     def _generalization(self, matrices: np.ndarray) -> None:
         self.arrays[f"{self.signal}_generalization"] = mean_of_known(matrices, 0)
@@ -194,12 +200,13 @@ class GroupTests:
             self._curve("subset", name, curves[name])
         for name, difference in self._groups(subsets["P1"] - subsets["P-1"]).items():
             self._curve("contrast", f"P1 - P-1: {name}", difference)
-        self._curve("contrast", "long - short word", curves["long word"] - curves["short word"])
+        long, short = _shared_means(subsets["long word"], subsets["short word"])
+        self._curve("contrast", "long - short word", long - short)
         for name in ("surprisal", "entropy"):
-            high, low = curves[f"high {name}"], curves[f"low {name}"]
+            high, low = _shared_means(subsets[f"high {name}"], subsets[f"low {name}"])
             self._curve("contrast", f"high - low {name}", high - low)
             self.paired(f"peak score: high, low {name}", high.max(axis=1), low.max(axis=1))
-        entropy = curves["high entropy"] - curves["low entropy"]
+        entropy = mean_of_known(subsets["high entropy"] - subsets["low entropy"], 2)
         self._curve("contrast", "high - low entropy, 300-420 ms", entropy, None, (300, 420))
         self._curve("contrast", "high - low entropy, 0-500 ms", entropy, None, (0, 500), 0.1)
         edges = np.array([curves["P1"], curves["P-1"]])
@@ -207,3 +214,8 @@ class GroupTests:
         self._kept[self.signal]["peaks"] = peaks
         self._kept[self.signal]["mean peaks"] = self.times[mean_of_known(edges, 1).argmax(axis=1)]
         self.paired("peak time (ms): P1, P-1", *peaks)
+
+
+def _shared_means(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Average two subsets over the features that both have; any other would pass for an effect."""
+    return mean_of_known(np.where(np.isnan(a - b), np.nan, [a, b]), 3)

@@ -14,15 +14,15 @@ _EPOCHS_PER_COLUMN = 8
 
 
 def neighbour_covariates(
-    onsets: np.ndarray, values: np.ndarray, step_ms: int, stimulus: np.ndarray | None = None
+    onsets: np.ndarray, values: np.ndarray, step_ms: int, stimulus: np.ndarray | None, n_epochs: int
 ) -> np.ndarray:
     """Return (epochs, covariates): the other phonemes' onsets and ``values`` near each lag.
 
     ``onsets`` are samples of one signal, and ``stimulus`` (samples, columns) is on its clock.
-    A unit with few epochs gets only the nearest lags.
+    A model of few epochs, ``n_epochs``, gets only the nearest lags.
     """
     heard = np.zeros((onsets.max() + 1, 0)) if stimulus is None else stimulus
-    budget, ones = len(onsets) // _EPOCHS_PER_COLUMN, np.ones((len(onsets), 1))
+    budget, ones = n_epochs // _EPOCHS_PER_COLUMN, np.ones((len(onsets), 1))
     return np.hstack(
         [
             _near_lags(onsets, ones, heard[:, :0], _ONSET_SPACING_MS, step_ms, budget // 4),
@@ -46,8 +46,8 @@ def _near_lags(
     triangle = 1 - np.abs(np.arange(1 - spacing, spacing)) / spacing
     smooth = convolve1d(trains, triangle, axis=0, mode="constant")
     first, last = (round(ms / step_ms / spacing) for ms in _REACH_MS)
-    parts = []
-    for knot in sorted(range(first, last + 1), key=abs)[: max(most_columns // trains.shape[1], 3)]:
+    parts = [values[:, :0]]
+    for knot in sorted(range(first, last + 1), key=abs)[: most_columns // trains.shape[1]]:
         at = onsets + knot * spacing
         part = smooth.take(at, axis=0, mode="clip") * ((at >= 0) & (at < len(smooth)))[:, None]
         part[:, own] -= values * (knot == 0)

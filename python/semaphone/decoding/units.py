@@ -21,6 +21,7 @@ SUBSETS = (
     *("low surprisal", "high surprisal", "low entropy", "high entropy"),
     *("short word", "long word"),
 )
+CONTRASTED = ("P1", "P-1", *SUBSETS[len(GENERALIZED) :])
 HISTORY = 4
 SHIFT_PHONEMES = 60
 
@@ -60,6 +61,7 @@ def decode_unit(
     n_phonetic: int,
     references: pd.Index,
     covariates: np.ndarray,
+    subset_covariates: np.ndarray,
     blocks: np.ndarray,
     options: DecodingOptions,
     *,
@@ -69,9 +71,9 @@ def decode_unit(
     """Return one unit's scores. The first ``n_phonetic`` columns of ``values`` are phonetic.
 
     The result has ``crossed`` (times, decoders, patterns) and ``shifted`` (times, phonetic), which
-    hold the ``covariates`` constant, ``subsets`` (subsets, times, phonetic) and, averaged over
-    phonetic features, ``history`` (lags, times), ``transfer`` (positions, times) and
-    ``generalization`` (subsets, train, test).
+    hold the ``covariates`` constant; ``subsets`` and ``transfer`` (subsets, times, phonetic); and,
+    averaged over phonetic features, ``history`` (lags, times) and ``generalization`` (subsets,
+    train, test). The ``CONTRASTED`` subsets hold ``subset_covariates`` constant.
     """
     labels, masks = values.to_numpy(float), subset_masks(phonemes, values)
     # A column of zeros is neither held constant nor scored.
@@ -94,11 +96,14 @@ def decode_unit(
     sounds = main.of(slice(n_phonetic))
     matrices, diagonals = [], []
     for name in SUBSETS:
-        kind = "generalized" if name in GENERALIZED else "diagonal"
-        scores = score(sounds, Y=Y, rows=masks[name], kind=kind)
         if name in GENERALIZED:
+            scores = score(sounds, Y=Y, rows=masks[name], kind="generalized")
             matrices.append(mean_of_known(scores, axis=2))
-        diagonals.append(scores.diagonal().T.copy() if name in GENERALIZED else scores)
+        diagonals.append(
+            score(sounds, Y=np.hstack([Y, subset_covariates]), rows=masks[name])
+            if name in CONTRASTED
+            else scores.diagonal().T.copy()
+        )
     history = score(
         decoders.of(slice(HISTORY * n_phonetic)),
         Y=np.hstack([earlier, phonetic]),
@@ -114,7 +119,7 @@ def decode_unit(
     }
     onset = fit(epochs, phonetic, halves, rows=masks["P1"])
     transfer = [score(onset, Y=Y, rows=masks[name]) for name in TRANSFER]
-    result["transfer"] = mean_of_known(np.array(transfer), axis=2)
+    result["transfer"] = np.array(transfer)
     return {name: array.astype(np.float32) for name, array in result.items()}
 
 

@@ -263,7 +263,7 @@ def _methods(study: Study) -> str:
     if settings["neighbours"]:
         parts.append(
             "Each feature was scored with the surrounding phonemes' onsets and features held "
-            "constant; subsets, history and generalization hold only their own features constant."
+            "constant, and so were the contrasts of word edges, length, surprisal and entropy."
         )
     for signal in _signals(study):
         levels = ", ".join(settings[f"{signal}_references"])
@@ -272,6 +272,8 @@ def _methods(study: Study) -> str:
             f"which is {100 * settings['margin']:g}% of the strongest score"
             + (f", and the reference levels were {levels}." if levels else ".")
         )
+    if "brain" in _signals(study) and settings["margin"]:
+        parts.append("Brain contrasts had to exceed a bound on the shared story's own error.")
     parts.append(
         f"Two-tailed cluster tests had up to {settings['n_permutations']:,} sign flips "
         f"({min(1000, settings['n_permutations']):,} for matrices) and a threshold of p < 0.05."

@@ -24,6 +24,8 @@ from semaphone.stats.folds import contiguous_folds
 LEAST_UNITS, LEAST_PHONEMES = 6, BLOCK_EPOCHS
 # Scores from fewer phonemes are so noisy that one such speaker swamps the mean.
 _LEAST_OF_SPEAKER = 2 * BLOCK_EPOCHS
+# A contrasted subset has about a sixth of the phonemes. Beyond this many, more lags only cost time.
+_SUBSET_PART, _MOST_IN_SUBSET = 6, 1200
 _MOST_STRETCHES, _EXAMPLE_S = 21, 2.5
 
 
@@ -56,19 +58,21 @@ class Run:
     ) -> dict[str, np.ndarray]:
         """Run every back-to-back analysis on one speaker or listener."""
         family, references = unit.features["family"].to_numpy(), self.references.columns
-        covariates = np.empty((len(blocks), 0))
-        if self.settings["neighbours"]:
-            # A neighbour's counted position would all but give away the phoneme's own.
-            held = unit.values.loc[
-                :, (family != "positional") & ~unit.values.columns.isin(references)
-            ]
-            covariates = neighbour_covariates(
-                epochs.onsets, held.to_numpy(), self.settings["step_ms"], stimulus
-            )
+        values, step_ms = unit.values.to_numpy(), self.settings["step_ms"]
+        kept, n_epochs = ~unit.values.columns.isin(references), len(values)
+        n_epochs *= self.settings["neighbours"]
+        # A neighbour's counted position would all but give away the phoneme's own.
+        held, phonetic = (
+            values[:, kept & (family != "positional")],
+            values[:, kept & (family == "phonetic")],
+        )
+        covariates = neighbour_covariates(epochs.onsets, held, step_ms, stimulus, n_epochs)
+        n_subset = min(n_epochs // _SUBSET_PART, _MOST_IN_SUBSET)
+        for_subsets = neighbour_covariates(epochs.onsets, phonetic, step_ms, None, n_subset)
         return decode_unit(
             epochs, unit.phonemes, unit.values, int(np.sum(family == "phonetic")), references,
-            covariates, blocks, self.options, seed=derive_seed(self.settings["seed"], name),
-            jobs=self.jobs,
+            covariates, for_subsets, blocks, self.options,
+            seed=derive_seed(self.settings["seed"], name), jobs=self.jobs,
         )  # fmt: skip
 
     def test(self, signal: str, results: list[dict[str, np.ndarray]], evoked: float = 0) -> None:

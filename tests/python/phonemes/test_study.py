@@ -56,6 +56,7 @@ def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     features = verdicts(study, "brain", "feature")
     assert set(features["peak"].nlargest(3).index) == ENCODED
     assert credited(study, "group") == {"phonetic", "voicing", "manner"}
+    assert not credited(study, "contrast")
     assert study.example_brain.shape[1] == 6
     assert 50 <= features.loc["voiced", "peak_ms"] <= 350
     assert (verdicts(study, "brain", "shifted")["q_value"] > 0.05).all()
@@ -77,7 +78,9 @@ def test_codes_are_told_apart_on_real_event_times(
     events = [shared / "data" / "meg-masc" / "sub-01_ses-0_task-0_events.tsv.gz"]
     root = simulate(tmp_path / "bids", code, events)
     assert finding in command("phonemes", "--recordings", root, "-o", tmp_path / "out", *QUICK).out
-    assert credited(sp.read_study(tmp_path / "out"), "feature") == ENCODED
+    study = sp.read_study(tmp_path / "out")
+    assert credited(study, "feature") == ENCODED
+    assert not credited(study, "contrast")
 
 
 def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undrawn, monkeypatch):
