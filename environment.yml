@@ -7,6 +7,7 @@ dependencies:
   - pip
   # Run time
   - numpy
+  - numba
   - scipy
   - pandas
   - pyarrow
@@ -46,6 +47,10 @@ dependencies:
   - r-performance
   - r-ggplot2
   - r-reticulate
+  - r-reformulas
+  - r-processx
+  - r-rlang
+  - r-withr
   # Checks, and the peers that tests and benchmarks compare with
   - r-testthat
   - r-lintr

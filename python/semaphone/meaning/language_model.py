@@ -49,18 +49,13 @@ def load_model(name: str | Path, device: str, *, predicting: bool = False) -> La
 
 @lru_cache(maxsize=1)
 def _load(name: str, device: str, predicting: bool) -> LanguageModel:
-    import torch
-    import transformers
-
     try:
         with _quietly():
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-            _check_kind(name, config, predicting)
-            if getattr(config, "activation_function", None) == "gelu_new":
-                config.activation_function = "gelu_pytorch_tanh"  # The same function, fused.
-            loader = transformers.AutoModelForCausalLM if predicting else transformers.AutoModel
-            network = loader.from_pretrained(name, config=config, dtype=torch.float32)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            try:
+                # Asking the hub about a model that is here takes a minute without a connection.
+                network, tokenizer = _read(name, predicting, local_files_only=True)
+            except OSError:
+                network, tokenizer = _read(name, predicting, local_files_only=False)
     except InputError:
         raise
     except (OSError, ValueError) as error:
@@ -70,6 +65,22 @@ def _load(name: str, device: str, predicting: bool) -> LanguageModel:
             "--model FOLDER."
         ) from error
     return LanguageModel(name, network.to(device).eval(), tokenizer)
+
+
+def _read(name: str, predicting: bool, local_files_only: bool) -> tuple[Any, Any]:
+    import torch
+    import transformers
+
+    source = {"local_files_only": local_files_only, "trust_remote_code": False}
+    config = transformers.AutoConfig.from_pretrained(name, **source)
+    _check_kind(name, config, predicting)
+    if getattr(config, "activation_function", None) == "gelu_new":
+        config.activation_function = "gelu_pytorch_tanh"  # The same function, fused.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise OSError("Its tokenizer's files are missing.")
+    loader = transformers.AutoModelForCausalLM if predicting else transformers.AutoModel
+    return loader.from_pretrained(name, config=config, dtype=torch.float32, **source), tokenizer
 
 
 def cut_windows(tokens: pd.DataFrame, model: LanguageModel, window: int) -> list[Window]:

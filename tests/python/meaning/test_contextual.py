@@ -120,6 +120,13 @@ def test_a_masked_model_reads_the_window_between_its_markers(tmp_path):
         sp.word_surprisal(said, model=tmp_path)
 
 
+def test_a_folder_without_its_tokenizer_is_refused(tmp_path, gpt2):
+    model, _ = small_model(tmp_path / "whole", "gpt2", gpt2[1])
+    model.save_pretrained(tmp_path / "half")
+    with pytest.raises(sp.SetupError, match="could not be loaded"):
+        sp.contextual_embeddings(SAID, model=tmp_path / "half")
+
+
 def test_surprisal_equals_the_models_own_loss(tmp_path, gpt2):
     model, tokenizer = small_model(tmp_path, "gpt2", gpt2[1], transformers.AutoModelForCausalLM)
     expected = []
