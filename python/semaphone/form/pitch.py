@@ -66,8 +66,9 @@ def pitch_contours(
     (3, 1, 50)
     """
     require_at_least(steps, 2, "The number of steps")
-    contours = _contours(tokens, steps, *(pitch_range or (75, 600)), jobs)
-    if pitch_range or "speaker" not in tokens:
+    floor_hz, ceiling_hz = (75, 600) if pitch_range is None else pitch_range
+    contours = _contours(tokens, steps, floor_hz, ceiling_hz, jobs)
+    if pitch_range is not None or "speaker" not in tokens:
         return contours
 
     def track_again(rows: np.ndarray) -> None:
