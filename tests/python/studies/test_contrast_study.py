@@ -109,7 +109,7 @@ def test_a_mistake_exits_2(corpus, tmp_path, command, options, message):
 
 def test_the_power_command_needs_fewer_tokens_for_a_larger_difference(corpus, tmp_path, command):
     power = []
-    for size in (5, 40):
+    for size in (5, 60):
         options = ["--levels", "sea,see", "--response", "duration", "--tokens", 60, "--size", size]
         run = command("power", corpus, *options, "-o", tmp_path / "curve.csv")
         power.append(pd.read_csv(tmp_path / "curve.csv")["power"][0])
