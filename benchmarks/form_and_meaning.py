@@ -24,10 +24,12 @@ def as_wav(tokens: pd.DataFrame, folder: Path) -> pd.DataFrame:
 def spectrograms(tokens: pd.DataFrame) -> None:
     with threadpool_limits(1):
         ours_s, ours = timed(lambda: sp.time_normalized_spectrograms(tokens, jobs=1))
-        peer_s, peer = timed(lambda: librosa_spectrograms(tokens))
+        loop_s, peer = timed(lambda: librosa_spectrograms(tokens, tuned=False), 1)
+        tuned_s, _ = timed(lambda: librosa_spectrograms(tokens), 2)
     np.testing.assert_allclose(ours, peer, atol=0.05)
     job = f"spectrograms of {len(tokens):,} tokens in {tokens['audio'].nunique()} WAV files, 1 core"
-    show_ratio(job, ours_s, "librosa loop", peer_s, 5)
+    show_ratio(job, ours_s, "librosa's melspectrogram in a loop", loop_s, 5)
+    show_ratio(job, ours_s, "the same, with its filters built once", tuned_s, 2)
 
 
 def pitch(paths: list[str]) -> None:

@@ -8,8 +8,10 @@ import pandas as pd
 import soundfile
 
 
-def librosa_spectrograms(tokens: pd.DataFrame, steps: int = 50, bands: int = 21) -> np.ndarray:
-    """A loop over tokens that reads each file once, and builds the mel filters once."""
+def librosa_spectrograms(
+    tokens: pd.DataFrame, steps: int = 50, bands: int = 21, *, tuned: bool = True
+) -> np.ndarray:
+    """A loop that reads each file once. Tuned, it also builds the mel filters only once."""
     result = np.empty((len(tokens), bands, steps), dtype=np.float32)
     filters = librosa.filters.mel(sr=16000, n_fft=160, n_mels=bands)
     starts, ends = tokens["start"].tolist(), tokens["end"].tolist()
@@ -20,8 +22,12 @@ def librosa_spectrograms(tokens: pd.DataFrame, steps: int = 50, bands: int = 21)
             part = signal[round(starts[row] * 16000) : round(ends[row] * 16000)]
             part = librosa.effects.preemphasis(part, coef=0.97)
             hop = (len(part) - 160) // (steps - 1)
-            spectra = librosa.stft(part, n_fft=160, hop_length=hop, center=False)[:, :steps]
-            result[row] = librosa.power_to_db(filters @ np.abs(spectra) ** 2, top_db=None)
+            framing = {"n_fft": 160, "hop_length": hop, "center": False}
+            if tuned:
+                power = filters @ np.abs(librosa.stft(part, **framing)) ** 2
+            else:
+                power = librosa.feature.melspectrogram(y=part, sr=16000, n_mels=bands, **framing)
+            result[row] = librosa.power_to_db(power[:, :steps], top_db=None)
     return result
 
 

@@ -29,11 +29,13 @@ def map_segments(
     *,
     label: str,
     jobs: int | None,
+    at_once: int = 256,
     margin_s: float = 0.0,
 ) -> np.ndarray:
     """Return ``(tokens, *shape)``: a transform of the tokens' samples, each file opened once.
 
-    ``margin_s`` adds that much sound on both sides, and silence beyond a recording's edges.
+    The transform gets ``at_once`` tokens a call. ``margin_s`` adds that much sound on both sides,
+    and silence beyond a recording's edges.
     """
     require_columns(tokens.columns, ["audio", "start", "end"], "The token table")
     starts, ends = tokens["start"].to_numpy(dtype=float), tokens["end"].to_numpy(dtype=float)
@@ -46,8 +48,8 @@ def map_segments(
             for segment in _read(path, channel, starts[rows], ends[rows], margin_s)
         ]
         rows = np.concatenate([rows for *_, rows in recordings])
-        for first in range(0, len(rows), 2 * _BATCH_TOKENS):
-            part = slice(first, first + 2 * _BATCH_TOKENS)
+        for first in range(0, len(rows), at_once):
+            part = slice(first, first + at_once)
             result[rows[part]] = transform(segments[part])
 
     parallel_map(run, _batches(tokens), label=label, jobs=jobs)

@@ -5,12 +5,14 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import scipy.fft
 
 from semaphone.corpus.audio import audio_info
 from semaphone.form.segments import RATE_HZ, map_segments, segment_lengths
 from semaphone.runtime.errors import InputError, require_at_least
 
 WINDOW_SAMPLES = 160
+_HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
 _PRE_EMPHASIS = 0.97
 _FLOOR_POWER = 1e-10
 # The last bit of a 16-bit file, toggling at random, stays below this level.
@@ -40,10 +42,15 @@ def time_normalized_spectrograms(
         )
 
     def transform(segments: list[np.ndarray]) -> np.ndarray:
-        frames = spread_frames(segments, steps, WINDOW_SAMPLES)
-        return _mel_decibels(frames, bands).transpose(0, 2, 1)
+        lengths = np.array([len(segment) for segment in segments])
+        hops = (lengths - WINDOW_SAMPLES) // (steps - 1)
+        onsets = (np.cumsum(lengths) - lengths)[:, None] + hops[:, None] * np.arange(steps)
+        power = _squared_spectra(np.concatenate(segments), onsets.ravel()) @ _mel_filters(bands)
+        return _decibels(power).reshape(len(segments), steps, bands).transpose(0, 2, 1)
 
-    return map_segments(transform, tokens, (bands, steps), label="Spectrograms", jobs=jobs)
+    # So few tokens at once that their frames stay in the processor's cache.
+    shape = (bands, steps)
+    return map_segments(transform, tokens, shape, label="Spectrograms", jobs=jobs, at_once=24)
 
 
 def plain_spectrogram(tokens: pd.DataFrame, *, hop_ms: float = 1.0) -> np.ndarray:
@@ -60,9 +67,8 @@ def plain_spectrogram(tokens: pd.DataFrame, *, hop_ms: float = 1.0) -> np.ndarra
     require_at_least(columns, 1, "The number of 10 ms windows in the token")
 
     def transform(segments: list[np.ndarray]) -> np.ndarray:
-        frames = np.lib.stride_tricks.sliding_window_view(segments[0], WINDOW_SAMPLES)[::hop]
-        squares = np.square(frames @ _fourier_matrix())
-        return _decibels(squares.reshape(columns, 2, -1).sum(axis=1)).T[None]
+        squares = _squared_spectra(segments[0], hop * np.arange(columns))
+        return _decibels(squares.reshape(columns, -1, 2).sum(axis=2)).T[None]
 
     shape = (WINDOW_SAMPLES // 2 + 1, columns)
     return map_segments(transform, token, shape, label="Spectrogram", jobs=1)[0]
@@ -105,18 +111,16 @@ def is_silent(form: np.ndarray) -> np.ndarray:
     return form.max(axis=(1, 2), initial=-np.inf) < _SILENCE_DB
 
 
-def spread_frames(segments: list[np.ndarray], steps: int, width: int) -> np.ndarray:
-    """Return (segments, steps, width): windows at equal whole-sample hops through each segment."""
-    lengths = np.array([len(segment) for segment in segments])
-    hops = (lengths - width) // (steps - 1)
-    onsets = (np.cumsum(lengths) - lengths)[:, None] + hops[:, None] * np.arange(steps)
-    return np.lib.stride_tricks.sliding_window_view(np.concatenate(segments), width)[onsets]
+def _squared_spectra(signal: np.ndarray, onsets: np.ndarray) -> np.ndarray:
+    """Return, for the frame at each onset, the squares of real and imaginary parts in turn.
 
-
-def _mel_decibels(frames: np.ndarray, bands: int) -> np.ndarray:
-    parts = frames.reshape(-1, WINDOW_SAMPLES) @ _fourier_matrix()
-    power = np.square(parts, out=parts) @ _mel_filters(bands)
-    return _decibels(power).reshape(*frames.shape[:-1], bands)
+    The window is zero at a frame's first sample, so pre-emphasis may run across joined segments.
+    """
+    signal[1:] -= _PRE_EMPHASIS * signal[:-1]
+    frames = np.lib.stride_tricks.sliding_window_view(signal, WINDOW_SAMPLES)[onsets]
+    frames *= _HANN
+    parts = scipy.fft.rfft(frames).view(np.float32)
+    return np.square(parts, out=parts)
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:
@@ -124,19 +128,8 @@ def _decibels(power: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _fourier_matrix() -> np.ndarray:
-    """Pre-emphasis, Hann window and Fourier transform in one: samples to real and imaginary parts.
-
-    The window is zero at a frame's first sample, so pre-emphasis needs no sample before the frame.
-    """
-    emphasis = np.eye(WINDOW_SAMPLES) - _PRE_EMPHASIS * np.eye(WINDOW_SAMPLES, k=1)
-    spectra = np.fft.rfft(emphasis * np.hanning(WINDOW_SAMPLES + 1)[:-1])
-    return np.hstack([spectra.real, spectra.imag]).astype(np.float32)
-
-
-@cache
 def _mel_filters(bands: int) -> np.ndarray:
-    """The mel filters, once for the squared real parts and once for the imaginary."""
+    """The mel filters, with each frequency twice: for its real and its imaginary part."""
     import librosa
 
     require_at_least(bands, 2, "The number of bands")
@@ -145,7 +138,7 @@ def _mel_filters(bands: int) -> np.ndarray:
         filters = librosa.filters.mel(sr=RATE_HZ, n_fft=WINDOW_SAMPLES, n_mels=bands).T
     if not filters.any(axis=0).all():
         raise InputError(f"A 10 ms window cannot fill {bands} mel bands. Ask for 59 or fewer.")
-    return np.vstack([filters, filters])
+    return np.repeat(filters, 2, axis=0)
 
 
 @cache

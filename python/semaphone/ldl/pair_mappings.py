@@ -51,12 +51,13 @@ def mapping_accuracy(
         unseen = [np.concatenate(rows) for rows in zip(trials.folds, rivals, strict=True)]
     predicted, width = np.empty_like(trials.orders), source.shape[1]
     for view, numbers in fold_views(np.hstack([source, target]), unseen, covariates):
-        source, target = view[:, :width], view[:, width:]
+        # Picking a nearest neighbour needs double precision only for the inverse.
+        source, target = view[:, :width], view[:, width:].astype(np.float32)
         directions = target / np.maximum(np.linalg.norm(target, axis=1, keepdims=True), 1e-30)
         mappings = held_out_mappings(source, target[trials.orders.T], [unseen[n] for n in numbers])
         for number, mapping in zip(numbers, mappings, strict=True):
             held, rows = trials.folds[number], rivals[number]
-            predictions = source[held] @ mapping.transpose(1, 0, 2)
+            predictions = source[held].astype(np.float32) @ mapping.transpose(1, 0, 2)
             nearest = (predictions @ directions[rows].T).argmax(axis=2)
             predicted[:, held] = trials.codes[rows][nearest]
     return trials.score(trials.codes, predicted)
@@ -70,10 +71,11 @@ def held_out_mappings(
     A fold's sums are the whole sample's less its own, and one inverse serves all targets.
     """
     flat = targets.reshape(len(targets), -1)
-    gram, cross = source.T @ source, source.T @ flat
+    gram, source_t = source.T @ source, source.T.astype(flat.dtype)
+    cross = source_t @ flat
     for held in folds:
         inverse = solve_ridge(gram - source[held].T @ source[held], np.eye(len(gram)))
-        mapping = inverse @ (cross - source[held].T @ flat[held])
+        mapping = inverse.astype(flat.dtype) @ (cross - source_t[:, held] @ flat[held])
         yield mapping.reshape(len(gram), *targets.shape[1:])
 
 

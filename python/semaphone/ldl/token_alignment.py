@@ -10,7 +10,7 @@ from semaphone.stats.folds import shuffled_folds
 from semaphone.stats.permutation import permutation_p_value, permutations_within
 from semaphone.stats.ridge import RidgeSpectrum
 
-_ORDERS_AT_ONCE = 50
+_ORDERS_AT_ONCE = 4  # Small enough to stay in the processor's cache.
 
 
 def token_alignment(
