@@ -102,10 +102,11 @@ def script_seconds(study: sp.Study, folder: Path) -> dict[str, float]:
 
 def growth_of_the_test(study: sp.Study) -> None:
     """Resampled tokens with noise, from a speaker for every 50 tokens."""
+    spoken = study.tokens.drop(columns="context")  # Repeated contexts would count as items.
     for count in (1000, 10_000, 100_000):
         rows = RNG.integers(len(study.form), size=count)
         form = study.form[rows] + RNG.standard_normal((count, 21, 50), dtype=np.float32)
-        tokens = study.tokens.iloc[rows].assign(
+        tokens = spoken.iloc[rows].assign(
             word=RNG.choice(["a", "b"], count), speaker=RNG.integers(count // 50, size=count)
         )
         seconds = timed(lambda: sp.contrast_test(form, tokens), 2)[0]  # noqa: B023

@@ -5,7 +5,7 @@ is ``My = y - D (D'D + P)^-1 D'y``, where ``D = [Z U]`` and P holds each factor'
 ratio. D is sparse, so the cost grows in step with the number of tokens.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 import scipy.linalg
@@ -64,11 +64,17 @@ class Adjustment:
         left = values - self._design @ effects
         return left + effects[self._columns[keep]] if keep in self._columns else left
 
-    def information(self, basis: sparse.sparray, weights: np.ndarray) -> np.ndarray:
-        """Return x'Mx for each label vector ``x = basis @ weights[draw]``."""
-        projected = (self._fitted @ basis) @ weights.T
-        plain = np.einsum("ij,ij->j", (basis.T @ basis) @ weights.T, weights.T)
-        return plain - np.einsum("ij,ij->j", projected, self._solve(projected))
+    def information(self, basis: sparse.sparray) -> Callable[[np.ndarray], np.ndarray]:
+        """Return a function from weights to x'Mx, for each ``x = basis @ weights[draw]``."""
+        projection, gram = self._fitted @ basis, basis.T @ basis
+
+        def of(weights: np.ndarray) -> np.ndarray:
+            columns = np.ascontiguousarray(weights.T)
+            projected = projection @ columns
+            plain = np.einsum("ij,ij->j", gram @ columns, columns)
+            return plain - np.einsum("ij,ij->j", projected, self._solve(projected))
+
+        return of
 
 
 def fit_adjustment(

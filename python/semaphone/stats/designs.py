@@ -1,6 +1,6 @@
 """The design of a contrast: what its units are, and how they are relabelled under the null."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import PurePath
@@ -37,23 +37,21 @@ class Relabelling:
 
     def draws(
         self, labels: np.ndarray, n_draws: int, rng: np.random.Generator
-    ) -> Iterator[tuple[sparse.sparray, np.ndarray]]:
-        """Yield batches of null labels as ``basis @ weights[draw]``."""
+    ) -> tuple[sparse.sparray, Iterable[np.ndarray]]:
+        """Return a basis and batches of weights: null labels are ``basis @ weights[draw]``."""
         if self.kind == "flip":
             means = _level_means(self.codes, labels)
             mixed = (means > 0) & (means < 1)
             deviations = indicators(self.codes, labels - means[self.codes])[:, mixed]
             basis = sparse.hstack([deviations, sparse.csr_array(means[self.codes, None])])
             signs = _signs(int(mixed.sum()), n_draws, rng)
-            yield basis.tocsr(), np.column_stack([signs, np.ones(len(signs))])
-            return
+            return basis.tocsr(), [np.column_stack([signs, np.ones(len(signs))])]
         basis, own, strata = self.exchangeable(labels)
         if not strata.any() and scipy.special.comb(len(own), own.sum()) <= n_draws + 1:
-            yield basis, _other_arrangements(own)
-            return
-        batch = max(64, _VALUES_AT_ONCE // len(own))
-        for done in range(0, n_draws, batch):
-            yield basis, own[permutations_within(strata, min(batch, n_draws - done), rng)]
+            return basis, [_other_arrangements(own)]
+        batch = max(16, _VALUES_AT_ONCE // len(own))
+        sizes = (min(batch, n_draws - done) for done in range(0, n_draws, batch))
+        return basis, (own[permutations_within(strata, size, rng)] for size in sizes)
 
     def exchangeable(self, labels: np.ndarray) -> tuple[sparse.sparray, np.ndarray, np.ndarray]:
         """Return the units that are permuted: their tokens' indicators, labels and strata."""

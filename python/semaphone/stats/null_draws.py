@@ -107,11 +107,14 @@ def draw_null(
     adjusted = adjustment.residuals(both)
     adjusted[:, np.abs(adjusted).max(axis=0) <= _TINY * np.abs(both).max(axis=0)] = 0
     information = max(float(labels @ adjusted[:, -1]), _TINY)
-    batches = []
-    for basis, weights in design.main.draws(labels, n_draws, rng):
-        precision = np.maximum(adjustment.information(basis, weights), _TINY)
-        batches.append(weights @ (basis.T @ adjusted) / np.sqrt(information * precision)[:, None])
-    draws = np.vstack(batches)
+    basis, batches = design.main.draws(labels, n_draws, rng)
+    sums, precision = basis.T @ adjusted, adjustment.information(basis)
+    draws = np.vstack(
+        [
+            weights @ sums / np.sqrt(information * np.maximum(precision(weights), _TINY))[:, None]
+            for weights in batches
+        ]
+    )
     estimate, whiten = labels @ adjusted / information, whitener(adjusted[:, :tested])
     if design.main.kind != "flip":
         unexplained = (adjusted - np.outer(adjusted[:, -1], estimate))[:, :tested] @ whiten

@@ -62,7 +62,7 @@ def test_the_adjustment_is_generalized_least_squares():
     adjustment, values = Adjustment(coded, {"speaker": 2}), form[:, 0]
     np.testing.assert_allclose(adjustment.residuals(values), (precision - hat) @ values, atol=1e-9)
     np.testing.assert_allclose(
-        adjustment.information(indicators(np.arange(60)), values.T),
+        adjustment.information(indicators(np.arange(60)))(values.T),
         np.diag(values.T @ (precision - hat) @ values),
     )
 
