@@ -10,16 +10,20 @@ if TYPE_CHECKING:
 
 def print_verdicts(study: "Study") -> None:
     """Print each pair's verdict, what was left out, and where the report is."""
+    from semaphone.report.two_groups.methods import designs_used
+
     columns = ["pair", "n_a", "n_b", "p_value", "q_value", "p_unadjusted", "verdict"]
     columns += ["holds_for"] if (study.pairs["holds_for"] != "").any() else []
     print(study.pairs[columns].to_string(index=False, float_format="{:.4f}".format))
-    print(f"Design: {'; or '.join(study.pairs['design'].unique())}.")
+    print(f"Design: {designs_used(study)}.")
     print_exclusions(study.excluded)
     print(f"Report: {study.folder}/report.html")
 
 
 def print_exclusions(excluded: "pd.DataFrame") -> None:
     """Print the count of what was left out, by reason."""
+    from semaphone.corpus.exclusions import count_reasons
+
     if len(excluded):
-        counts = excluded.groupby("reason", sort=False, observed=True).size()
+        counts = count_reasons(excluded)
         print("Left out: " + "; ".join(f"{n:,} {reason}" for reason, n in counts.items()))

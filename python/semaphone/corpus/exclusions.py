@@ -52,6 +52,11 @@ def set_aside(tokens: pd.DataFrame, reason: str) -> pd.DataFrame:
     return rows.reindex(columns=list(_COLUMNS)).astype(_COLUMNS).reset_index(drop=True)
 
 
+def count_reasons(excluded: pd.DataFrame) -> pd.Series:
+    """Return how many rows each reason has, in the order in which the reasons arose."""
+    return excluded.groupby("reason", sort=False, observed=True).size()
+
+
 def files_aside(files: Iterable[tuple[str, str | None, str]]) -> pd.DataFrame:
     """Return rows for whole files, each given as reason, recording (if any) and detail."""
     rows = pd.DataFrame(list(files), columns=["reason", "audio", "detail"])

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from semaphone.corpus.exclusions import count_reasons
 from semaphone.results.study import Study
 from semaphone.stats.verdicts import join_words
 
@@ -24,7 +25,7 @@ def methods_paragraph(study: Study) -> str:
     else:
         sentences.append(_selection(settings))
     if len(study.excluded):
-        counts = study.excluded.groupby("reason", sort=False, observed=True).size()
+        counts = count_reasons(study.excluded)
         reasons = [f"{reason}, {count:,}" for reason, count in counts.items()]
         sentences.append(f"Exclusions, by reason, were: {'; '.join(reasons)}.")
     if settings["form"] == "pitch":
@@ -47,7 +48,7 @@ def methods_paragraph(study: Study) -> str:
     sentences.append(
         f"Forms were projected on {basis}{adjusted} and compared by a randomization test with up "
         f"to {settings['draws']:,} draws. The design was: "
-        f"{'; or '.join(study.pairs['design'].unique())}. The false discovery rate over pairs was "
+        f"{designs_used(study)}. The false discovery rate over pairs was "
         f"held at {settings['alpha']:g} (Benjamini and Hochberg, 1995)."
     )
     if "mgcv" in versions:
@@ -66,6 +67,11 @@ def methods_paragraph(study: Study) -> str:
         f"{settings['components']} principal components."
     )
     return " ".join(sentences)
+
+
+def designs_used(study: Study) -> str:
+    """Return the designs of a study's comparisons, as one phrase."""
+    return "; or ".join(study.pairs["design"].unique())
 
 
 def _selection(settings: dict[str, Any]) -> str:

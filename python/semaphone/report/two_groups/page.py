@@ -6,10 +6,11 @@ from typing import Any
 
 import matplotlib.figure
 
+from semaphone.corpus.exclusions import count_reasons
 from semaphone.report.page import Block, Figure, Page, Section, Table
 from semaphone.report.style import PAGE_WIDTH_IN, new_figure
 from semaphone.report.two_groups import overviews
-from semaphone.report.two_groups.methods import methods_paragraph
+from semaphone.report.two_groups.methods import designs_used, methods_paragraph
 from semaphone.report.two_groups.pair_sections import headed, pair_section
 from semaphone.report.two_groups.surfaces import plot_example_token
 from semaphone.results.study import Study
@@ -82,7 +83,7 @@ def _findings(study: Study) -> list[str]:
 
 
 def _design(study: Study) -> str:
-    return f"Design: {'; or '.join(study.pairs['design'].unique())}."
+    return f"Design: {designs_used(study)}."
 
 
 def _row(
@@ -231,7 +232,7 @@ def _data(study: Study) -> Section:
     components = study.components.set_axis(["Space", "Components", "Share of variance"], axis=1)
     blocks += [Table(durations, "The tokens' lengths."), Table(components, "Principal components.")]
     if len(study.excluded):
-        counts = study.excluded.groupby("reason", sort=False, observed=True).size()
+        counts = count_reasons(study.excluded)
         counts = counts.rename_axis("Reason").reset_index(name="Count")
         blocks.append(Table(counts, "What was left out. The file excluded.csv lists each case."))
     return Section("The data", blocks)
