@@ -6,17 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from semaphone.corpus import drop_repeated_contexts, load_corpus, sample_tokens
-from semaphone.phonology import find_homophones
+from semaphone.corpus import load_corpus
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
-from semaphone.runtime.errors import InputError, require_at_least
+from semaphone.runtime.errors import require_at_least
+from semaphone.studies.homophone_tokens import choose_homophones, parse_pairs
 from semaphone.studies.two_groups.method import split_options
 from semaphone.studies.two_groups.pair_tests import Pair
 from semaphone.studies.two_groups.pipeline import compare_pairs
-from semaphone.studies.two_groups.sample import Record, describe_source
-
-WordPair = tuple[str, str]
+from semaphone.studies.two_groups.sample import describe_source
 
 
 def homophone_study(
@@ -56,49 +54,14 @@ def homophone_study(
     method, reading = split_options(options)
     require_at_least(min_tokens, 2, "--min-tokens")
     require_at_least(max_tokens, 2, "--max-tokens")
-    named = _parse_pairs([pairs] if isinstance(pairs, str) else pairs or [])
+    named = parse_pairs([pairs] if isinstance(pairs, str) else pairs or [])
     source = describe_source(corpus)
     with results_folder(output, "homophones") as folder:
         loaded = load_corpus(corpus, jobs=jobs, **reading)
-        if "phone" in loaded.tokens and loaded.tokens["token_id"].duplicated().any():
-            raise InputError(
-                f"{source} has a row for each phone, and homophones are compared as whole words. "
-                "Give a table of words, or compare phones with: contrast --by word --levels A,B."
-            )
-        method.check_columns(loaded.tokens)
-        record = Record([loaded.excluded])
-        tokens = record.long_enough(loaded.tokens, method)
-        candidates = named or _find_pairs(tokens, dictionary, min_tokens)
-        said = _of_words(tokens, candidates)
-        tokens = record.keep_rows(said, drop_repeated_contexts(said), "repeated context")
-
-        counts = tokens["word"].value_counts()
-        rare = [pair for pair in candidates if min(counts.get(w, 0) for w in pair) < min_tokens]
-        shortfall = "; ".join(
-            " and ".join(f"{word!r} has {counts.get(word, 0)}" for word in pair) for pair in rare
+        limits: dict[str, Any] = {"min_tokens": min_tokens, "max_tokens": max_tokens}
+        tokens, chosen, record = choose_homophones(
+            loaded, source, method, named=named, dictionary=dictionary, **limits
         )
-        if rare and (repeats := len(_of_words(said, rare)) - len(_of_words(tokens, rare))):
-            shortfall += (
-                f", once {repeats} in repeated contexts are left out; contrast --by word "
-                "--levels A,B would keep those"
-            )
-        if named and rare:
-            raise InputError(
-                f"{source}: each word needs {min_tokens} usable tokens, but {shortfall}. "
-                "Check the spelling, or lower --min-tokens."
-            )
-        if not (chosen := [pair for pair in candidates if pair not in rare]):
-            raise InputError(
-                f"{source}: no two homophones have {min_tokens} usable tokens each"
-                f"{f' ({shortfall})' if rare else ''}. Lower --min-tokens, name words with --pair, "
-                "or give the language's --dictionary."
-            )
-        if rare:
-            record.notes.append(f"Too few tokens for a comparison: {shortfall}.")
-        tokens = record.keep_rows(tokens, _of_words(tokens, chosen), "pair has too few tokens")
-        sampled = sample_tokens(tokens, max_tokens, seed=method.seed)
-        tokens = record.keep_rows(tokens, sampled, "not sampled (--max-tokens)")
-
         settings: dict[str, Any] = {
             "corpus": source,
             "pairs": named or None,
@@ -121,25 +84,3 @@ def homophone_study(
             jobs=jobs,
             device=device,
         )
-
-
-def _parse_pairs(pairs: Sequence[str | Sequence[str]]) -> list[WordPair]:
-    parsed = set()
-    for pair in pairs:
-        parts = pair.replace("/", ",").split(",") if isinstance(pair, str) else pair
-        words = sorted({str(word).strip().lower().replace("’", "'") for word in parts} - {""})
-        if len(words) != 2:
-            raise InputError(f"A pair is two different words, as in there,their; not {pair!r}.")
-        parsed.add((words[0], words[1]))
-    return sorted(parsed)
-
-
-def _find_pairs(
-    tokens: pd.DataFrame, dictionary: str | Path | None, min_tokens: int
-) -> list[WordPair]:
-    found = find_homophones(tokens, dictionary=dictionary, min_tokens=min_tokens)
-    return sorted(zip(found["word_a"], found["word_b"], strict=True))
-
-
-def _of_words(tokens: pd.DataFrame, pairs: list[WordPair]) -> pd.DataFrame:
-    return tokens[tokens["word"].isin({word for pair in pairs for word in pair})]
