@@ -26,3 +26,4 @@ from .two_groups.surfaces import plot_example_token as plot_example_token
 from .two_groups.surfaces import plot_gam_difference as plot_gam_difference
 from .two_groups.surfaces import plot_mean_form as plot_mean_form
 from .two_groups.surfaces import plot_phone_profiles as plot_phone_profiles
+from .writing import write_report as write_report
