@@ -50,6 +50,16 @@ def results(corpus, tmp_path_factory):
     return sp.homophone_study(corpus, tmp_path_factory.mktemp("study") / "out").folder
 
 
+@pytest.fixture(scope="session")
+def scheduler():
+    """The address of a Dask scheduler with two worker processes, all on loopback."""
+    from distributed import LocalCluster
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **loopback) as cluster:
+        yield cluster.scheduler_address
+
+
 @pytest.fixture
 def command(capsys):
     """Run the command line in this process: command("tokens", folder).code, .out and .err."""

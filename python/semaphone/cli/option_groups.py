@@ -6,7 +6,7 @@ from typing import Any
 
 from semaphone.cli import comparison_options as compare
 from semaphone.cli import corpus_options as corpus
-from semaphone.cli.options import Device, Jobs, Seed
+from semaphone.cli.options import Audio, Device, Jobs, Scheduler, Seed
 
 Group = dict[str, tuple[Any, Any]]
 
@@ -49,6 +49,8 @@ READING: Group = {
     "skip_bad": (corpus.SkipBad, False),
 }
 RUNNING: Group = {"seed": (Seed, 0), "jobs": (Jobs, None), "device": (Device, None)}
+CLUSTER: Group = {"scheduler": (Scheduler, None)}
+SHARING: Group = {"audio": (Audio, True)}
 
 
 def takes(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -13,3 +13,10 @@ Jobs = Annotated[int | None, Option(min=1, help="Cores to use.", show_default="a
 Device = Annotated[
     str | None, Option(help="Torch device, such as cpu or cuda.", show_default="the best one")
 ]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="A Dask scheduler to run on.", show_default="this machine"),
+]
+Audio = Annotated[
+    bool, Option(help="Put stretches of recordings and their transcripts in the report.")
+]

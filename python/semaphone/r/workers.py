@@ -15,7 +15,7 @@ from pathlib import Path
 
 from semaphone.r.library import INSTALL_HINT, find_r, r_library
 from semaphone.runtime.errors import SemaphoneError, SetupError
-from semaphone.runtime.executor import count_jobs
+from semaphone.runtime.executor import machine_cores
 
 _MOST_WORKERS = 8  # Each holds about 500 MB.
 _THREAD_LIMITS = (
@@ -108,7 +108,7 @@ class Pool:
         if not importlib.util.find_spec("rpy2"):
             raise SetupError(f"The Python package rpy2 is missing. {INSTALL_HINT}")
         with self._changed:
-            while self._size < min(size, count_jobs(None), _MOST_WORKERS):
+            while self._size < min(size, machine_cores(), _MOST_WORKERS):
                 self._size += 1
                 self._failure = None
                 threading.Thread(target=self._start_one, daemon=True).start()

@@ -1,7 +1,10 @@
-"""The one way in which independent pieces of work run in parallel."""
+"""The one way in which independent pieces of work share this machine's cores."""
 
 import sys
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import Context, ContextVar
 from functools import lru_cache
 from typing import TypeVar
 
@@ -14,13 +17,35 @@ from semaphone.runtime.progress import step
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_share: ContextVar[int | None] = ContextVar("share", default=None)
+# Dropping the other tasks is what a caller wants when one has failed.
+warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning, "joblib")
+
+
+def machine_cores() -> int:
+    """Return the cores that this process may use, within any limit of a container or a queue."""
+    return int(joblib.cpu_count())
+
 
 def count_jobs(jobs: int | None) -> int:
-    """Return the number of cores to use: all of them for ``None``."""
+    """Return the cores to use: all for ``None``, and inside a parallel task at most its share."""
+    share = _share.get()
     if jobs is None:
-        return int(joblib.cpu_count())
+        return share or machine_cores()
     require_at_least(jobs, 1, "The number of jobs")
-    return int(jobs)
+    return int(min(jobs, share or jobs))
+
+
+@contextmanager
+def limit_cores(jobs: int | None) -> Iterator[None]:
+    """Hold all work in a ``with`` block, linear algebra included, to ``jobs`` cores."""
+    cores = count_jobs(jobs)
+    before = _share.set(cores)
+    try:
+        with _thread_pools().limit(limits=_threads_within(cores)):
+            yield
+    finally:
+        _share.reset(before)
 
 
 def parallel_map(
@@ -36,28 +61,56 @@ def parallel_map(
     Threads suit NumPy and audio decoding. Pure Python needs ``processes``, which take about a
     second to start. The workers share the ``jobs`` cores, so BLAS is never oversubscribed.
     """
-    cores = count_jobs(jobs)
-    workers = max(1, min(cores, len(items)))
-    run = joblib.Parallel(
-        workers, prefer="processes" if processes else "threads", return_as="generator"
-    )
-    libraries = _thread_pools(len(sys.modules))
-    threads = min([cores // workers, *(pool["num_threads"] for pool in libraries.info())])
-
-    def run_in_thread(item: Item) -> Result:
-        # OpenMP keeps a limit for each thread, and a new thread starts without one.
-        libraries.select(user_api="openmp").limit(limits=threads)
-        return function(item)
-
-    work, results = joblib.delayed(function if processes else run_in_thread), []
-    with step(label, len(items)) as advance, libraries.limit(limits=threads):
-        for result in run(work(item) for item in items):
-            results.append(result)
+    results = {}
+    with step(label, len(items)) as advance:
+        for place, result in run_here(function, items, jobs=jobs, processes=processes):
+            results[place] = result
             advance(1)
-    return results
+    return [results[place] for place in range(len(items))]
+
+
+def run_here(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    jobs: int | None,
+    processes: bool = False,
+    at_once: int | None = None,
+) -> Generator[tuple[int, Result]]:
+    """Yield each item's place and result as it finishes, with at most ``at_once`` under way."""
+    cores = count_jobs(jobs)
+    workers = max(1, min(cores, len(items), at_once or cores))
+    share = cores // workers
+    threads = _threads_within(share)
+    backend = {"backend": "loky", "inner_max_num_threads": threads}
+    with joblib.parallel_config(**(backend if processes else {"backend": "threading"})):
+        run = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+    work = joblib.delayed(run_task)
+    with _thread_pools().limit(limits=threads):
+        yield from run(work(function, *placed, share, threads) for placed in enumerate(items))
+
+
+def run_task(
+    function: Callable[[Item], Result], place: int, item: Item, share: int, threads: int
+) -> tuple[int, Result]:
+    """Run one task on its share of the cores, apart from the caller's cache and cluster."""
+    # OpenMP keeps a limit for each thread, and a new thread starts without one.
+    _thread_pools().select(user_api="openmp").limit(limits=threads)
+    context = Context()
+    context.run(_share.set, share)
+    return place, context.run(function, item)
+
+
+def _threads_within(cores: int) -> int:
+    """Keep a lower limit that the user has set."""
+    return int(min([cores, *(pool["num_threads"] for pool in _thread_pools().info())]))
+
+
+def _thread_pools() -> ThreadpoolController:
+    return _find_thread_pools(len(sys.modules))
 
 
 @lru_cache(maxsize=1)
-def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+def _find_thread_pools(modules_loaded: int) -> ThreadpoolController:
     """Find the libraries that have threads. That is slow, and changes only with an import."""
     return ThreadpoolController()

@@ -1,9 +1,17 @@
-"""Writing files so that a reader never meets half of one."""
+"""The user's cache folder, and writing files so that a reader never meets half of one."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import platformdirs
+
+
+def user_cache_folder() -> Path:
+    """Return the folder for what Semaphone keeps between studies."""
+    return Path(os.environ.get("SEMAPHONE_HOME") or platformdirs.user_cache_dir("semaphone"))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Progress of long steps, on stderr: a bar on a terminal, a line a step elsewhere."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,10 +25,12 @@ def show_progress(enabled: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def step(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def step(
+    label: str, total: int | None = None, *, announce: bool = False
+) -> Iterator[Callable[[int], None]]:
     """Mark a long step, and yield a function that takes the number of units just finished.
 
-    Steps inside a step stay silent.
+    Steps inside a step stay silent. ``announce`` puts the start in a log too.
     """
     if not _shown.get():
         yield lambda done: None
@@ -39,6 +42,8 @@ def step(label: str, total: int | None = None) -> Iterator[Callable[[int], None]
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     started = last_line = time.monotonic()
     live = console.is_terminal or console.is_jupyter
+    if announce and not live:
+        console.print(label, markup=False)
     with show_progress(False), Progress(console=console, transient=True, disable=not live) as bar:
         task = bar.add_task(escape(label), total=total)
 
@@ -51,3 +56,10 @@ def step(label: str, total: int | None = None) -> Iterator[Callable[[int], None]
 
         yield advance
     console.print(f"{label}: done in {time.monotonic() - started:.1f} s", markup=False)
+
+
+def report_reuse(label: str, reused: int, total: int) -> None:
+    """Say how much of a step an earlier run has done."""
+    if reused and _shown.get():
+        part = "kept" if reused == total else f"{reused:,} of {total:,} kept"
+        print(f"{label}: {part} from an earlier run", file=sys.stderr)
