@@ -21,3 +21,7 @@ expect_refused <- function(code, message) {
 quietly <- function(code) {
   suppressMessages(suppressWarnings(code))
 }
+
+format_1 <- function(...) {
+  testthat::test_path("..", "data", "format-1", ...)
+}
