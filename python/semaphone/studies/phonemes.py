@@ -18,8 +18,7 @@ from semaphone.decoding.sound import SCALES
 from semaphone.decoding.trajectories import MAPS
 from semaphone.decoding.units import DecodingOptions
 from semaphone.form.phoneme_table import PhonemeFeatures, phoneme_features
-from semaphone.report.page import write_page
-from semaphone.report.phonemes import phonemes_page
+from semaphone.report.writing import write_report
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
 from semaphone.runtime.errors import InputError, require_at_least, require_choice
@@ -120,7 +119,7 @@ def phoneme_study(
         settings["floors"] = tests.floors
         results = _tables(tests) | {"features": described.features} | excluded
         study = folder.save(Study("phonemes", results, tests.arrays, settings, run.notes), csv=_CSV)
-        write_page(phonemes_page(study), study, folder.staging / "report.html")
+        write_report(study, folder.staging, jobs=jobs)
     return study
 
 

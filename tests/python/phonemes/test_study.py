@@ -37,7 +37,7 @@ def credited(study, analysis):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr("semaphone.studies.phonemes.write_page", lambda *arguments: None)
+    monkeypatch.setattr("semaphone.studies.phonemes.write_report", lambda *_, **__: None)
 
 
 def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
