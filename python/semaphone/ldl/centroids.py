@@ -11,9 +11,10 @@ from semaphone.runtime.seeds import random_stream
 from semaphone.stats.components import Components
 from semaphone.stats.covariates import two_levels
 from semaphone.stats.permutation import permutation_p_value
+from semaphone.stats.verdicts import format_p
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CentroidContrast:
     """Forms predicted from two semantic centroids.
 
@@ -34,6 +35,13 @@ class CentroidContrast:
     baseline_low: float
     baseline_high: float
     p_value: float
+
+    def __repr__(self) -> str:
+        return (
+            f"The contrast that the centroids predict has r = {self.r:.2f} with the surface.\n"
+            f"With random vectors: {self.baseline:.2f} (95% from {self.baseline_low:.2f} to "
+            f"{self.baseline_high:.2f}), {format_p(self.p_value)}."
+        )
 
 
 def centroid_contrast(

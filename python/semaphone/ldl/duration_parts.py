@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from semaphone.ldl.model import LDL
 from semaphone.ldl.pair_mappings import matched_rows
+from semaphone.ldl.solvers import solve_mapping
 from semaphone.runtime.seeds import random_stream
 from semaphone.stats.deflation import pls_deflate, variance_explained
 
@@ -26,7 +26,7 @@ def duration_regressions(
     inputs = {
         "meaning": meaning,
         "form": form,
-        "form predicted from meaning": LDL().fit(form, meaning).produce(meaning),
+        "form predicted from meaning": meaning @ solve_mapping(meaning, form),
         "deflated form": pls_deflate(form, duration),
         "permuted form": random_stream(seed, "duration").permutation(form),
     }
@@ -48,7 +48,7 @@ def frobenius_decomposition(
     """
     form, meaning = matched_rows(form, meaning)
     duration = np.asarray(duration, dtype=float)
-    prediction = LDL().fit(form, meaning).produce(meaning)
+    prediction = meaning @ solve_mapping(meaning, form)
     rows = []
     for part, whole in (("prediction", prediction), ("residual", form - prediction)):
         other = pls_deflate(whole, duration)

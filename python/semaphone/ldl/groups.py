@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from semaphone.ldl.measures import PAPER_MEASURES, PRECISION
 from semaphone.runtime.errors import InputError, require_columns
@@ -51,6 +50,8 @@ def _are_the_same_forms(a: pd.DataFrame, b: pd.DataFrame) -> bool:
 
 def _test(samples: list[np.ndarray], paired: bool) -> tuple[str, float]:
     """Return a test's name and p-value, which is missing where there is nothing to test."""
+    from scipy import stats
+
     # Ranks would make a finding of rounding error.
     grain = PRECISION * np.fmax.reduce(np.abs(np.concatenate(samples)), initial=1e-300)
     if paired:

@@ -11,6 +11,8 @@ from semaphone.runtime.seeds import random_stream
 from semaphone.stats.accuracy import Accuracy, fold_views, plan_trials
 from semaphone.stats.ridge import solve_ridge
 
+_TARGET_CELLS, _SIMILARITY_CELLS = 25_000_000, 500_000
+
 
 def mapping_accuracy(
     source: np.ndarray,
@@ -54,13 +56,27 @@ def mapping_accuracy(
         # Picking a nearest neighbour needs double precision only for the inverse.
         source, target = view[:, :width], view[:, width:].astype(np.float32)
         directions = target / np.maximum(np.linalg.norm(target, axis=1, keepdims=True), 1e-30)
-        mappings = held_out_mappings(source, target[trials.orders.T], [unseen[n] for n in numbers])
-        for number, mapping in zip(numbers, mappings, strict=True):
-            held, rows = trials.folds[number], rivals[number]
-            predictions = source[held].astype(np.float32) @ mapping.transpose(1, 0, 2)
-            nearest = (predictions @ directions[rows].T).argmax(axis=2)
-            predicted[:, held] = trials.codes[rows][nearest]
+        for runs in _batches(len(trials.orders), target.size, _TARGET_CELLS):
+            shuffled = target[trials.orders[runs].T]
+            mappings = held_out_mappings(source, shuffled, [unseen[n] for n in numbers])
+            for number, mapping in zip(numbers, mappings, strict=True):
+                held, rows = trials.folds[number], rivals[number]
+                predictions = source[held].astype(np.float32) @ mapping.transpose(1, 0, 2)
+                predicted[runs, held] = trials.codes[rows][_nearest(predictions, directions[rows])]
     return trials.score(trials.codes, predicted)
+
+
+def _nearest(predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Return the direction that each of (runs, tokens, dimensions) predictions follows best."""
+    flat = predictions.reshape(-1, predictions.shape[-1])
+    blocks = _batches(len(flat), len(directions), _SIMILARITY_CELLS)
+    nearest = [(flat[rows] @ directions.T).argmax(axis=1) for rows in blocks]
+    return np.concatenate(nearest).reshape(predictions.shape[:-1])
+
+
+def _batches(count: int, cells_each: int, most_cells: int) -> list[slice]:
+    size = max(1, most_cells // cells_each)
+    return [slice(first, first + size) for first in range(0, count, size)]
 
 
 def held_out_mappings(

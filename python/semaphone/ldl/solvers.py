@@ -9,9 +9,9 @@ import scipy.linalg
 from scipy import sparse
 from threadpoolctl import threadpool_info
 
-from semaphone.ldl.elimination import SparseCholesky
 from semaphone.runtime.errors import InputError, SemaphoneWarning
 from semaphone.runtime.executor import parallel_map
+from semaphone.stats.elimination import SparseCholesky
 from semaphone.stats.ridge import solve_ridge
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array

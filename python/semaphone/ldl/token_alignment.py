@@ -1,5 +1,8 @@
 """Whether single tokens of a word sound as they mean (Tseng et al., Experiment 4.2)."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +13,7 @@ from semaphone.stats.folds import shuffled_folds
 from semaphone.stats.permutation import permutation_p_value, permutations_within
 from semaphone.stats.ridge import RidgeSpectrum
 
-_ORDERS_AT_ONCE = 4  # Small enough to stay in the processor's cache.
+_ROWS_SHUFFLED_AT_ONCE = 10_000_000
 
 
 def token_alignment(
@@ -47,15 +50,21 @@ def token_alignment(
     has_phones = "previous_phone" in tokens and tokens["previous_phone"].notna().any()
     strata = [word, [*word, "previous_phone"]] if has_phones else [word]
     codes = [tokens.groupby(columns, dropna=False).ngroup().to_numpy() for columns in strata]
-    shuffles = [permutations_within(stratum, n_permutations, rng) for stratum in codes]
-    orders = np.vstack([np.arange(len(form)), *shuffles])
+    batch = max(1, _ROWS_SHUFFLED_AT_ONCE // len(form))
+    shuffles = (
+        order
+        for stratum in codes
+        for done in range(0, n_permutations, batch)
+        for order in permutations_within(stratum, min(batch, n_permutations - done), rng)
+    )
+    recovered = _recovered(form, meaning, chain([np.arange(len(form))], shuffles))
     folds = shuffled_folds(codes[0], n_folds, rng)
     held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
     results = []
     for direction, ratios, source, target in zip(
         ("comprehension", "production"),
-        _recovered(form, meaning, orders),
+        recovered,
         (form, meaning),
         (meaning, form),
         strict=True,
@@ -92,7 +101,7 @@ def distinct_meanings(meaning: np.ndarray, rng: np.random.Generator) -> np.ndarr
     return np.sort(order[np.unique(rounded, axis=0, return_index=True)[1]])
 
 
-def _recovered(form: np.ndarray, meaning: np.ndarray, orders: np.ndarray) -> np.ndarray:
+def _recovered(form: np.ndarray, meaning: np.ndarray, orders: Iterable[np.ndarray]) -> np.ndarray:
     """Return (2, orders) of R_L2. One product of two orthonormal bases serves both directions."""
     bases, shares = [], []
     for matrix in (form, meaning):
@@ -100,10 +109,10 @@ def _recovered(form: np.ndarray, meaning: np.ndarray, orders: np.ndarray) -> np.
         bases.append(matrix @ spectrum.vectors / np.sqrt(spectrum.values))
         shares.append(spectrum.values / spectrum.values.sum())
     parts = []
-    for first in range(0, len(orders), _ORDERS_AT_ONCE):
-        overlap = np.square(bases[0].T @ bases[1][orders[first : first + _ORDERS_AT_ONCE]])
-        parts.append([overlap.sum(axis=1) @ shares[1], overlap.sum(axis=2) @ shares[0]])
-    return np.hstack(parts)
+    for order in orders:
+        overlap = np.square(bases[0].T @ bases[1].take(order, axis=0))
+        parts.append([overlap.sum(axis=0) @ shares[1], overlap.sum(axis=1) @ shares[0]])
+    return np.transpose(parts)
 
 
 def _baseline(name: str, draws: np.ndarray) -> dict[str, float]:

@@ -13,9 +13,10 @@ from semaphone.stats.adjustment import Adjustment, fit_adjustment, indicators
 from semaphone.stats.covariates import code_covariates
 from semaphone.stats.folds import grouped_folds, shuffled_folds
 from semaphone.stats.permutation import permutation_p_value, permutations_within
+from semaphone.stats.verdicts import format_p
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Accuracy:
     """Held-out accuracy. It is balanced, so that chance is 1 / classes at any class sizes.
 
@@ -36,6 +37,18 @@ class Accuracy:
     baseline_high: float
     p_value: float
     confusion: pd.DataFrame
+
+    def __repr__(self) -> str:
+        found = (
+            f"Balanced accuracy {self.accuracy:.1%} (standard error {self.standard_error:.1%}) "
+            f"for {len(self.confusion)} classes, where chance is {1 / len(self.confusion):.1%}."
+        )
+        if np.isnan(self.p_value):
+            return found
+        return (
+            f"{found}\nAfter permutation: {self.baseline:.1%} (95% from {self.baseline_low:.1%} "
+            f"to {self.baseline_high:.1%}), {format_p(self.p_value)}."
+        )
 
     def figures(self) -> dict[str, float]:
         """Return the numbers, as a row for a table."""

@@ -10,16 +10,16 @@ from collections.abc import Callable, Collection, Mapping
 import numpy as np
 import scipy.linalg
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from semaphone.stats.covariates import Covariates
+from semaphone.stats.elimination import SparseCholesky
 
 _SHRINKAGE = 0.1
 _LEAST_RATIO, _MOST_RATIO = 0.01, 1e4
 # On real speech, lower floors let confounds through, and higher ones cost power.
 _SPEAKER_FLOOR, _FLOOR = 0.5, 0.25
 _TOP_SHARE = 0.125
-_DENSE_UP_TO = 600
+_DENSE_UP_TO, _DENSE_SHARE = 600, 0.1
 
 
 class Adjustment:
@@ -56,22 +56,28 @@ class Adjustment:
         if gram.shape[0] <= _DENSE_UP_TO:
             self._solve = np.linalg.inv(gram.toarray()).__matmul__
         else:
-            self._solve = splu(gram.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+            self._solve = SparseCholesky(sparse.csr_array(gram)).solve
 
     def residuals(self, values: np.ndarray, *, keep: str | None = None) -> np.ndarray:
         """Return M applied to the rows of ``values``, with the effects of one factor left in."""
         effects = self._solve(self._fitted @ values)
-        left = values - self._design @ effects
-        return left + effects[self._columns[keep]] if keep in self._columns else left
+        if keep in self._columns:
+            effects[self._columns[keep]] = 0
+        fitted = self._design @ effects
+        return np.subtract(values, fitted, out=fitted)
 
     def information(self, basis: sparse.sparray) -> Callable[[np.ndarray], np.ndarray]:
-        """Return a function from weights to x'Mx, for each ``x = basis @ weights[draw]``."""
-        projection, gram = self._fitted @ basis, basis.T @ basis
+        """Return a function from weights to x'Mx, for each ``x = basis @ weights[draw]``.
+
+        The columns of the basis must be orthogonal.
+        """
+        projection, squares = self._fitted @ basis, (basis * basis).sum(axis=0)
+        if projection.nnz > _DENSE_SHARE * np.prod(projection.shape):
+            projection = projection.toarray()
 
         def of(weights: np.ndarray) -> np.ndarray:
-            columns = np.ascontiguousarray(weights.T)
-            projected = projection @ columns
-            plain = np.einsum("ij,ij->j", gram @ columns, columns)
+            projected = projection @ weights.T
+            plain = np.einsum("ij,ij,j->i", weights, weights, squares)
             return plain - np.einsum("ij,ij->j", projected, self._solve(projected))
 
         return of
@@ -89,9 +95,8 @@ def fit_adjustment(
     whiten = whitener(first.residuals(response))
     ratios = {}
     for name, codes in covariates.factors.items():
-        top_share = (
-            0 if name == "speaker" or name in free else _TOP_SHARE
-        )  # The design guards those.
+        guarded_by_design = name == "speaker" or name in free
+        top_share = 0 if guarded_by_design else _TOP_SHARE
         ratio = _variance_ratio(first.residuals(response, keep=name) @ whiten, codes, top_share)
         least = _LEAST_RATIO if name in free else floors[name]
         ratios[name] = float(np.clip(ratio, least, _MOST_RATIO))

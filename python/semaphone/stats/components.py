@@ -1,5 +1,6 @@
 """Principal components, which see no labels and so may serve a whole study."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from semaphone.runtime.errors import require_at_least
 from semaphone.stats.ridge import RidgeSpectrum
 
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 2048
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Components:
     """Principal components, the largest first.
 
@@ -26,6 +27,12 @@ class Components:
     mean: np.ndarray
     explained: np.ndarray
 
+    def __repr__(self) -> str:
+        return (
+            f"{len(self.axes)} principal components of {len(self.scores):,} tokens, with "
+            f"{self.explained.sum():.0%} of the variance of their {len(self.mean):,} values"
+        )
+
 
 def principal_components(values: np.ndarray, n_components: int = 50) -> Components:
     """Reduce spectrograms or embeddings, flattened per token, to their main directions.
@@ -37,15 +44,18 @@ def principal_components(values: np.ndarray, n_components: int = 50) -> Componen
     10
     """
     require_at_least(n_components, 1, "The number of components")
-    rows = np.asarray(values).reshape(len(values), -1)
-    mean = rows.mean(axis=0, dtype=float)
-    blocks = [rows[first : first + _ROWS_AT_ONCE] for first in range(0, len(rows), _ROWS_AT_ONCE)]
+    values = np.asarray(values)
+    mean = values.mean(axis=0, dtype=float).ravel()
+
+    def centred_blocks() -> Iterator[np.ndarray]:
+        for first in range(0, len(values), _ROWS_AT_ONCE):
+            yield values[first : first + _ROWS_AT_ONCE].reshape(-1, len(mean)) - mean
+
     scatter = np.zeros((len(mean), len(mean)))
-    for block in blocks:
-        centred = block - mean
-        scatter += centred.T @ centred
+    for block in centred_blocks():
+        scatter += block.T @ block
     spectrum = RidgeSpectrum(scatter)
     axes = spectrum.vectors[:, ::-1][:, :n_components].T
     axes = axes * np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1))
-    scores = np.vstack([(block - mean) @ axes.T for block in blocks])
+    scores = np.vstack([block @ axes.T for block in centred_blocks()])
     return Components(scores, axes, mean, spectrum.values[::-1][:n_components] / scatter.trace())

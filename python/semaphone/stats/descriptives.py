@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import scipy.stats
 
 from semaphone.form.spectrogram import step_sizes_ms
 from semaphone.runtime.errors import require_at_least, require_columns
@@ -31,13 +30,15 @@ def pause_tests(tokens: pd.DataFrame, by: str = "word") -> pd.DataFrame:
     >>> sp.pause_tests(tokens)["pause"].tolist()
     ['pause_before', 'pause_after']
     """
+    from scipy.stats import chi2_contingency
+
     labels, rows = two_levels(tokens, by)[1].astype(int), []
     for pause in (name for name in PAUSES if name in tokens):
         known = tokens[pause].notna().to_numpy()
         paused = tokens[pause][known].to_numpy(dtype=bool)
         counts = np.bincount(2 * labels[known] + paused, minlength=4).reshape(2, 2)
         testable = counts.sum(axis=0).all() and counts.sum(axis=1).all()
-        statistic, p_value = scipy.stats.chi2_contingency(counts)[:2] if testable else (0.0, 1.0)
+        statistic, p_value = chi2_contingency(counts)[:2] if testable else (0.0, 1.0)
         rows.append((pause, *counts[:, 1] / np.maximum(counts.sum(axis=1), 1), statistic, p_value))
     return pd.DataFrame(rows, columns=["pause", "share_a", "share_b", "statistic", "p_value"])
 
@@ -51,11 +52,13 @@ def pause_correlations(tests: pd.DataFrame) -> pd.DataFrame:
     >>> sp.pause_correlations(tests.assign(pause="pause_before"))["r"].round(2).tolist()
     [1.0]
     """
+    from scipy.stats import pearsonr
+
     rows = []
     for pause, part in tests.dropna(subset="accuracy").groupby("pause", sort=False):
         values = part[["statistic", "accuracy"]]
         testable = len(values) > 2 and (values.nunique() > 1).all()
-        result = scipy.stats.pearsonr(*values.to_numpy().T) if testable else (np.nan, np.nan)
+        result = pearsonr(*values.to_numpy().T) if testable else (np.nan, np.nan)
         rows.append((pause, len(values), *result))
     return pd.DataFrame(rows, columns=["pause", "pairs", "r", "p_value"])
 

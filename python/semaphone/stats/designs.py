@@ -13,11 +13,10 @@ from scipy import sparse
 from semaphone.runtime.errors import InputError, require_columns
 from semaphone.stats.adjustment import indicators
 from semaphone.stats.covariates import level_codes
-from semaphone.stats.permutation import permutations_within, sign_flips
+from semaphone.stats.permutation import relabellings_within, sign_flips
 
 # With fewer, sign flips cannot reach the 5% level.
 LEAST_UNITS = 6
-_VALUES_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Relabelling:
     def draws(
         self, labels: np.ndarray, n_draws: int, rng: np.random.Generator
     ) -> tuple[sparse.sparray, Iterable[np.ndarray]]:
-        """Return a basis and batches of weights: null labels are ``basis @ weights[draw]``."""
+        """Return an orthogonal basis and batches of weights: labels are ``basis @ weights[i]``."""
         if self.kind == "flip":
             means = _level_means(self.codes, labels)
             mixed = (means > 0) & (means < 1)
@@ -49,9 +48,7 @@ class Relabelling:
         basis, own, strata = self.exchangeable(labels)
         if not strata.any() and scipy.special.comb(len(own), own.sum()) <= n_draws + 1:
             return basis, [_other_arrangements(own)]
-        batch = max(16, _VALUES_AT_ONCE // len(own))
-        sizes = (min(batch, n_draws - done) for done in range(0, n_draws, batch))
-        return basis, (own[permutations_within(strata, size, rng)] for size in sizes)
+        return basis, relabellings_within(own, strata, n_draws, rng)
 
     def exchangeable(self, labels: np.ndarray) -> tuple[sparse.sparray, np.ndarray, np.ndarray]:
         """Return the units that are permuted: their tokens' indicators, labels and strata."""

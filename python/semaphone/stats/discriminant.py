@@ -10,6 +10,7 @@ from semaphone.stats.ridge import RidgeSpectrum
 
 # Keeps classes that the training tokens separate perfectly from giving a singular system.
 _STEADY = 1 + 1e-9
+_SCORES_AT_ONCE = 250_000
 
 
 def discriminant_accuracy(
@@ -70,4 +71,10 @@ def _classify(test: np.ndarray, gram: np.ndarray, sums: np.ndarray) -> np.ndarra
     system = _STEADY * np.eye(sums.shape[1]) - means @ means.mT * sizes.mT
     weights = np.linalg.solve(system, means)
     offsets = np.where(sizes > 0, (weights * means).sum(axis=2, keepdims=True) / 2, np.inf)
-    return (weights @ ((test - mean) @ whiten).T - offsets).argmax(axis=1)
+    rules = weights.reshape(offsets.size, -1).T
+    winners = []
+    for block in np.array_split(test, len(test) * offsets.size // _SCORES_AT_ONCE + 1):
+        scores = (block - mean) @ whiten @ rules
+        scores -= offsets.ravel()
+        winners.append(scores.reshape(len(block), *offsets.shape[:2]).argmax(axis=2))
+    return np.concatenate(winners).T

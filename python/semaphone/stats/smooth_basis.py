@@ -11,7 +11,7 @@ from semaphone.runtime.errors import InputError, require_at_least
 
 # Surfaces are shown at this multiple of the test's resolution, at which a bump does not ring.
 _DETAIL = 2
-_TOKENS_AT_ONCE = 2048
+_TOKENS_AT_ONCE = 256
 
 
 class SmoothBasis:
@@ -38,11 +38,12 @@ class SmoothBasis:
     def project(self, form: np.ndarray) -> np.ndarray:
         """Return the coefficients of (tokens, bands, steps)."""
         across, along = self._cosines
-        parts = [
-            across @ form[first : first + _TOKENS_AT_ONCE, : across.shape[1]] @ along.T
-            for first in range(0, len(form), _TOKENS_AT_ONCE)
-        ]
-        return np.concatenate(parts).reshape(len(form), -1)[:, self._order]
+        coefficients = np.empty((len(form), len(self._order)))
+        for first in range(0, len(form), _TOKENS_AT_ONCE):
+            rows = slice(first, first + _TOKENS_AT_ONCE)
+            part = across @ form[rows, : across.shape[1]] @ along.T
+            coefficients[rows] = part.reshape(len(part), -1)[:, self._order]
+        return coefficients
 
     def cell_values(self, coefficients: np.ndarray) -> np.ndarray:
         """Return (rows, recorded cells) for (rows, coefficients)."""

@@ -1,8 +1,9 @@
-"""A direct solver for the Gram matrix of sparse cues, built for many right-hand sides.
+"""A direct solver for the Gram matrix of sparse indicators, built for many right-hand sides.
 
-Most cues are rare, and rare cues seldom share a word. Cues that share none form a diagonal block,
-which one sparse product eliminates. After some rounds of that, the common cues remain as a small
-dense system for LAPACK. Every step is a matrix product over all right-hand sides at once.
+Most columns, such as cues or speakers, are rare, and rare ones seldom share a row. Those that share
+none form a diagonal block, which one sparse product eliminates. After some rounds of that, the
+common ones remain as a small dense system for LAPACK. Every step is a matrix product over all
+right-hand sides at once.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from scipy import sparse
 
 # A sparse multiply-add costs about as much as this many dense ones.
 _SPARSE_COST = 16
-# A round must remove this share of the remaining cues to be worth its own products.
+# A round must remove this share of the remaining columns to be worth its own products.
 _LEAST_SHARE = 0.01
 
 
@@ -22,7 +23,7 @@ class _Round:
     start: int
     stop: int
     pivots: np.ndarray
-    multipliers: sparse.csr_array  # (this round's cues, all later cues)
+    multipliers: sparse.csr_array  # (this round's columns, all later ones)
 
 
 class SparseCholesky:
