@@ -32,6 +32,9 @@ Model = Annotated[
 ]
 Window = Annotated[int, Option(help="Words that the model reads, the token included.")]
 Layer = Annotated[int, Option(help="The model's layer; -1 is the last.")]
+Precision = Annotated[
+    str, Option(help="The model's arithmetic: float32, or the less exact bfloat16.")
+]
 Components = Annotated[int, Option(help="Principal components of forms and of meanings.")]
 Alpha = Annotated[float, Option(help="The false discovery rate, and the level of intervals.")]
 Draws = Annotated[int | None, Option(help="Null draws per test.", show_default="1999")]

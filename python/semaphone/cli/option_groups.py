@@ -34,6 +34,7 @@ TEST: Group = {
 EXPERIMENTS: Group = {
     "window": (compare.Window, 5),
     "layer": (compare.Layer, -1),
+    "precision": (compare.Precision, "float32"),
     "meaning": (compare.Meaning, True),
     "responses": (compare.Responses, None),
     "components": (compare.Components, 50),

@@ -1,15 +1,16 @@
 """Pitch by Boersma's autocorrelation method, for whole recordings and as contours of tokens."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import scipy.fft
 import soxr
 
-from semaphone.form.segments import RATE_HZ, map_segments, segment_lengths
+from semaphone.form.segments import RATE_HZ, locate_segments, map_segments, segment_lengths
 from semaphone.runtime.errors import InputError, require_at_least
-from semaphone.runtime.executor import parallel_map
+from semaphone.runtime.stages import run_stage
 
 # Harmonics below 2 kHz suffice. The autocorrelation is interpolated to finer lags.
 _ANALYSIS_HZ = 4000
@@ -19,6 +20,7 @@ _CANDIDATES = 4
 _FRAMES_AT_ONCE = 2048
 _REFERENCE_HZ = 100.0
 _LEAST_VOICED_SHARE, _LEAST_TOKENS_FOR_RANGE = 0.1, 5
+_WIDE_RANGE_HZ = (75.0, 600.0)
 # Praat's standard settings.
 _VOICING, _SILENCE = 0.45, 0.03
 _OCTAVE_COST, _JUMP_COST, _SWITCH_COST = 0.01, 0.35, 0.14
@@ -50,6 +52,7 @@ def pitch_contours(
     *,
     steps: int = 50,
     pitch_range: Sequence[float] | None = None,
+    reference: pd.DataFrame | None = None,
     jobs: int | None = None,
 ) -> np.ndarray:
     """Return each token's pitch in semitones above 100 Hz, as (tokens, 1, steps).
@@ -60,43 +63,75 @@ def pitch_contours(
 
     Without a ``pitch_range`` in hertz, a first pass from 75 to 600 Hz finds each speaker's
     quartiles. Speakers with five voiced tokens are then tracked again from 0.75 times the lower
-    to 1.5 times the upper, which removes most octave errors.
+    to 1.5 times the upper, which removes most octave errors. The first pass reads the tokens of
+    ``reference``, if that table is given, so that a contour does not depend on the other tokens.
 
     >>> sp.pitch_contours(tokens.head(3)).shape
     (3, 1, 50)
     """
     require_at_least(steps, 2, "The number of steps")
-    floor_hz, ceiling_hz = (75, 600) if pitch_range is None else pitch_range
-    contours = _contours(tokens, steps, floor_hz, ceiling_hz, jobs)
+    if (segment_lengths(tokens) <= 0).any():
+        raise InputError("Some tokens do not end after they start. Leave them out.")
     if pitch_range is not None or "speaker" not in tokens:
-        return contours
+        floor_hz, ceiling_hz = _WIDE_RANGE_HZ if pitch_range is None else pitch_range
+        return _contours(tokens, steps, floor_hz, ceiling_hz, jobs)
 
-    def track_again(rows: np.ndarray) -> None:
-        if np.isfinite(contours[rows, 0, 0]).sum() >= _LEAST_TOKENS_FOR_RANGE:
-            lower, upper = _REFERENCE_HZ * 2 ** (np.nanquantile(contours[rows], [0.25, 0.75]) / 12)
-            contours[rows] = _contours(tokens.iloc[rows], steps, 0.75 * lower, 1.5 * upper, 1)
-
-    speakers = list(tokens.groupby("speaker", observed=True).indices.values())
-    parallel_map(track_again, speakers, label="Pitch in each speaker's range", jobs=jobs)
+    reference = tokens if reference is None else reference
+    wide = _contours(reference, steps, *_WIDE_RANGE_HZ, jobs, "Speakers' pitch ranges")
+    ranges = {name: _range_of(wide[rows]) for name, rows in _speakers(reference).items()}
+    speakers, located = _speakers(tokens), locate_segments(tokens)
+    tracked = run_stage(
+        partial(_speakers_contours, steps=steps),
+        [
+            (located.iloc[rows].reset_index(drop=True), ranges.get(name, _WIDE_RANGE_HZ))
+            for name, rows in speakers.items()
+        ],
+        label="Pitch",
+        files=lambda task: task[0]["audio"].unique(),
+        jobs=jobs,
+    )
+    contours = np.empty((len(tokens), 1, steps), np.float32)
+    for rows, own in zip(speakers.values(), tracked, strict=True):
+        contours[rows] = own
     return contours
 
 
+def _speakers(tokens: pd.DataFrame) -> dict[object, np.ndarray]:
+    return dict(tokens.groupby("speaker", observed=True, dropna=False).indices)
+
+
+def _range_of(contours: np.ndarray) -> tuple[float, float]:
+    if np.isfinite(contours[:, 0, 0]).sum() < _LEAST_TOKENS_FOR_RANGE:
+        return _WIDE_RANGE_HZ
+    lower, upper = _REFERENCE_HZ * 2 ** (np.nanquantile(contours, [0.25, 0.75]) / 12)
+    return round(0.75 * float(lower), 1), round(1.5 * float(upper), 1)
+
+
+def _speakers_contours(task: tuple[pd.DataFrame, tuple[float, float]], steps: int) -> np.ndarray:
+    return _contours(task[0], steps, *task[1], jobs=None)
+
+
 def _contours(
-    tokens: pd.DataFrame, steps: int, floor_hz: float, ceiling_hz: float, jobs: int | None
+    tokens: pd.DataFrame,
+    steps: int,
+    floor_hz: float,
+    ceiling_hz: float,
+    jobs: int | None,
+    label: str = "Pitch",
 ) -> np.ndarray:
-    width = _window_samples(floor_hz, ceiling_hz)
-    if (segment_lengths(tokens) <= 0).any():
-        raise InputError("Some tokens do not end after they start. Leave them out.")
+    transform = partial(_semitones, steps=steps, floor_hz=floor_hz, ceiling_hz=ceiling_hz)
+    margin_s = _window_samples(floor_hz, ceiling_hz) / 2 / _ANALYSIS_HZ
+    return map_segments(transform, tokens, (1, steps), label=label, jobs=jobs, margin_s=margin_s)
 
-    def transform(segments: list[np.ndarray]) -> np.ndarray:
-        signals = [soxr.resample(segment, RATE_HZ, _ANALYSIS_HZ, "MQ") for segment in segments]
-        room = np.array([len(signal) - width for signal in signals])
-        onsets = (room[:, None] * np.linspace(0, 1, steps)).astype(int)
-        semitones = 12 * np.log2(_track(signals, onsets, floor_hz, ceiling_hz) / _REFERENCE_HZ)
-        return np.array([_bridge(contour) for contour in semitones])[:, None]
 
-    margin_s = width / 2 / _ANALYSIS_HZ
-    return map_segments(transform, tokens, (1, steps), label="Pitch", jobs=jobs, margin_s=margin_s)
+def _semitones(
+    segments: list[np.ndarray], steps: int, floor_hz: float, ceiling_hz: float
+) -> np.ndarray:
+    signals = [soxr.resample(segment, RATE_HZ, _ANALYSIS_HZ, "MQ") for segment in segments]
+    room = np.array([len(signal) for signal in signals]) - _window_samples(floor_hz, ceiling_hz)
+    onsets = (room[:, None] * np.linspace(0, 1, steps)).astype(int)
+    semitones = 12 * np.log2(_track(signals, onsets, floor_hz, ceiling_hz) / _REFERENCE_HZ)
+    return np.array([_bridge(contour) for contour in semitones])[:, None]
 
 
 def _window_samples(floor_hz: float, ceiling_hz: float) -> int:

@@ -1,16 +1,19 @@
 """Turning each token's samples into a row of a matrix, a batch of recordings at a time."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from semaphone.corpus.audio import audio_info, read_segments
 from semaphone.runtime.errors import InputError, require_columns
-from semaphone.runtime.executor import parallel_map
+from semaphone.runtime.stages import run_rows
 
 RATE_HZ = 16000
-_BATCH_TOKENS = 128
+_TASK_TOKENS = 256
+
+Transform = Callable[[list[np.ndarray]], np.ndarray]
 
 
 def segment_lengths(tokens: pd.DataFrame) -> np.ndarray:
@@ -22,8 +25,16 @@ def segment_lengths(tokens: pd.DataFrame) -> np.ndarray:
     return np.diff(np.round(times * RATE_HZ).astype(int), axis=1).ravel()
 
 
+def locate_segments(tokens: pd.DataFrame) -> pd.DataFrame:
+    """Return all that a token's samples depend on: ``audio``, ``channel``, ``start`` and ``end``."""
+    require_columns(tokens.columns, ["audio", "start", "end"], "The token table")
+    numbers = tokens.reindex(columns=["channel", "start", "end"]).fillna({"channel": 0})
+    located = numbers.astype({"channel": int, "start": float, "end": float})
+    return located.assign(audio=list(map(str, tokens["audio"]))).reset_index(drop=True)
+
+
 def map_segments(
-    transform: Callable[[list[np.ndarray]], np.ndarray],
+    transform: Transform,
     tokens: pd.DataFrame,
     shape: tuple[int, ...],
     *,
@@ -34,42 +45,49 @@ def map_segments(
 ) -> np.ndarray:
     """Return ``(tokens, *shape)``: a transform of the tokens' samples, each file opened once.
 
-    The transform gets ``at_once`` tokens a call. ``margin_s`` adds that much sound on both sides,
-    and silence beyond a recording's edges.
+    The transform, which is a stage's function, gets ``at_once`` tokens a call. ``margin_s`` adds
+    that much sound on both sides, and silence beyond a recording's edges.
     """
-    require_columns(tokens.columns, ["audio", "start", "end"], "The token table")
-    starts, ends = tokens["start"].to_numpy(dtype=float), tokens["end"].to_numpy(dtype=float)
-    result = np.empty((len(tokens), *shape), dtype=np.float32)
-
-    def run(recordings: list[tuple[str, int | None, np.ndarray]]) -> None:
-        segments = [
-            segment
-            for path, channel, rows in recordings
-            for segment in _read(path, channel, starts[rows], ends[rows], margin_s)
-        ]
-        rows = np.concatenate([rows for *_, rows in recordings])
-        for first in range(0, len(rows), at_once):
-            part = slice(first, first + at_once)
-            result[rows[part]] = transform(segments[part])
-
-    parallel_map(run, _batches(tokens), label=label, jobs=jobs)
-    return result
+    located = locate_segments(tokens)
+    task = partial(_transform_tokens, transform, shape, at_once, margin_s)
+    if located.empty:
+        return task(located)
+    return run_rows(task, located, _tasks, label=label, file_column="audio", jobs=jobs)
 
 
-def _batches(tokens: pd.DataFrame) -> list[list[tuple[str, int | None, np.ndarray]]]:
-    channels = tokens["channel"] if "channel" in tokens else [None] * len(tokens)
-    recordings: dict[tuple[str, int | None], list[int]] = {}
-    for row, (path, channel) in enumerate(zip(tokens["audio"], channels, strict=True)):
-        recordings.setdefault((str(path), None if pd.isna(channel) else channel), []).append(row)
-    batches: list[list[tuple[str, int | None, np.ndarray]]] = []
-    filled = _BATCH_TOKENS
-    for (path, channel), rows in recordings.items():
-        if filled >= _BATCH_TOKENS:
-            batches.append([])
+def _tasks(located: pd.DataFrame) -> list[np.ndarray]:
+    tasks: list[list[np.ndarray]] = []
+    filled = _TASK_TOKENS
+    for rows in located.groupby("audio").indices.values():
+        if filled >= _TASK_TOKENS:
+            tasks.append([])
             filled = 0
-        batches[-1].append((path, channel, np.array(rows)))
+        tasks[-1].append(rows)
         filled += len(rows)
-    return batches
+    return [np.concatenate(task) for task in tasks]
+
+
+def _transform_tokens(
+    transform: Transform,
+    shape: tuple[int, ...],
+    at_once: int,
+    margin_s: float,
+    located: pd.DataFrame,
+) -> np.ndarray:
+    recordings: dict[tuple[str, int], list[int]] = {}
+    for row, key in enumerate(zip(located["audio"].tolist(), located["channel"], strict=True)):
+        recordings.setdefault(key, []).append(row)
+    starts, ends = located["start"].to_numpy(), located["end"].to_numpy()
+    segments = [
+        segment
+        for (path, channel), rows in recordings.items()
+        for segment in _read(path, channel or None, starts[rows], ends[rows], margin_s)
+    ]
+    order = [row for rows in recordings.values() for row in rows]
+    result = np.empty((len(order), *shape), dtype=np.float32)
+    for first in range(0, len(order), at_once):
+        result[order[first : first + at_once]] = transform(segments[first : first + at_once])
+    return result
 
 
 def _read(

@@ -1,7 +1,7 @@
 """Time-normalized mel spectrograms, after Tseng et al."""
 
 import warnings
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ def time_normalized_spectrograms(
     (3, 21, 50)
     """
     require_at_least(steps, 2, "The number of steps")
-    _mel_filters(bands)
+    require_at_least(bands, 2, "The number of bands")
     if (short := step_sizes_ms(tokens, steps) <= 0).any():
         first = tokens[short].iloc[0]
         raise InputError(
@@ -41,13 +41,7 @@ def time_normalized_spectrograms(
             f"{first['start']:g} to {first['end']:g} s in {first.get('audio')}. Leave them out."
         )
 
-    def transform(segments: list[np.ndarray]) -> np.ndarray:
-        lengths = np.array([len(segment) for segment in segments])
-        hops = (lengths - WINDOW_SAMPLES) // (steps - 1)
-        onsets = (np.cumsum(lengths) - lengths)[:, None] + hops[:, None] * np.arange(steps)
-        power = _squared_spectra(np.concatenate(segments), onsets.ravel()) @ _mel_filters(bands)
-        return _decibels(power).reshape(len(segments), steps, bands).transpose(0, 2, 1)
-
+    transform = partial(_normalized, steps=steps, bands=bands)
     # So few tokens at once that their frames stay in the processor's cache.
     shape = (bands, steps)
     return map_segments(transform, tokens, shape, label="Spectrograms", jobs=jobs, at_once=24)
@@ -66,12 +60,8 @@ def plain_spectrogram(tokens: pd.DataFrame, *, hop_ms: float = 1.0) -> np.ndarra
     columns = (int(segment_lengths(token)[0]) - WINDOW_SAMPLES) // hop + 1
     require_at_least(columns, 1, "The number of 10 ms windows in the token")
 
-    def transform(segments: list[np.ndarray]) -> np.ndarray:
-        squares = _squared_spectra(segments[0], hop * np.arange(columns))
-        return _decibels(squares.reshape(columns, -1, 2).sum(axis=2)).T[None]
-
-    shape = (WINDOW_SAMPLES // 2 + 1, columns)
-    return map_segments(transform, token, shape, label="Spectrogram", jobs=1)[0]
+    transform, shape = partial(_plain, hop=hop, columns=columns), (WINDOW_SAMPLES // 2 + 1, columns)
+    return map_segments(transform, token, shape, label="Example token", jobs=1)[0]
 
 
 def step_sizes_ms(tokens: pd.DataFrame, steps: int = 50) -> np.ndarray:
@@ -111,6 +101,19 @@ def is_silent(form: np.ndarray) -> np.ndarray:
     return form.max(axis=(1, 2), initial=-np.inf) < _SILENCE_DB
 
 
+def _normalized(segments: list[np.ndarray], steps: int, bands: int) -> np.ndarray:
+    lengths = np.array([len(segment) for segment in segments])
+    hops = (lengths - WINDOW_SAMPLES) // (steps - 1)
+    onsets = (np.cumsum(lengths) - lengths)[:, None] + hops[:, None] * np.arange(steps)
+    power = _squared_spectra(np.concatenate(segments), onsets.ravel()) @ _mel_filters(bands)
+    return _decibels(power).reshape(len(segments), steps, bands).transpose(0, 2, 1)
+
+
+def _plain(segments: list[np.ndarray], hop: int, columns: int) -> np.ndarray:
+    squares = _squared_spectra(segments[0], hop * np.arange(columns))
+    return _decibels(squares.reshape(columns, -1, 2).sum(axis=2)).T[None]
+
+
 def _squared_spectra(signal: np.ndarray, onsets: np.ndarray) -> np.ndarray:
     """Return, for the frame at each onset, the squares of real and imaginary parts in turn.
 
@@ -132,7 +135,6 @@ def _mel_filters(bands: int) -> np.ndarray:
     """The mel filters, with each frequency twice: for its real and its imaginary part."""
     import librosa
 
-    require_at_least(bands, 2, "The number of bands")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Empty filters")
         filters = librosa.filters.mel(sr=RATE_HZ, n_fft=WINDOW_SAMPLES, n_mels=bands).T

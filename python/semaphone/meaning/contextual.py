@@ -1,8 +1,8 @@
 """What a language model makes of each token: its embedding and its surprisal."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,25 @@ import pandas as pd
 
 from semaphone.meaning.language_model import (
     DEFAULT_MODEL,
+    PRECISIONS,
     LanguageModel,
+    ModelSource,
     Window,
     cut_windows,
-    load_model,
+    find_model,
+    window_texts,
 )
 from semaphone.meaning.packing import Batch, equal_length_batches, packed_batches
-from semaphone.runtime.devices import choose_device
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.executor import count_jobs
-from semaphone.runtime.progress import step
+from semaphone.runtime.cluster import on_cluster
+from semaphone.runtime.devices import choose_device, torch_threads, with_shrinking_batches
+from semaphone.runtime.errors import InputError, require_choice
+from semaphone.runtime.stages import run_rows
 
 # Model types whose results are tested to be the same when windows are packed.
 PACKABLE = ("gpt2", "gpt_neox", "llama", "qwen2")
-_BATCH_TOKENS = {"cpu": 1024}
-_ACCELERATOR_BATCH_TOKENS = 16384
+# For the processor, and for an accelerator.
+_TASK_WINDOWS = (250, 8000)
+_BATCH_TOKENS = (2048, 16384)
 
 
 def contextual_embeddings(
@@ -34,6 +38,7 @@ def contextual_embeddings(
     model: str | Path = DEFAULT_MODEL,
     window: int = 5,
     layer: int = -1,
+    precision: str = "float32",
     device: str | None = None,
     jobs: int | None = None,
 ) -> np.ndarray:
@@ -47,6 +52,8 @@ def contextual_embeddings(
         model: A causal or masked model, by Hugging Face name or folder.
         window: The number of words that the model reads, the word itself included.
         layer: 0 is the input layer, and -1 the last.
+        precision: The model's arithmetic. ``"bfloat16"`` takes half the memory and is faster on
+            recent hardware, but moves embeddings by a few per cent.
         device: A torch device; by default the best available.
         jobs: The cores to use; by default all.
 
@@ -54,23 +61,10 @@ def contextual_embeddings(
     >>> sp.contextual_embeddings(said).shape
     (2, 768)
     """
-    loaded = load_model(model, choose_device(device))
-    config = loaded.network.config
-    depth = config.num_hidden_layers
-    if not -depth - 1 <= layer <= depth:
-        raise InputError(f"{model} has layers 0 to {depth}, and no layer {layer}.")
-    last = layer in (-1, depth)
-
-    def embed(batch: Batch, inputs: dict[str, Any]) -> np.ndarray:
-        output = loaded.network(**inputs, output_hidden_states=not last)
-        states = output.last_hidden_state if last else output.hidden_states[layer]
-        chosen = states.flatten(0, 1)[np.concatenate(batch.places)].cpu().numpy()
-        counts = np.array([len(places) for places in batch.places])
-        return np.add.reduceat(chosen, np.cumsum(counts) - counts) / counts[:, None]
-
-    batches = packed_batches if config.model_type in PACKABLE else equal_length_batches
-    windows = cut_windows(tokens, loaded, window)
-    return _run(loaded, windows, batches, embed, config.hidden_size, "Embeddings", jobs)
+    require_choice(precision, PRECISIONS, "The precision")
+    texts = window_texts(tokens, window)
+    embed = partial(_embed, source=find_model(model, precision), layer=layer, device=device)
+    return _for_each(texts, embed, "Embeddings", device, jobs)
 
 
 def word_surprisal(
@@ -91,12 +85,58 @@ def word_surprisal(
     >>> bool(expected < unexpected)
     True
     """
-    loaded = load_model(model, choose_device(device), predicting=True)
-    start = loaded.tokenizer.bos_token_id
-    start = loaded.tokenizer.eos_token_id if start is None else start
+    texts = window_texts(tokens, window)
+    score = partial(_surprisals, source=find_model(model), device=device)
+    return _for_each(texts, score, "Surprisal", device, jobs)[:, 0]
+
+
+def _for_each(
+    texts: pd.DataFrame,
+    compute: Callable[[pd.DataFrame], np.ndarray],
+    label: str,
+    device: str | None,
+    jobs: int | None,
+) -> np.ndarray:
+    """Return a row for each text. Equal texts are computed once, and neighbours share a task."""
+    if texts.empty:
+        return compute(texts)
+    # A cluster's devices are its workers' to choose.
+    accelerated = not on_cluster() and choose_device(device) != "cpu"
+
+    def chunks(missing: pd.DataFrame) -> list[np.ndarray]:
+        rank = missing.groupby(["before", "text"]).ngroup().to_numpy()
+        return list(missing.groupby(rank // _TASK_WINDOWS[accelerated]).indices.values())
+
+    at_once = 1 if accelerated else None
+    return run_rows(compute, texts, chunks, label=label, jobs=jobs, at_once=at_once)
+
+
+def _embed(texts: pd.DataFrame, source: ModelSource, layer: int, device: str | None) -> np.ndarray:
+    model = source.load(choose_device(device))
+    config = model.network.config
+    depth = config.num_hidden_layers
+    if not -depth - 1 <= layer <= depth:
+        raise InputError(f"{model.name} has layers 0 to {depth}, and no layer {layer}.")
+    last = layer in (-1, depth)
+
+    def embed(batch: Batch, inputs: dict[str, Any]) -> np.ndarray:
+        output = model.network(**inputs, output_hidden_states=not last)
+        states = output.last_hidden_state if last else output.hidden_states[layer]
+        chosen = states.flatten(0, 1)[np.concatenate(batch.places)].float().cpu().numpy()
+        counts = np.array([len(places) for places in batch.places])
+        return np.add.reduceat(chosen, np.cumsum(counts) - counts) / counts[:, None]
+
+    batches = packed_batches if config.model_type in PACKABLE else equal_length_batches
+    return _in_batches(model, cut_windows(texts, model), batches, embed, config.hidden_size)
+
+
+def _surprisals(texts: pd.DataFrame, source: ModelSource, device: str | None) -> np.ndarray:
+    model = source.load(choose_device(device), predicting=True)
+    start = model.tokenizer.bos_token_id
+    start = model.tokenizer.eos_token_id if start is None else start
     if start is None:
-        start = loaded.tokenizer.cls_token_id
-    can_skip = "logits_to_keep" in inspect.signature(loaded.network.forward).parameters
+        start = model.tokenizer.cls_token_id
+    can_skip = "logits_to_keep" in inspect.signature(model.network.forward).parameters
 
     def from_start(text: Window) -> Window:
         added = () if text.ids[0] == start else (start,)
@@ -107,47 +147,38 @@ def word_surprisal(
         counts = np.array([text.stop - text.first for text in batch.windows])
         most = int(counts.max())
         skip = {"logits_to_keep": most + 1} if can_skip else {}
-        logits = loaded.network(**inputs, **skip).logits[:, -most - 1 : -1]
+        logits = model.network(**inputs, **skip).logits[:, -most - 1 : -1]
         chances = logits.log_softmax(-1).gather(-1, inputs["input_ids"][:, -most:, None])
         in_word = np.arange(most, 0, -1) <= counts[:, None]
         return -(chances[..., 0].cpu().numpy() * in_word).sum(axis=1, keepdims=True) / np.log(2)
 
-    windows = [from_start(text) for text in cut_windows(tokens, loaded, window)]
-    return _run(loaded, windows, equal_length_batches, score, 1, "Surprisal", jobs)[:, 0]
+    windows = [from_start(text) for text in cut_windows(texts, model)]
+    return _in_batches(model, windows, equal_length_batches, score, 1)
 
 
-def _run(
+def _in_batches(
     model: LanguageModel,
     windows: list[Window],
     batches: Callable[[list[Window], int], Iterable[Batch]],
     compute: Callable[[Batch, dict[str, Any]], np.ndarray],
     width: int,
-    label: str,
-    jobs: int | None,
 ) -> np.ndarray:
-    """Return a row of ``compute`` for each window, computing equal windows once."""
+    """Return a row of ``compute`` for each window."""
     import torch
 
-    row_of = {window: row for row, window in enumerate(dict.fromkeys(windows))}
-    result = np.empty((len(row_of), width), dtype=np.float32)
-    device = model.network.device
-    model.network.config.use_cache = False
-    batch_tokens = _BATCH_TOKENS.get(device.type, _ACCELERATOR_BATCH_TOKENS)
-    with step(label, len(row_of)) as advance, torch.inference_mode(), _threads(jobs):
-        for batch in batches(list(row_of), batch_tokens):
-            inputs = {name: torch.from_numpy(x).to(device) for name, x in batch.inputs.items()}
-            result[[row_of[window] for window in batch.windows]] = compute(batch, inputs)
-            advance(len(batch.windows))
-    return result if len(row_of) == len(windows) else result[[row_of[text] for text in windows]]
+    network = model.network
+    rows: dict[Window, np.ndarray] = {}
 
+    def place(values: np.ndarray) -> Any:
+        kind = network.dtype if values.dtype.kind == "f" else None
+        return torch.from_numpy(values).to(network.device, kind)
 
-@contextmanager
-def _threads(jobs: int | None) -> Iterator[None]:
-    import torch
+    def compute_the_rest(batch_tokens: int) -> None:
+        rest = [window for window in dict.fromkeys(windows) if window not in rows]
+        for batch in batches(rest, batch_tokens):
+            inputs = {name: place(values) for name, values in batch.inputs.items()}
+            rows.update(zip(batch.windows, compute(batch, inputs), strict=True))
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(before, count_jobs(jobs)))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+    with torch.inference_mode(), torch_threads():
+        with_shrinking_batches(compute_the_rest, _BATCH_TOKENS[network.device.type != "cpu"])
+    return np.array([rows[window] for window in windows], np.float32).reshape(-1, width)

@@ -1,8 +1,10 @@
 """Loading a language model, and cutting a token's window of text into its sub-tokens."""
 
 import re
+import threading
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,9 +12,13 @@ from typing import Any
 
 import pandas as pd
 
+from semaphone.runtime.cache import current_cache
+from semaphone.runtime.devices import with_shrinking_batches
 from semaphone.runtime.errors import InputError, SetupError, require_at_least, require_columns
+from semaphone.runtime.fingerprints import file_stamps, fingerprint
 
 DEFAULT_MODEL = "openai-community/gpt2"
+PRECISIONS = ("float32", "bfloat16")
 
 # Thai and Lao, Myanmar, Khmer, CJK punctuation and kana, Han, and full-width forms.
 _UNSPACED = (
@@ -20,6 +26,8 @@ _UNSPACED = (
     "\uff01-\uffef\U00020000-\U0003ffff]"
 )
 _NEEDLESS_SPACE = re.compile(f"(?:^|(?<={_UNSPACED})) (?={_UNSPACED})")
+# Threads share one model, and its tokenizer serves one at a time.
+_ONE_THREAD = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -40,22 +48,51 @@ class Window:
     stop: int
 
 
-def load_model(name: str | Path, device: str, *, predicting: bool = False) -> LanguageModel:
-    """Load a model by hub name or folder; with ``predicting``, with its next-word layer."""
-    return _load(
-        str(Path(name).expanduser()) if str(name)[:1] == "~" else str(name), device, predicting
-    )
+@dataclass(frozen=True)
+class ModelSource:
+    """A model by hub name or folder. ``stamp`` changes when its files do."""
+
+    name: str
+    stamp: str
+    precision: str
+
+    def load(self, device: str, *, predicting: bool = False) -> LanguageModel:
+        """Load it, once in a process; with ``predicting``, with its next-word layer."""
+        with _ONE_THREAD:
+            return _load(self, device, predicting)
+
+
+def find_model(name: str | Path, precision: str = "float32") -> ModelSource:
+    """Identify a model, without loading it unless it has to be downloaded."""
+    if (folder := Path(name).expanduser()).is_dir():
+        stamps = file_stamps(sorted(folder.absolute().iterdir()))
+        return ModelSource(str(folder.absolute()), fingerprint(stamps), precision)
+    if not (revision := _revision(str(name))) and current_cache():
+        ModelSource(str(name), "", precision).load("cpu")
+        revision = _revision(str(name)) or uuid.uuid4().hex
+    return ModelSource(str(name), revision, precision)
+
+
+def _revision(name: str) -> str:
+    """Return the commit of a model that has been downloaded."""
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # Loading explains a name that cannot be one.
+        if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+            return Path(config).parent.name
+    return ""
 
 
 @lru_cache(maxsize=1)
-def _load(name: str, device: str, predicting: bool) -> LanguageModel:
+def _load(source: ModelSource, device: str, predicting: bool) -> LanguageModel:
+    name = source.name
     try:
         with _quietly():
             try:
                 # Asking the hub about a model that is here takes a minute without a connection.
-                network, tokenizer = _read(name, predicting, local_files_only=True)
+                network, tokenizer = _read(source, predicting, local_files_only=True)
             except OSError:
-                network, tokenizer = _read(name, predicting, local_files_only=False)
+                network, tokenizer = _read(source, predicting, local_files_only=False)
     except InputError:
         raise
     except (OSError, ValueError) as error:
@@ -64,13 +101,16 @@ def _load(name: str, device: str, predicting: bool) -> LanguageModel:
             "Check the name and the connection, or download the model elsewhere and give "
             "--model FOLDER."
         ) from error
-    return LanguageModel(name, network.to(device).eval(), tokenizer)
+    network.config.use_cache = False
+    with_shrinking_batches(lambda _: network.to(device), 1)  # Explains a device that is too small.
+    return LanguageModel(name, network.eval(), tokenizer)
 
 
-def _read(name: str, predicting: bool, local_files_only: bool) -> tuple[Any, Any]:
+def _read(model: ModelSource, predicting: bool, local_files_only: bool) -> tuple[Any, Any]:
     import torch
     import transformers
 
+    name, precision = model.name, getattr(torch, model.precision)
     source = {"local_files_only": local_files_only, "trust_remote_code": False}
     config = transformers.AutoConfig.from_pretrained(name, **source)
     _check_kind(name, config, predicting)
@@ -80,25 +120,31 @@ def _read(name: str, predicting: bool, local_files_only: bool) -> tuple[Any, Any
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise OSError("Its tokenizer's files are missing.")
     loader = transformers.AutoModelForCausalLM if predicting else transformers.AutoModel
-    return loader.from_pretrained(name, config=config, dtype=torch.float32, **source), tokenizer
+    return loader.from_pretrained(name, config=config, dtype=precision, **source), tokenizer
 
 
-def cut_windows(tokens: pd.DataFrame, model: LanguageModel, window: int) -> list[Window]:
-    """Tokenize each word with the ``window - 1`` words before it."""
+def window_texts(tokens: pd.DataFrame, window: int) -> pd.DataFrame:
+    """Return for each token the ``window - 1`` words ``before`` it, and the whole ``text``."""
     require_columns(tokens.columns, ["context", "word"], "The token table")
     require_at_least(window, 1, "The window")
     if tokens["word"].isna().any():
         raise InputError("Some tokens have no word. Fill it in or remove the rows.")
-    contexts, texts = [], []
+    rows = []
     for context, word in zip(
-        tokens["context"].astype("str").fillna(""), tokens["word"], strict=True
+        tokens["context"].astype("str").fillna("").tolist(), tokens["word"].tolist(), strict=True
     ):
         before = str(context).split()[::-1][: window - 1][::-1]
-        contexts.append(_join(before))
-        texts.append(_join([*before, str(word)]))
+        rows.append((_join(before), _join([*before, str(word)])))
+    return pd.DataFrame(rows, columns=["before", "text"])
+
+
+def cut_windows(table: pd.DataFrame, model: LanguageModel) -> list[Window]:
+    """Tokenize the rows of :func:`window_texts`."""
+    contexts, texts = table["before"].tolist(), table["text"].tolist()
     if not texts:
         return []
-    encoded = model.tokenizer(texts, return_offsets_mapping=True, split_special_tokens=True)
+    with _ONE_THREAD:
+        encoded = model.tokenizer(texts, return_offsets_mapping=True, split_special_tokens=True)
     limit = getattr(model.network.config, "max_position_embeddings", None)
     windows = []
     for row, (ids, spans) in enumerate(

@@ -24,6 +24,9 @@ _FORMAT_NAME = "semaphone-results"
 _MANIFEST = "manifest.json"
 _OWN_FOLDER = ".semaphone"
 _LEDGER = f"{_OWN_FOLDER}/written.json"
+_CACHE = f"{_OWN_FOLDER}/cache"
+# A mistake that shows before this much work is done leaves no folder behind.
+_WORTH_RESUMING_BYTES = 2**20
 
 
 class ResultsFolder:
@@ -98,7 +101,7 @@ def results_folder(path: str | Path, kind: str) -> Iterator[ResultsFolder]:
     _check_usable(folder.path, kind)
     with _held(folder):
         _check_usable(folder.path, kind)  # Another run may have ended since.
-        with stage_cache(folder.path / _OWN_FOLDER / "cache"):
+        with stage_cache(folder.path / _CACHE):
             yield folder
             folder._publish()
 
@@ -128,12 +131,21 @@ def _held(folder: ResultsFolder) -> Iterator[None]:
     with lock:
         shutil.rmtree(folder.staging, ignore_errors=True)
         folder.staging.mkdir()
+        worth_keeping = 1  # Bytes.
         try:
             yield
+        except InputError:
+            worth_keeping = _WORTH_RESUMING_BYTES
+            raise
         finally:
             shutil.rmtree(folder.staging, ignore_errors=True)
-            if is_new and _files_under(folder.path) == [f"{_OWN_FOLDER}/lock"]:
+            if is_new and _holds_only_a_small_cache(folder.path, worth_keeping):
                 shutil.rmtree(folder.path)
+
+
+def _holds_only_a_small_cache(path: Path, limit: int) -> bool:
+    others = [entry for entry in path.iterdir() if entry.name != _OWN_FOLDER]
+    return not others and sum(file.stat().st_size for file in path.glob(f"{_CACHE}/*/**/*")) < limit
 
 
 def claim_folder(path: str | Path, kind: str) -> Path:

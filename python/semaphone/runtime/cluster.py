@@ -1,6 +1,6 @@
 """Running tasks on the workers of a Dask scheduler."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -47,7 +47,7 @@ def on_cluster() -> bool:
 
 
 def run_remotely(
-    function: Callable[[Any], Any], items: Sequence[Any]
+    function: Callable[[Any], Any], items: Iterable[Any]
 ) -> Generator[tuple[int, Any]]:
     """Yield each item's place and result as it finishes. The scheduler redoes a lost worker's."""
     from distributed import KilledWorker, as_completed

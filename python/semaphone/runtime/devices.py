@@ -2,16 +2,21 @@
 
 import platform
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from semaphone.runtime.errors import SetupError
+from semaphone.runtime.executor import count_threads
 
 Result = TypeVar("Result")
 
 # NVIDIA, AMD, Intel, and any of them under Windows' Linux subsystem.
 _GPU_DRIVERS = ("nvidiactl", "kfd", "dri", "accel", "dxg")
+_threads_before: list[int] = []
+_changing_threads = threading.Lock()
 
 
 def choose_device(device: str | None = None) -> str:
@@ -48,6 +53,22 @@ def with_shrinking_batches(compute: Callable[[int], Result], size: int) -> Resul
                     "Free it, or give --device cpu."
                 ) from error
         size //= 2
+
+
+@contextmanager
+def torch_threads() -> Iterator[None]:
+    """Hold torch to the running task's share of the cores."""
+    import torch
+
+    with _changing_threads:
+        # A new thread starts with the number that another has set, which is not the user's.
+        _threads_before.append(_threads_before[0] if _threads_before else torch.get_num_threads())
+        torch.set_num_threads(count_threads(None))
+    try:
+        yield
+    finally:
+        with _changing_threads:
+            torch.set_num_threads(_threads_before.pop())
 
 
 def _is_out_of_memory(error: RuntimeError) -> bool:

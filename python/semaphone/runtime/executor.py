@@ -2,13 +2,14 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from functools import lru_cache
 from typing import TypeVar
 
 import joblib
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 
 from semaphone.runtime.errors import require_at_least
@@ -36,13 +37,18 @@ def count_jobs(jobs: int | None) -> int:
     return int(min(jobs, share or jobs))
 
 
+def count_threads(jobs: int | None) -> int:
+    """Return the threads for linear algebra: as many as jobs, unless the user has set fewer."""
+    return int(min([count_jobs(jobs), *(pool["num_threads"] for pool in _thread_pools().info())]))
+
+
 @contextmanager
 def limit_cores(jobs: int | None) -> Iterator[None]:
     """Hold all work in a ``with`` block, linear algebra included, to ``jobs`` cores."""
     cores = count_jobs(jobs)
     before = _share.set(cores)
     try:
-        with _thread_pools().limit(limits=_threads_within(cores)):
+        with _thread_pools().limit(limits=count_threads(cores)):
             yield
     finally:
         _share.reset(before)
@@ -63,7 +69,7 @@ def parallel_map(
     """
     results = {}
     with step(label, len(items)) as advance:
-        for place, result in run_here(function, items, jobs=jobs, processes=processes):
+        for place, result in run_here(function, items, len(items), jobs=jobs, processes=processes):
             results[place] = result
             advance(1)
     return [results[place] for place in range(len(items))]
@@ -71,23 +77,25 @@ def parallel_map(
 
 def run_here(
     function: Callable[[Item], Result],
-    items: Sequence[Item],
+    items: Iterable[Item],
+    at_once: int,
     *,
     jobs: int | None,
     processes: bool = False,
-    at_once: int | None = None,
 ) -> Generator[tuple[int, Result]]:
     """Yield each item's place and result as it finishes, with at most ``at_once`` under way."""
     cores = count_jobs(jobs)
-    workers = max(1, min(cores, len(items), at_once or cores))
+    workers = max(1, min(cores, at_once))
     share = cores // workers
-    threads = _threads_within(share)
+    threads = count_threads(share)
     backend = {"backend": "loky", "inner_max_num_threads": threads}
     with joblib.parallel_config(**(backend if processes else {"backend": "threading"})):
         run = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
     work = joblib.delayed(run_task)
     with _thread_pools().limit(limits=threads):
         yield from run(work(function, *placed, share, threads) for placed in enumerate(items))
+    if processes and workers > 1:  # Idle workers would keep their memory for five minutes.
+        get_reusable_executor(reuse=True).shutdown()
 
 
 def run_task(
@@ -99,11 +107,6 @@ def run_task(
     context = Context()
     context.run(_share.set, share)
     return place, context.run(function, item)
-
-
-def _threads_within(cores: int) -> int:
-    """Keep a lower limit that the user has set."""
-    return int(min([cores, *(pool["num_threads"] for pool in _thread_pools().info())]))
 
 
 def _thread_pools() -> ThreadpoolController:

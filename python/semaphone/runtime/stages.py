@@ -19,7 +19,7 @@ import pandas as pd
 
 from semaphone.runtime.cache import ABSENT, StageCache, current_cache
 from semaphone.runtime.cluster import on_cluster, run_remotely
-from semaphone.runtime.executor import run_here
+from semaphone.runtime.executor import limit_cores, run_here
 from semaphone.runtime.fingerprints import code_version, file_stamps, fingerprint
 from semaphone.runtime.progress import report_reuse, step
 
@@ -43,7 +43,7 @@ def run_stage(
 
     Args:
         function: What to do with an item.
-        items: The tasks.
+        items: The tasks. Each is fetched when its turn comes, so they may be made on demand.
         label: The stage's name.
         files: Gives the files that an item's task reads.
         jobs: The cores to use on this machine.
@@ -60,8 +60,8 @@ def run_stage(
         results = [cache.get(name) for name in names]
     missing = [place for place, result in enumerate(results) if result is ABSENT]
     report_reuse(label, len(items) - len(missing), len(items))
-    tasks = [items[place] for place in missing]
-    with closing(_run(function, tasks, label, jobs, processes, at_once)) as outcomes:
+    tasks = (items[place] for place in missing)
+    with closing(_run(function, tasks, len(missing), label, jobs, processes, at_once)) as outcomes:
         for number, outcome in outcomes:
             results[missing[number]] = outcome
             if isinstance(outcome, Exception):
@@ -82,7 +82,7 @@ def run_once(
         if (kept := cache.get(name)) is not ABSENT:
             report_reuse(label, 1, 1)
             return kept  # type: ignore[no-any-return]
-    with step(label):
+    with step(label), limit_cores(None):
         result = call()
     if cache:
         cache.put(name, result)
@@ -112,8 +112,8 @@ def run_rows(
     missing = np.flatnonzero(~rows.known)
     report_reuse(label, len(table) - len(missing), len(table))
     parts = [missing[part] for part in chunks(table.iloc[missing])] if len(missing) else []
-    tasks = [table.iloc[part] for part in parts]
-    with closing(_run(function, tasks, label, jobs, False, at_once)) as outcomes:
+    tasks = (table.iloc[part] for part in parts)
+    with closing(_run(function, tasks, len(parts), label, jobs, False, at_once)) as outcomes:
         for number, values in outcomes:
             if isinstance(values, Exception):
                 raise values
@@ -169,22 +169,23 @@ def _fill_from_cache(rows: _Rows, keys: np.ndarray, cache: StageCache, group: st
 
 def _run(
     function: Callable[[Item], Any],
-    items: Sequence[Item],
+    items: Iterable[Item],
+    count: int,
     label: str,
     jobs: int | None,
     processes: bool,
     at_once: int | None,
 ) -> Generator[tuple[int, Any]]:
     """Yield each item's place with its result or exception, here or on the cluster."""
-    if not items:
+    if not count:
         return
     attempt = partial(_attempt, function)
     outcomes = (
         run_remotely(attempt, items)
         if on_cluster()
-        else run_here(attempt, items, jobs=jobs, processes=processes, at_once=at_once)
+        else run_here(attempt, items, min(count, at_once or count), jobs=jobs, processes=processes)
     )
-    with step(label, len(items)) as advance, closing(outcomes):
+    with step(label, count) as advance, closing(outcomes):
         for outcome in outcomes:
             yield outcome
             advance(1)

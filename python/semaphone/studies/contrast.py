@@ -11,14 +11,16 @@ import pandas as pd
 from semaphone.corpus import load_corpus
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
+from semaphone.runtime.cluster import cluster
 from semaphone.runtime.errors import InputError
+from semaphone.runtime.executor import limit_cores
 from semaphone.stats.covariates import two_levels
 from semaphone.stats.designs import choose_design
 from semaphone.studies.contrast_tokens import Selection, select_tokens, with_values
-from semaphone.studies.two_groups.method import split_options
+from semaphone.studies.two_groups.method import Method, split_options
 from semaphone.studies.two_groups.pair_tests import Pair
-from semaphone.studies.two_groups.pipeline import compare_pairs
-from semaphone.studies.two_groups.sample import Record, describe_source
+from semaphone.studies.two_groups.pipeline import Comparison, compare_pairs
+from semaphone.studies.two_groups.sample import Record, describe_source, voice_samples
 
 
 def contrast_study(
@@ -36,8 +38,10 @@ def contrast_study(
     position: str = "any",
     margin_ms: float = 0.0,
     report: bool = True,
+    audio: bool = True,
     jobs: int | None = None,
     device: str | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Study:
     """Compare two groups of tokens, and write results and a report. Every token is used.
@@ -56,8 +60,10 @@ def contrast_study(
         position: Use only each word's ``"first"`` or ``"last"`` phone.
         margin_ms: Sound to include on both sides of each token.
         report: Whether to draw ``report.html``.
+        audio: Whether the report holds stretches of recordings and their transcripts.
         jobs: The cores to use; by default all.
         device: The language model's torch device; by default the best available.
+        scheduler: The address of a Dask scheduler, whose workers then do the costly stages.
         **options: The fields of :class:`Method`, and the options of :func:`read_corpus`.
 
     >>> study = sp.contrast_study(
@@ -79,36 +85,47 @@ def contrast_study(
     )
     if within == by:
         raise InputError(f"The groups of {by!r} cannot be compared within {by!r} itself.")
-    with results_folder(output, "contrast") as folder:
-        corpus = load_corpus(tokens, jobs=jobs, **reading)
-        record = Record([corpus.excluded])
-        chosen = select_tokens(corpus, selection, record)
-        chosen = with_values(chosen, list(filter(None, [item, pair_by, within])), record)
-        chosen = record.long_enough(chosen, method)
-        method.check_columns(chosen)
-        (a, b), labels = two_levels(chosen, by)
-        choose_design(chosen, labels, by, item=item, pair_by=pair_by)  # Refuses early.
+    with results_folder(output, "contrast") as folder, cluster(scheduler), limit_cores(jobs):
+        chosen = _choose(tokens, selection, method, reading, item, pair_by, within)
+        return compare_pairs(folder, chosen, method, report=report, audio=audio, device=device)
 
-        members = {by: [a, b]}
-        pairs = [Pair(f"{a}/{b}", by, members, item, pair_by)]
-        if within:
-            counts = pd.crosstab(chosen[within], labels)
-            values = counts.index[counts.min(axis=1) >= 2]
-            enough = np.asarray(chosen[within].isin(values))
-            chosen = record.keep(chosen, enough, f"its {within} has under 2 tokens of a group")
-            if chosen.empty:
-                raise InputError(f"No value of {within!r} has 2 tokens of both {a!r} and {b!r}.")
-            pairs = [
-                Pair(f"{a}/{b} ({x})", by, members | {within: [x]}, item, pair_by, {"within": x})
-                for x in values
-            ]
-        settings = {"corpus": describe_source(tokens), **asdict(selection), **reading}
-        settings |= {"item": item, "pair_by": pair_by, "within": within}
-        whole_words = not (selection.on_phones or margin_ms or "phone" in chosen)
-        profiled = corpus.phones_of(chosen) if whole_words else None
-        return compare_pairs(
-            *(folder, "contrast", chosen, profiled, pairs, method, record, settings),
-            report=report,
-            jobs=jobs,
-            device=device,
-        )
+
+def _choose(
+    tokens: str | Path | pd.DataFrame,
+    selection: Selection,
+    method: Method,
+    reading: dict[str, Any],
+    item: str | None,
+    pair_by: str | None,
+    within: str | None,
+) -> Comparison:
+    """Take what the study needs from the corpus, whose memory is then free."""
+    by = selection.by
+    corpus = load_corpus(tokens, **reading)
+    record = Record([corpus.excluded])
+    chosen = select_tokens(corpus, selection, record)
+    chosen = with_values(chosen, list(filter(None, [item, pair_by, within])), record)
+    chosen = record.long_enough(chosen, method)
+    method.check_columns(chosen)
+    (a, b), labels = two_levels(chosen, by)
+    choose_design(chosen, labels, by, item=item, pair_by=pair_by)  # Refuses early.
+
+    members = {by: [a, b]}
+    pairs = [Pair(f"{a}/{b}", by, members, item, pair_by)]
+    if within:
+        counts = pd.crosstab(chosen[within], labels)
+        values = counts.index[counts.min(axis=1) >= 2]
+        enough = np.asarray(chosen[within].isin(values))
+        chosen = record.keep(chosen, enough, f"its {within} has under 2 tokens of a group")
+        if chosen.empty:
+            raise InputError(f"No value of {within!r} has 2 tokens of both {a!r} and {b!r}.")
+        pairs = [
+            Pair(f"{a}/{b} ({x})", by, members | {within: [x]}, item, pair_by, {"within": x})
+            for x in values
+        ]
+    settings = {"corpus": describe_source(tokens), **asdict(selection), **reading}
+    settings |= {"item": item, "pair_by": pair_by, "within": within}
+    whole_words = not (selection.on_phones or selection.margin_ms or "phone" in chosen)
+    profiled = corpus.phones_of(chosen) if whole_words else None
+    voices = voice_samples(corpus, chosen, method)
+    return Comparison("contrast", pairs, chosen, profiled, voices, record, settings)

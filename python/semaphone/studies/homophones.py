@@ -9,12 +9,14 @@ import pandas as pd
 from semaphone.corpus import load_corpus
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
+from semaphone.runtime.cluster import cluster
 from semaphone.runtime.errors import require_at_least
-from semaphone.studies.homophone_tokens import choose_homophones, parse_pairs
-from semaphone.studies.two_groups.method import split_options
+from semaphone.runtime.executor import limit_cores
+from semaphone.studies.homophone_tokens import WordPair, choose_homophones, parse_pairs
+from semaphone.studies.two_groups.method import Method, split_options
 from semaphone.studies.two_groups.pair_tests import Pair
-from semaphone.studies.two_groups.pipeline import compare_pairs
-from semaphone.studies.two_groups.sample import describe_source
+from semaphone.studies.two_groups.pipeline import Comparison, compare_pairs
+from semaphone.studies.two_groups.sample import describe_source, voice_samples
 
 
 def homophone_study(
@@ -26,8 +28,10 @@ def homophone_study(
     max_tokens: int = 200,
     dictionary: str | Path | None = None,
     report: bool = True,
+    audio: bool = True,
     jobs: int | None = None,
     device: str | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Study:
     """Compare the words of each homophone pair in a corpus, and write results and a report.
@@ -41,8 +45,10 @@ def homophone_study(
         max_tokens: The most tokens of a word that are used.
         dictionary: A file in Montreal Forced Aligner's format; by default CMUdict.
         report: Whether to draw ``report.html``.
+        audio: Whether the report holds stretches of recordings and their transcripts.
         jobs: The cores to use; by default all.
         device: The language model's torch device; by default the best available.
+        scheduler: The address of a Dask scheduler, whose workers then do the costly stages.
         **options: The fields of :class:`Method`, such as ``seed``, and the options of
             :func:`read_corpus`.
 
@@ -55,32 +61,23 @@ def homophone_study(
     require_at_least(min_tokens, 2, "--min-tokens")
     require_at_least(max_tokens, 2, "--max-tokens")
     named = parse_pairs([pairs] if isinstance(pairs, str) else pairs or [])
-    source = describe_source(corpus)
-    with results_folder(output, "homophones") as folder:
-        loaded = load_corpus(corpus, jobs=jobs, **reading)
-        limits: dict[str, Any] = {"min_tokens": min_tokens, "max_tokens": max_tokens}
-        tokens, chosen, record = choose_homophones(
-            loaded, source, method, named=named, dictionary=dictionary, **limits
-        )
-        settings: dict[str, Any] = {
-            "corpus": source,
-            "pairs": named or None,
-            "dictionary": dictionary,
-        }
-        settings |= {"min_tokens": min_tokens, "max_tokens": max_tokens, **reading}
-        compared = [Pair("/".join(pair), "word", {"word": list(pair)}) for pair in chosen]
-        return compare_pairs(
-            *(
-                folder,
-                "homophones",
-                tokens,
-                loaded.phones_of(tokens),
-                compared,
-                method,
-                record,
-                settings,
-            ),
-            report=report,
-            jobs=jobs,
-            device=device,
-        )
+    choice = {"min_tokens": min_tokens, "max_tokens": max_tokens, "dictionary": dictionary}
+    with results_folder(output, "homophones") as folder, cluster(scheduler), limit_cores(jobs):
+        chosen = _choose(corpus, named, method, choice, reading)
+        return compare_pairs(folder, chosen, method, report=report, audio=audio, device=device)
+
+
+def _choose(
+    corpus: str | Path | pd.DataFrame,
+    named: list[WordPair],
+    method: Method,
+    choice: dict[str, Any],
+    reading: dict[str, Any],
+) -> Comparison:
+    """Take what the study needs from the corpus, whose memory is then free."""
+    loaded, source = load_corpus(corpus, **reading), describe_source(corpus)
+    tokens, words, record = choose_homophones(loaded, source, method, named=named, **choice)
+    pairs = [Pair("/".join(pair), "word", {"word": list(pair)}) for pair in words]
+    phones, voices = loaded.phones_of(tokens), voice_samples(loaded, tokens, method)
+    settings = {"corpus": source, "pairs": named or None, **choice, **reading}
+    return Comparison("homophones", pairs, tokens, phones, voices, record, settings)

@@ -6,12 +6,21 @@ from typer import Option
 
 from semaphone.cli.comparison_options import By, parse_levels, parse_where
 from semaphone.cli.corpus_options import CorpusArgument
-from semaphone.cli.option_groups import EXPERIMENTS, READING, RUNNING, SELECTION, TEST, takes
+from semaphone.cli.option_groups import (
+    CLUSTER,
+    EXPERIMENTS,
+    READING,
+    RUNNING,
+    SELECTION,
+    SHARING,
+    TEST,
+    takes,
+)
 from semaphone.cli.options import OutputFolder
 from semaphone.cli.printing import print_verdicts
 
 
-@takes(SELECTION, TEST, EXPERIMENTS, READING, RUNNING)
+@takes(SELECTION, TEST, EXPERIMENTS, READING, RUNNING, CLUSTER, SHARING)
 def contrast(
     corpus: CorpusArgument,
     output: OutputFolder,

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from semaphone.cli.comparison_options import Meaning, Model
-from semaphone.cli.option_groups import RUNNING, takes
+from semaphone.cli.option_groups import CLUSTER, RUNNING, SHARING, takes
 from semaphone.cli.options import OutputFolder
 from semaphone.cli.printing import print_verdicts
 
 
-@takes(RUNNING)
+@takes(RUNNING, CLUSTER, SHARING)
 def demo(
     output: OutputFolder = Path("semaphone-demo"),
     model: Model = None,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from semaphone.cli.corpus_options import CorpusArgument
-from semaphone.cli.option_groups import EXPERIMENTS, READING, RUNNING, TEST, takes
+from semaphone.cli.option_groups import CLUSTER, EXPERIMENTS, READING, RUNNING, SHARING, TEST, takes
 from semaphone.cli.options import OutputFolder
 from semaphone.cli.printing import print_verdicts
 
@@ -20,7 +20,7 @@ Dictionary = Annotated[
 ]
 
 
-@takes(TEST, EXPERIMENTS, READING, RUNNING)
+@takes(TEST, EXPERIMENTS, READING, RUNNING, CLUSTER, SHARING)
 def homophones(
     corpus: CorpusArgument,
     output: OutputFolder,

@@ -1,10 +1,14 @@
 """The analyses that take all pairs together."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csgraph
 
 from semaphone.runtime.seeds import derive_seed, random_stream
+from semaphone.runtime.stages import run_stage
 from semaphone.stats.descriptives import embedding_map
 from semaphone.stats.discriminant import discriminant_accuracy
 from semaphone.studies.two_groups.pair_experiments import Spaces
@@ -15,7 +19,7 @@ _MAP_TOKENS_PER_LABEL, _MAP_TOKENS = 30, 2500
 
 
 def classify_words(
-    tokens: pd.DataFrame, pairs: list[tuple[str, str]], spaces: Spaces, seed: int
+    tokens: pd.DataFrame, pairs: list[tuple[str, str]], scores: np.ndarray, seed: int
 ) -> dict[str, pd.DataFrame]:
     """Tell pairs apart, and all words (Experiments 1 and 2). Pairs that share a word are one."""
     words = np.unique(pairs)
@@ -27,21 +31,28 @@ def classify_words(
     folds = {"shuffled": None}
     if tokens["speaker"].nunique() > 1:
         folds["speakers apart"] = tokens["speaker"]
+    runs = [(task, name) for task in tasks if tasks[task].nunique() > 1 for name in folds]
+    results = run_stage(
+        partial(_classify, scores),
+        [(tasks[task], folds[name], derive_seed(seed, task)) for task, name in runs],
+        label="Classifying across pairs",
+    )
     rows, tables = [], {}
-    for task, labels in tasks.items():
-        for name, groups in folds.items() if labels.nunique() > 1 else ():
-            result = discriminant_accuracy(
-                spaces.form.scores,
-                labels,
-                groups=groups,
-                n_permutations=_PERMUTATIONS,
-                seed=derive_seed(seed, task),
-            )
-            about = {"task": task, "folds": name, "classes": labels.nunique()}
-            rows.append(about | result.figures())
-            if (task, name) == ("pairs", "shuffled"):
-                tables["confusion"] = result.confusion.stack().reset_index(name="tokens")
+    for (task, name), (figures, confusion) in zip(runs, results, strict=True):
+        rows.append({"task": task, "folds": name, "classes": tasks[task].nunique()} | figures)
+        if (task, name) == ("pairs", "shuffled"):
+            tables["confusion"] = confusion.stack().reset_index(name="tokens")
     return tables | {"classification": pd.DataFrame(rows)}
+
+
+def _classify(
+    scores: np.ndarray, task: tuple[pd.Series, pd.Series | None, int]
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    labels, groups, seed = task
+    result = discriminant_accuracy(
+        scores, labels, groups=groups, n_permutations=_PERMUTATIONS, seed=seed
+    )
+    return result.figures(), result.confusion
 
 
 def map_meanings(labels: pd.Series, scores: np.ndarray, seed: int) -> pd.DataFrame:

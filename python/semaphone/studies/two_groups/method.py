@@ -1,20 +1,23 @@
 """The options of a comparison of two groups."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from semaphone.corpus import load_corpus
-from semaphone.meaning.language_model import DEFAULT_MODEL
+from semaphone.meaning.language_model import DEFAULT_MODEL, PRECISIONS
 from semaphone.runtime.errors import InputError, require_at_least, require_choice, require_columns
 from semaphone.stats.contrast import DEFAULT_DRAWS, response_values
 from semaphone.stats.covariates import DEFAULT_COVARIATES
 
 SURPRISAL = "surprisal"
+_WHOLE_NUMBERS = ("steps", "bands", "gam_basis", "window", "layer", "components", "draws", "seed")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Method:
         model: A causal or masked language model, by name or folder.
         window: The words that it reads, the token included.
         layer: Its layer; -1 is the last.
+        precision: Its arithmetic: ``"float32"``, or the less exact ``"bfloat16"``.
         components: Principal components kept of forms and of meanings.
         alpha: The false discovery rate, and the level of regions and intervals.
         draws: Null draws per test.
@@ -55,12 +59,23 @@ class Method:
     model: str | Path = DEFAULT_MODEL
     window: int = 5
     layer: int = -1
+    precision: str = "float32"
     components: int = 50
     alpha: float = 0.05
     draws: int = DEFAULT_DRAWS
     seed: int = 0
 
     def __post_init__(self) -> None:
+        for name in _WHOLE_NUMBERS:
+            object.__setattr__(self, name, _whole_number(getattr(self, name), name))
+        object.__setattr__(self, "basis", _two_numbers(self.basis, "basis", _whole_number))
+        if self.pitch_range is not None:
+            object.__setattr__(
+                self, "pitch_range", _two_numbers(self.pitch_range, "pitch_range", _number)
+            )
+        object.__setattr__(self, "alpha", _number(self.alpha, "alpha"))
+        require_choice(self.meaning, (True, False), "The option meaning")
+        require_choice(self.precision, PRECISIONS, "The precision")
         require_choice(self.form, ("spectrogram", "pitch"), "The form")
         for name, least in {"steps": 5, "bands": 2, "gam_basis": 3, "components": 2}.items():
             require_at_least(getattr(self, name), least, f"The option {name}")
@@ -73,6 +88,10 @@ class Method:
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         for name in self.without:
             require_choice(name, DEFAULT_COVARIATES, "A covariate to leave out")
+
+    def only(self, *names: str) -> "Method":
+        """Return a method with just these options, for a stage that the others do not affect."""
+        return Method(**{name: getattr(self, name) for name in names})
 
     def check_columns(self, tokens: pd.DataFrame) -> None:
         """Raise, before any long step, if a named column is absent or unusable."""
@@ -96,3 +115,21 @@ def split_options(options: dict[str, Any]) -> tuple[Method, dict[str, Any]]:
     given = {name: value for name, value in options.items() if value is not None}
     method = Method(**{name: given.pop(name) for name in own if name in given})
     return method, given
+
+
+def _number(value: Any, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InputError(f"The option {name} must be a number, not {value!r}.")
+    return float(value)
+
+
+def _whole_number(value: Any, name: str) -> int:
+    if not _number(value, name).is_integer():
+        raise InputError(f"The option {name} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+def _two_numbers(values: Any, name: str, convert: Callable[[Any, str], float]) -> tuple:
+    if np.shape(values) != (2,):
+        raise InputError(f"The option {name} must be two numbers, not {values!r}.")
+    return tuple(convert(value, name) for value in values)

@@ -35,12 +35,13 @@ class Spaces:
 
 
 def run_experiments(
-    pair: Pair, tokens: pd.DataFrame, spaces: Spaces, surface: np.ndarray, method: Method
+    task: tuple[Pair, pd.DataFrame, Spaces, np.ndarray], method: Method
 ) -> dict[str, pd.DataFrame]:
-    """Return the pair's tables. The centroids' contrast is correlated with ``surface``."""
-    seed, rows = derive_seed(method.seed, pair.name), pair.rows(tokens)
-    tables = {"pauses": pause_tests(tokens.iloc[rows], pair.by)}
-    labels = two_levels(tokens.iloc[rows], pair.by)[1]
+    """Return a pair's tables, from its tokens, their scores, and its difference surface."""
+    pair, tokens, spaces, surface = task
+    seed, rows = derive_seed(method.seed, pair.name), np.arange(len(tokens))
+    tables = {"pauses": pause_tests(tokens, pair.by)}
+    labels = two_levels(tokens, pair.by)[1]
     rng = random_stream(seed, "experiments")
     chosen = [rng.permutation(rows[labels == level])[:MOST_TOKENS_PER_GROUP] for level in (0, 1)]
     rows = np.sort(np.concatenate(chosen))

@@ -1,5 +1,6 @@
 """One pair's verdicts and difference surfaces."""
 
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,11 +46,11 @@ class Pair:
 
 
 def run_tests(
-    pair: Pair, sample: Sample, method: Method, notes: list[str]
-) -> tuple[ContrastTest, dict[str, ContrastTest]]:
-    """Return the test of form, and those of duration and of the other responses."""
-    rows = pair.rows(sample.tokens)
-    tokens = sample.tokens.iloc[rows]
+    task: tuple[Pair, Sample], method: Method
+) -> tuple[ContrastTest, dict[str, ContrastTest], np.ndarray, list[str]]:
+    """Return the test of form, those of duration and other responses, both means, and notes."""
+    pair, sample = task
+    tokens = sample.tokens
     options: dict[str, Any] = {
         "by": pair.by,
         "covariates": method.adjusted_for(tokens, DEFAULT_COVARIATES, pair.by),
@@ -59,27 +60,30 @@ def run_tests(
         "n_draws": method.draws,
         "seed": derive_seed(method.seed, pair.name),
     }
-    # Every pair uses the study's bands, as if it too held the recording with the lowest rate.
-    rate = sample.tokens["sample_rate"].min()
-    shape = contrast_test(
-        sample.form[rows], tokens.assign(sample_rate=rate), basis=method.basis, **options
-    )
-    labels, responses = two_levels(tokens, pair.by)[1], {}
+    shape = contrast_test(sample.form, tokens, basis=method.basis, **options)
+    labels, responses, notes = two_levels(tokens, pair.by)[1], {}, []
     for response in dict.fromkeys(["duration", *method.responses]):
         known = np.isfinite(response_values(tokens, response)[0])
         if not known.all():
             notes.append(f"{(~known).sum()} tokens have no {response}, and are not in its test.")
         if min(known[labels == 0].sum(), known[labels == 1].sum()) >= 2:
             responses[response] = response_test(tokens[known], response, **options)
-    return shape, responses
+    groups = [sample.form[labels == level, : sample.bands] for level in (0, 1)]
+    return shape, responses, np.array([group.mean(axis=0, dtype=float) for group in groups]), notes
 
 
-def fit_gam(pair: Pair, sample: Sample, method: Method, save: Path) -> DifferenceGam:
-    """Fit the paper's two models, and save them for R."""
-    rows = pair.rows(sample.tokens)
-    covariates = method.adjusted_for(sample.tokens, _GAM_COVARIATES, pair.by)
-    tokens = sample.tokens.iloc[rows][[pair.by, *covariates]]
-    form = sample.form[rows, : sample.bands]
-    return difference_gam(
-        form, tokens, pair.by, covariates=covariates, k=method.gam_basis, save=save
-    )
+def gam_input(pair: Pair, sample: Sample, method: Method) -> tuple[np.ndarray, pd.DataFrame]:
+    """Return the pair's forms, and a table of its groups and then its covariates."""
+    own = sample.forms_of(pair.rows(sample.tokens))
+    covariates = method.adjusted_for(own.tokens, _GAM_COVARIATES, pair.by)
+    return own.form[:, : own.bands], own.tokens[[pair.by, *covariates]]
+
+
+def fit_gam(task: tuple[np.ndarray, pd.DataFrame], basis: int) -> tuple[DifferenceGam, bytes]:
+    """Fit the paper's two models, and return them with the file that R reads them from."""
+    form, tokens = task
+    by, *covariates = tokens.columns
+    with tempfile.TemporaryDirectory() as scratch:
+        saved = Path(scratch, "models.rds")
+        gam = difference_gam(form, tokens, by, covariates=covariates, k=basis, save=saved)
+        return gam, saved.read_bytes()

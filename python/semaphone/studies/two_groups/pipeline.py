@@ -1,10 +1,7 @@
 """From chosen tokens and pairs to a saved study."""
 
-import re
-import warnings
 from contextlib import suppress
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,63 +9,84 @@ import pandas as pd
 
 from semaphone.form.spectrogram import plain_spectrogram
 from semaphone.r import start_r
-from semaphone.report.page import write_page
-from semaphone.report.two_groups.page import two_groups_page
+from semaphone.report.writing import write_report
 from semaphone.results.folder import ResultsFolder
 from semaphone.results.study import Study
-from semaphone.runtime.errors import InputError, SemaphoneError, SemaphoneWarning, SetupError
-from semaphone.runtime.executor import count_jobs, parallel_map
-from semaphone.runtime.progress import step
+from semaphone.runtime.cluster import on_cluster
+from semaphone.runtime.errors import SetupError
+from semaphone.runtime.executor import count_jobs
+from semaphone.runtime.stages import has_run, run_once
 from semaphone.stats.components import principal_components
-from semaphone.stats.covariates import two_levels
 from semaphone.stats.descriptives import duration_summary, phone_profiles
 from semaphone.studies.two_groups.across_pairs import classify_words, component_table, map_meanings
+from semaphone.studies.two_groups.examples import typical_tokens
 from semaphone.studies.two_groups.method import Method
-from semaphone.studies.two_groups.pair_experiments import Spaces, run_experiments
-from semaphone.studies.two_groups.pair_tables import PairResult, gather
-from semaphone.studies.two_groups.pair_tests import Pair, fit_gam, run_tests
+from semaphone.studies.two_groups.pair_experiments import Spaces
+from semaphone.studies.two_groups.pair_stages import GAMS, analyse_pairs
+from semaphone.studies.two_groups.pair_tables import gather
+from semaphone.studies.two_groups.pair_tests import Pair
 from semaphone.studies.two_groups.sample import Record, Sample, measure
 
 # More R workers cost more memory and start-up than they save on fits this short.
 _MOST_R_WORKERS = 4
+_AS_CSV = ("pairs", "responses", "accuracies", "balance", "excluded")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What a study chose from its corpus.
+
+    Attributes:
+        kind: The study's kind.
+        pairs: The pairs of groups.
+        tokens: Their tokens.
+        phones: Those tokens' phones, where the tokens are whole words.
+        voices: Tokens that give each speaker's pitch range, where that is needed.
+        record: What was left out.
+        settings: The options that made the choice.
+    """
+
+    kind: str
+    pairs: list[Pair]
+    tokens: pd.DataFrame
+    phones: pd.DataFrame | None
+    voices: pd.DataFrame | None
+    record: Record
+    settings: dict[str, Any]
 
 
 def compare_pairs(
     folder: ResultsFolder,
-    kind: str,
-    tokens: pd.DataFrame,
-    phones: pd.DataFrame | None,
-    pairs: list[Pair],
+    chosen: Comparison,
     method: Method,
-    record: Record,
-    settings: dict[str, Any],
     *,
     report: bool,
-    jobs: int | None,
+    audio: bool,
     device: str | None,
 ) -> Study:
     """Measure the tokens, analyse each pair and all together, and stage the results."""
-    with suppress(SetupError):  # Each pair's fit reports it.
-        start_r(min(count_jobs(jobs), len(pairs), _MOST_R_WORKERS))
-    sample = measure(tokens, method, record, jobs=jobs, device=device)
-    with step("Principal components"):
-        spaces = _spaces(sample, method)
-    if method.meaning and not spaces.meaning:
-        record.notes.append("All tokens have the same embedding, so meaning was not analysed.")
-    results = _analyse_all(pairs, sample, spaces, method, record, folder.staging, jobs)
+    record = chosen.record
+    if not on_cluster() and not has_run(GAMS):
+        with suppress(SetupError):  # Each pair's fit reports it.
+            start_r(min(count_jobs(None), len(chosen.pairs), _MOST_R_WORKERS))
+    sample = measure(chosen.tokens, method, record, voices=chosen.voices, device=device)
+    spaces = _spaces(sample, method, record)
+    results, notes = analyse_pairs(chosen.pairs, sample, spaces, method, folder.staging)
+    pairs, tokens = [result.pair for result in results], sample.tokens
 
-    tokens, by = sample.tokens, pairs[0].by
-    tables = gather(results, method.alpha)
-    with step("Analyses across pairs"):
-        if kind == "homophones":
-            words = [tuple(pair.members["word"]) for pair in pairs]
-            tables |= classify_words(tokens, words, spaces, method.seed)
-        if spaces.meaning and spaces.meaning.scores.shape[1] > 1:
-            labels = tokens["word" if kind == "homophones" else by].astype(str)
-            tables["embedding_map"] = map_meanings(labels, spaces.meaning.scores, method.seed)
-        if phones is not None and len(phones):
-            tables["phone_profiles"] = _phone_profiles(results, tokens, phones, method)
+    tables = gather(results, method.alpha) | _across_pairs(chosen, tokens, spaces, method)
+    if not audio:
+        transcribed = tables["balance"]["covariate"] == "context"
+        tables["balance"].loc[transcribed, ["commonest_a", "commonest_b"]] = None
+    if chosen.phones is not None and len(chosen.phones):
+        tables["phone_profiles"] = run_once(
+            _phone_profiles, pairs, tokens, chosen.phones, method.steps, label="Phone profiles"
+        )
+    margin_ms = chosen.settings.get("margin_ms", 0)
     tables |= {
+        "typical_tokens": typical_tokens(
+            tokens, sample.form[:, : sample.bands], pairs, margin_ms=margin_ms, audio=audio
+        ),
         "components": component_table(spaces),
         "durations": duration_summary(tokens, method.steps).head(
             1 if method.form == "pitch" else 2
@@ -80,86 +98,58 @@ def compare_pairs(
     if sample.meaning is not None:
         arrays["meaning"] = sample.meaning
     if method.form == "spectrogram":
-        lengths = tokens["end"] - tokens["start"]
-        example = int((lengths - lengths.quantile(0.9)).abs().argmin())
-        tables["example"] = tokens.iloc[[example]][["word", "start", "end"]].reset_index(
-            names="row"
-        )
-        arrays["example_spectrogram"] = plain_spectrogram(tokens.iloc[[example]])
+        tables["example"], arrays["example_spectrogram"] = _example(tokens)
 
+    settings = chosen.settings | asdict(method) | {"audio": audio}
     versions = next((result.gam.versions for result in results if result.gam), {})
-    study = Study(kind, tables, arrays, settings | asdict(method), record.notes, versions)
-    study = folder.save(study, csv=["pairs", "responses", "accuracies", "balance", "excluded"])
+    study = Study(chosen.kind, tables, arrays, settings, record.notes + notes, versions)
+    study = folder.save(study, csv=_AS_CSV)
     if report:
-        write_page(two_groups_page(study), study, folder.staging / "report.html")
+        write_report(study, folder.staging, audio=audio)
     return study
 
 
-def _spaces(sample: Sample, method: Method) -> Spaces:
-    form = principal_components(sample.form[:, : sample.bands], method.components)
+def _spaces(sample: Sample, method: Method, record: Record) -> Spaces:
+    recorded, count = sample.form[:, : sample.bands], method.components
+    form = run_once(principal_components, recorded, count, label="Components of forms")
     if sample.meaning is None:
         return Spaces(form, None)
-    meaning = principal_components(sample.meaning, method.components)
-    # Where all tokens have one word and context, there is no meaning to map.
-    return Spaces(form, meaning if np.ptp(sample.meaning, axis=0).any() else None)
+    if not np.ptp(sample.meaning, axis=0).any():
+        record.notes.append("All tokens have the same embedding, so meaning was not analysed.")
+        return Spaces(form, None)
+    meaning = run_once(principal_components, sample.meaning, count, label="Components of meanings")
+    return Spaces(form, meaning)
 
 
-def _analyse_all(
-    pairs: list[Pair],
-    sample: Sample,
-    spaces: Spaces,
-    method: Method,
-    record: Record,
-    staging: Path,
-    jobs: int | None,
-) -> list[PairResult]:
-    """Analyse each pair. One that fails is reported, and the others stand."""
-
-    def analyse(numbered: tuple[int, Pair]) -> tuple[PairResult | None, list[str]]:
-        number, pair = numbered
-        notes: list[str] = []
-        try:
-            test, responses = run_tests(pair, sample, method, notes)
-        except InputError as error:
-            return None, [f"not analysed. {error}"]
-        rows = pair.rows(sample.tokens)
-        labels = two_levels(sample.tokens.iloc[rows], pair.by)[1]
-        groups = [sample.form[rows[labels == level], : sample.bands] for level in (0, 1)]
-        means = np.array([group.mean(axis=0, dtype=float) for group in groups])
-        result = PairResult(pair, test, responses, means)
-        model_file = f"models/{number:03d}-{re.sub('[^A-Za-z0-9]+', '-', pair.name)[:40]}.rds"
-        try:
-            result.gam = fit_gam(pair, sample, method, staging / model_file)
-            result.model_file = model_file
-            notes += [f"R warned: {warning}" for warning in result.gam.warnings]
-        except SemaphoneError as error:
-            notes.append(f"no GAM was fitted. {error}")
-        surface = result.gam.difference if result.gam else means[1] - means[0]
-        result.tables = run_experiments(pair, sample.tokens, spaces, surface, method)
-        return result, notes
-
-    outcomes = parallel_map(analyse, list(enumerate(pairs, 1)), label="Pairs", jobs=jobs)
-    concerned: dict[str, list[str]] = {}
-    for pair, (_, notes) in zip(pairs, outcomes, strict=True):
-        for note in notes:
-            concerned.setdefault(note, []).append(pair.name)
-    notes = [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
-    if not (results := [result for result, _ in outcomes if result]):
-        raise InputError(" ".join(notes))
-    record.notes += notes
-    for note in notes:
-        if ": R warned: " not in note:  # The bridge has passed those on.
-            warnings.warn(note, SemaphoneWarning, stacklevel=2)
-    return results
+def _across_pairs(
+    chosen: Comparison, tokens: pd.DataFrame, spaces: Spaces, method: Method
+) -> dict[str, pd.DataFrame]:
+    tables = {}
+    if chosen.kind == "homophones":
+        words = [tuple(pair.members["word"]) for pair in chosen.pairs]
+        tables |= classify_words(tokens, words, spaces.form.scores, method.seed)
+    if spaces.meaning and spaces.meaning.scores.shape[1] > 1:
+        labels, scores = tokens[chosen.pairs[0].by].astype(str), spaces.meaning.scores
+        tables["embedding_map"] = run_once(
+            map_meanings, labels, scores, method.seed, label="Map of meanings"
+        )
+    return tables
 
 
 def _phone_profiles(
-    results: list[PairResult], tokens: pd.DataFrame, phones: pd.DataFrame, method: Method
+    pairs: list[Pair], tokens: pd.DataFrame, phones: pd.DataFrame, steps: int
 ) -> pd.DataFrame:
     profiles = [
-        phone_profiles(tokens.iloc[pair.rows(tokens)], phones, pair.by, steps=method.steps).assign(
+        phone_profiles(tokens.iloc[pair.rows(tokens)], phones, pair.by, steps=steps).assign(
             pair=pair.name
         )
-        for pair in (result.pair for result in results)
+        for pair in pairs
     ]
     return pd.concat(profiles, ignore_index=True)
+
+
+def _example(tokens: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return a long token, which shows what time normalization does, and its plain spectrogram."""
+    lengths = tokens["end"] - tokens["start"]
+    token = tokens.iloc[[int((lengths - lengths.quantile(0.9)).abs().argmin())]]
+    return token[["word", "start", "end"]].reset_index(names="row"), plain_spectrogram(token)

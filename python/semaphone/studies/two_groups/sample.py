@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus import set_aside
+from semaphone.corpus import Corpus, set_aside
 from semaphone.form.pitch import pitch_contours
 from semaphone.form.spectrogram import (
     is_silent,
@@ -18,6 +18,8 @@ from semaphone.form.spectrogram import (
 from semaphone.meaning.contextual import contextual_embeddings, word_surprisal
 from semaphone.runtime.errors import InputError
 from semaphone.studies.two_groups.method import SURPRISAL, Method
+
+_TOKENS_FOR_PITCH_RANGE = 30
 
 
 @dataclass
@@ -51,18 +53,40 @@ class Sample:
     bands: int
     meaning: np.ndarray | None
 
+    def forms_of(self, rows: np.ndarray) -> "Sample":
+        """Return some tokens with their forms, and the bands that their own recordings hold."""
+        tokens = self.tokens.iloc[rows].reset_index(drop=True)
+        return Sample(tokens, self.form[rows], _bands(tokens, self.form), None)
+
 
 def describe_source(source: str | Path | pd.DataFrame) -> str:
     """Return what messages and the manifest call a corpus."""
     return "the token table" if isinstance(source, pd.DataFrame) else str(source)
 
 
+def voice_samples(corpus: Corpus, tokens: pd.DataFrame, method: Method) -> pd.DataFrame | None:
+    """Return the tokens that give each speaker's pitch range, whichever words are compared."""
+    if method.form != "pitch" or method.pitch_range:
+        return None
+    said = corpus.tokens[corpus.tokens["speaker"].isin(tokens["speaker"])]
+    lots = pd.util.hash_array(said["start"].to_numpy())
+    return said.iloc[np.argsort(lots)].groupby("speaker").head(_TOKENS_FOR_PITCH_RANGE)
+
+
 def measure(
-    tokens: pd.DataFrame, method: Method, record: Record, *, jobs: int | None, device: str | None
+    tokens: pd.DataFrame,
+    method: Method,
+    record: Record,
+    *,
+    device: str | None,
+    voices: pd.DataFrame | None = None,
+    jobs: int | None = None,
 ) -> Sample:
     """Compute forms and meanings, leaving out tokens that prove to have no form."""
     if method.form == "pitch":
-        form = pitch_contours(tokens, steps=method.steps, pitch_range=method.pitch_range, jobs=jobs)
+        form = pitch_contours(
+            tokens, steps=method.steps, pitch_range=method.pitch_range, reference=voices, jobs=jobs
+        )
         usable, reason = ~np.isnan(form[:, 0, 0]), "unvoiced"
     else:
         form = time_normalized_spectrograms(
@@ -78,16 +102,21 @@ def measure(
         form = form[usable]
     tokens = record.keep(tokens, usable, reason).reset_index(drop=True)
 
-    bands = recorded_bands(tokens, method.bands) if method.form == "spectrogram" else 1
-    if bands < form.shape[1]:
+    if (bands := _bands(tokens, form)) < form.shape[1]:
         record.notes.append(
-            f"Some recordings are sampled below 16 kHz, so all analyses use only the lowest "
-            f"{bands} of the {method.bands} bands, which every recording holds."
+            "Some recordings are sampled below 16 kHz. Each pair's test and GAM use the bands that "
+            f"all its recordings hold, and the other analyses the lowest {bands} of {method.bands}."
         )
     running: dict[str, Any] = {"model": method.model, "device": device, "jobs": jobs}
     if SURPRISAL in (*method.covariates, *method.responses) and SURPRISAL not in tokens:
         tokens[SURPRISAL] = word_surprisal(tokens, **running)
     meaning = None
     if method.meaning:
-        meaning = contextual_embeddings(tokens, window=method.window, layer=method.layer, **running)
+        meaning = contextual_embeddings(
+            tokens, window=method.window, layer=method.layer, precision=method.precision, **running
+        )
     return Sample(tokens, form, bands, meaning)
+
+
+def _bands(tokens: pd.DataFrame, form: np.ndarray) -> int:
+    return recorded_bands(tokens, form.shape[1]) if form.shape[1] > 1 else 1
