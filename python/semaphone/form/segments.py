@@ -26,7 +26,7 @@ def segment_lengths(tokens: pd.DataFrame) -> np.ndarray:
 
 
 def locate_segments(tokens: pd.DataFrame) -> pd.DataFrame:
-    """Return all that a token's samples depend on: ``audio``, ``channel``, ``start`` and ``end``."""
+    """Return what a token's samples depend on: ``audio``, ``channel``, ``start`` and ``end``."""
     require_columns(tokens.columns, ["audio", "start", "end"], "The token table")
     numbers = tokens.reindex(columns=["channel", "start", "end"]).fillna({"channel": 0})
     located = numbers.astype({"channel": int, "start": float, "end": float})
