@@ -119,7 +119,8 @@ def draw_null(
     if design.main.kind != "flip":
         unexplained = (adjusted - np.outer(adjusted[:, -1], estimate))[:, :tested] @ whiten
         carried = np.outer(draws[:, -1], estimate)
-        draws += (_unequal_spread(unexplained, labels, design.main) - 1) * (draws - carried)
+        widening = _unequal_spread(unexplained, labels, design.main, len(draws), rng)
+        draws += (widening - 1) * (draws - carried)
     if design.crossed:
         kept = design.crossed.column if design.crossed.kind == "between" else None
         scores = adjustment.residuals(both, keep=kept) * adjusted[:, -1:] / information
@@ -128,18 +129,42 @@ def draw_null(
     return NullDraws(estimate[:-1], draws[:, :-1], draws[:, -1], adjusted[:, :-1], information)
 
 
-def _unequal_spread(residuals: np.ndarray, labels: np.ndarray, permuted: Relabelling) -> float:
-    """Return by how much permutations understate the error, as when the smaller group varies more.
+def _unequal_spread(
+    residuals: np.ndarray,
+    labels: np.ndarray,
+    permuted: Relabelling,
+    n_draws: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return by how much each draw understates the error, as when the smaller group varies more.
 
     It is the ratio of a sandwich standard error (HC3) to what the same would be after permutation.
+    The sandwich rests mostly on the smaller group's few units, and so is less sure than the draws
+    assume. As in Welch's test, that gives it the tails of Student's t.
     """
     basis, own, strata = permuted.exchangeable(labels)
     chance = (np.bincount(strata, own) / np.bincount(strata))[strata]
     weights = np.square(own - chance)
     leverage = np.minimum(weights / max(weights.sum(), _TINY), 0.5)
-    spread = np.square(basis.T @ residuals).sum(axis=1) / np.square(1 - leverage)
-    expected = chance * (1 - chance) @ spread
-    return max(1.0, float(np.sqrt(weights @ spread / expected))) if expected > _TINY else 1.0
+    by_unit, usual = basis.T @ residuals, chance * (1 - chance)
+    spread = np.square(by_unit).sum(axis=1) / np.square(1 - leverage)
+    if usual @ spread <= _TINY:
+        return np.ones((n_draws, 1))
+    lopsided = 1 / _effective_count(weights) - 1 / _effective_count(usual)
+    dimensions = _effective_count(np.linalg.eigvalsh(by_unit.T @ by_unit))
+    tails = _student_tails(dimensions / max(lopsided, _TINY) - 1, n_draws, rng)
+    return np.maximum(1, np.sqrt(weights @ spread / (usual @ spread)) * tails)
+
+
+def _effective_count(weights: np.ndarray) -> float:
+    """Return how many equal parts would make as steady a sum as these (Satterthwaite)."""
+    return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def _student_tails(freedom: float, n_draws: int, rng: np.random.Generator) -> np.ndarray:
+    """Return (draws, 1) of the factors that make normal draws into Student's t."""
+    freedom = max(1, freedom)
+    return np.sqrt(freedom / rng.chisquare(freedom, (n_draws, 1)))
 
 
 def _crossed_noise(
@@ -164,6 +189,5 @@ def _crossed_noise(
     excess = np.maximum(0, spread**2 - np.square(by_cell @ directions.T).sum(axis=0))
     total = max(0, np.square(spread).sum() - np.square(by_cell).sum())
     share = np.sqrt(excess * total / max(excess.sum(), _TINY**3)) / np.maximum(spread, _TINY**3)
-    freedom = max(1, 1 / max(np.square(leverage).sum(), _TINY) - 1)
-    tails = np.sqrt(freedom / rng.chisquare(freedom, (n_draws, 1)))
+    tails = _student_tails(1 / max(np.square(leverage).sum(), _TINY) - 1, n_draws, rng)
     return rng.standard_normal((n_draws, len(share))) * tails * share @ (units.T @ by_unit)

@@ -9,6 +9,8 @@ from fake_pairs import NO_DIFFERENCE, draw_samples, frequent_words, planted_bump
 import semaphone as sp
 from semaphone.stats.adjustment import Adjustment, indicators
 from semaphone.stats.covariates import code_covariates
+from semaphone.stats.designs import Design, Relabelling
+from semaphone.stats.null_draws import draw_null
 
 SHAPE = (12, 14)
 
@@ -381,3 +383,14 @@ def test_fake_pairs_of_real_speech_hold_the_level(real_words, labels):
 
 def test_a_bump_in_real_speech_is_found(real_words):
     assert rejections(planted_bump, real_words, 60)[0] >= 48
+
+
+def test_a_small_group_of_speakers_that_varies_more_holds_the_level():
+    rng, small = np.random.default_rng(0), np.arange(30) < 6
+    design = Design("between", Relabelling("between", "speaker", np.arange(30)))
+    centring = Adjustment(code_covariates(pd.DataFrame(index=range(30)), []))
+    p_values = [
+        draw_null(y, small * 1.0, centring, design, tested=1, n_draws=199, rng=rng).p_value(1)
+        for y in rng.normal(size=(3000, 30, 1)) * (1 + small[:, None])
+    ]
+    assert 0.035 < np.mean(np.array(p_values) <= 0.05) < 0.06

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 
 import semaphone as sp
 from semaphone.stats.folds import grouped_folds, shuffled_folds
-from semaphone.stats.permutation import permutation_p_value, permutations_within
+from semaphone.stats.permutation import permutation_p_value, permutations_within, relabellings_within
 from semaphone.stats.ridge import RidgeSpectrum, solve_ridge
 
 LABELS = st.lists(st.integers(0, 6), min_size=1, max_size=80).map(np.array)
@@ -31,6 +31,15 @@ def test_permutations_stay_within_strata(strata):
     draws = permutations_within(strata, 5, np.random.default_rng(0))
     assert (strata[draws] == strata).all()
     assert (np.sort(draws) == np.arange(len(strata))).all()
+
+
+def test_relabellings_are_each_arrangement_within_strata_equally_often():
+    labels, strata = np.array([1.0, 0, 1, 0, 0, 1, 0, 1]), list("abababcd")
+    draws = np.vstack(list(relabellings_within(labels, strata, 9000, np.random.default_rng(0))))
+    arrangements, counts = np.unique(draws, axis=0, return_counts=True)
+    members = np.equal.outer(strata, list("abcd"))
+    assert (arrangements @ members == labels @ members).all()
+    np.testing.assert_allclose(counts, [1000] * 9, rtol=0.1)
 
 
 def test_p_values_count_the_observed_value_and_ties():
