@@ -40,7 +40,7 @@ _CANDIDATE_COLUMNS = ["row", "rank", "form", "correct", "correlation", "path_sum
 _PATH_MEASURES = ["path_sum", "path_entropies", "aldc", "mean_word_support", "lwlr", "scpp"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Productions:
     """What `produce_forms` returns.
 
@@ -54,6 +54,17 @@ class Productions:
 
     words: pd.DataFrame
     candidates: pd.DataFrame
+
+    def __repr__(self) -> str:
+        words = self.words
+        right = f", and {words['correct'].sum():,} the right one" * int(
+            words["correct"].count() > 0
+        )
+        return (
+            f"Productions of {len(words):,} meanings, by {words['algorithm'].iloc[0]} search at "
+            f"{words['threshold'].iloc[0]:g}: {words['produced'].count():,} have a form{right}.\n"
+            "The tables are .words and .candidates."
+        )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 import scipy.linalg
 from scipy import sparse
-from threadpoolctl import threadpool_info
 
 from semaphone.runtime.errors import InputError, SemaphoneWarning
 from semaphone.runtime.executor import parallel_map
@@ -172,12 +171,11 @@ def widrow_hoff(
 
 
 def _in_slices(work: Callable[[slice], None], length: int, size: int) -> None:
-    """Share out the threads that BLAS may have, since a sparse product uses only one."""
+    """Share the work out over the cores, since a sparse product uses only one."""
     slices = [slice(start, start + size) for start in range(0, length, size)]
     if len(slices) == 1:
         return work(slices[0])
-    blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-    parallel_map(work, slices, label="Mapping", jobs=min(blas, default=None))
+    parallel_map(work, slices, label="Mapping")
 
 
 def _scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:

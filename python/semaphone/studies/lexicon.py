@@ -7,35 +7,32 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from semaphone.ldl.evaluation import evaluate_lexicon, held_out_split
-from semaphone.ldl.lexicon import Lexicon, add_pseudowords, fit_lexicon
-from semaphone.ldl.measures import REFERENCES, lexicon_measures
+from semaphone.ldl.evaluation import held_out_split
+from semaphone.ldl.measures import REFERENCES
 from semaphone.ldl.model import LDL
-from semaphone.ldl.production import THRESHOLDS, produce_forms
-from semaphone.r import r_versions, start_r
-from semaphone.report.lexicon import lexicon_page
-from semaphone.report.page import write_page
+from semaphone.ldl.production import THRESHOLDS
+from semaphone.r import start_r
+from semaphone.report.writing import write_report
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
 from semaphone.runtime.errors import InputError, SemaphoneWarning, require_at_least, require_choice
-from semaphone.runtime.executor import count_jobs
-from semaphone.runtime.progress import step
+from semaphone.runtime.executor import limit_cores
+from semaphone.runtime.stages import has_run
 from semaphone.runtime.tables import TableSource
 from semaphone.studies import lexicon_meanings as sources
 from semaphone.studies.lexicon_durations import model_durations, read_durations
-from semaphone.studies.lexicon_tables import (
-    TOP_K,
-    accuracy_table,
-    candidate_table,
-    group_table,
-    measure_table,
-    warn_of_exclusions,
-    warn_of_unknown_forms,
+from semaphone.studies.lexicon_stages import (
+    Training,
+    evaluate_held_out,
+    measure,
+    produce,
+    remembered,
 )
-from semaphone.studies.lexicon_words import WordTable, read_words
+from semaphone.studies.lexicon_tables import TOP_K, candidate_table, warn_of_exclusions, word_tables
+from semaphone.studies.lexicon_words import read_words
 
+_MODELS = "Duration models"
 _CSV = ("measures", "accuracy", "candidates", "groups", "excluded", "durations")
 
 
@@ -74,6 +71,8 @@ def lexicon_study(
     device: str | None = None,
 ) -> Study:
     """Fit a discriminative lexicon to a word table, and write its measures, model and report.
+
+    A rerun into the same folder computes only what a changed input or option affects.
 
     Args:
         words: A table with ``word`` and, as needed, a form, ``base``, ``affix``, ``lexomes``,
@@ -125,71 +124,51 @@ def lexicon_study(
         raise InputError(f"{table.name} has no pseudowords to add {add[0]!r} to. Mark them TRUE.")
     with (
         results_folder(output, "lexicon") as folder,
-        threadpool_limits(count_jobs(jobs), "blas"),
+        limit_cores(jobs),
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always", SemaphoneWarning)
-        source, meanings = _meanings(
-            table, add, vectors, sentences, model, dimensions, n, seed, jobs, device
+        source, meanings = sources.gather_meanings(
+            table, add, vectors, sentences, model, dimensions, n=n, seed=seed, device=device
         )
         table, tokens = meanings.words, None
-        tables = {"excluded": pd.concat([unusable, meanings.left_out]).assign(table="words")}
+        excluded = [pd.concat([unusable, meanings.left_out]).assign(table="words")]
         if durations is not None:
-            start_r()
-            roles = {"covariates": covariates, "random": random}
-            named = {
-                role: None if names is None else _listed(names) for role, names in roles.items()
-            }
-            tokens = read_durations(durations, table, segment=segment, jobs=jobs, **named)
-            lost = tokens.left_out.assign(table="durations")
-            tables["excluded"] = pd.concat([tables["excluded"], lost])
+            if not has_run(_MODELS):
+                start_r()
+            covariates, random = (x if x is None else _listed(x) for x in (covariates, random))
+            tokens = read_durations(durations, table, segment, covariates, random)
+            excluded.append(tokens.left_out.assign(table="durations"))
+        tables = {"excluded": pd.concat(excluded, ignore_index=True)}
         warn_of_exclusions(tables["excluded"])
-
-        real = table.select(table.real)
-        test = np.zeros(len(real.table), dtype=bool)
+        real, held = table.select(table.real), np.zeros(0, dtype=bool)
         if held_out:
-            test = held_out_split(
-                real.forms,
-                held_out,
-                careful=split == "careful",
-                lexomes=real.lexomes,
-                n=n,
-                seed=seed,
+            careful = split == "careful"
+            held = held_out_split(
+                real.forms, held_out, careful=careful, lexomes=real.lexomes, n=n, seed=seed
             )
-        lexicon = _fit(real, meanings.S, n, ldl, use_frequency)
-        if not table.real.all():
-            new = table.select(~table.real)
-            lexicon = add_pseudowords(
-                lexicon, new.forms, added=meanings.added, words=new.table.word
-            )
-            warn_of_unknown_forms(lexicon)
-        productions = produce_forms(lexicon, **search)
-        search["threshold"] = float(productions.words["threshold"].iloc[0])
-        measures = lexicon_measures(lexicon, productions, reference=reference, jobs=jobs)
-        tables["accuracy"] = accuracy_table(measures, table)
-        if test.any():
-            trained = _fit(real.select(~test), meanings.S[~test], n, ldl, use_frequency)
-            tested = _test(trained, real.select(test), meanings.S[test], search, jobs)
-            tables["accuracy"] = pd.concat([tables["accuracy"], tested], ignore_index=True)
-            del trained
-        tables["measures"] = measures = measure_table(measures, table)
-        tables["candidates"] = candidate_table(productions.candidates, table)
-        by = {name.lower(): name for name in table.table}.get((by or "affix").lower())
-        by = f"given_{by}" if f"given_{by}" in measures else by
-        if by and (groups := group_table(measures, by)) is not None:
-            tables["groups"] = groups
+
+        training = Training.of(meanings, n, ldl, use_frequency)
+        lexicon = training.lexicon
         lexicon.save(folder.staging / "model.npz")
+        said = remembered(produce, training, search, label="Production")
+        search["threshold"] = float(said.words["threshold"].iloc[0])
+        measures = remembered(measure, training, said.words, reference, label="Measures")
+        described, by = remembered(word_tables, measures, table, by, label="Tables")
+        tables |= described | {"candidates": candidate_table(said.candidates, table)}
+        if held.any():
+            tested = remembered(
+                evaluate_held_out, training, held, real.frequency, search, label="Held-out words"
+            )
+            tables["accuracy"] = pd.concat([tables["accuracy"], tested], ignore_index=True)
 
         notes: list[str] = []
         versions = {}
         if tokens is not None:
-            with step("Fitting the duration models"):
-                tables["durations"], fits, effects, notes = model_durations(tokens, measures)
-            parts = fits.tables | {"effects": effects}
-            tables |= {f"model_{name}": part for name, part in parts.items()}
+            fits = remembered(model_durations, tokens, tables["measures"], label=_MODELS)
+            tables, notes, versions = tables | fits.tables, fits.notes, fits.versions
             for letter, fitted in fits.models.items():
                 fitted.save(folder.staging / "models" / f"{letter}.rds")
-            versions = r_versions()
         settings = {
             "words": _shown(words),
             "form": table.form_column,
@@ -217,54 +196,12 @@ def lexicon_study(
             "random": tokens and tokens.random,
         }
         ours = [str(one.message) for one in caught if one.category is SemaphoneWarning]
-        tables["excluded"] = tables["excluded"].reset_index(drop=True)
         study = Study("lexicon", tables, {}, settings, list(dict.fromkeys(ours + notes)), versions)
         study = folder.save(study, csv=[*_CSV, "model_fit", "model_coefficients"])
-        write_page(lexicon_page(study), study, folder.staging / "report.html")
+        write_report(study, folder.staging, jobs=jobs)
     for one in caught:
         warnings.warn(one.message, stacklevel=2)
     return study
-
-
-def _meanings(
-    words: WordTable,
-    add: Sequence[str],
-    vectors: sources.Vectors | None,
-    sentences: sources.Sentences | None,
-    model: str | Path | None,
-    dimensions: int | None,
-    n: int,
-    seed: int,
-    jobs: int | None,
-    device: str | None,
-) -> tuple[str, sources.Meanings]:
-    if sum(choice is not None for choice in (vectors, sentences, model)) > 1:
-        raise InputError("Meanings have one source. Give only one of vectors, sentences and model.")
-    if dimensions is not None and (vectors is not None or model is not None):
-        raise InputError("These vectors have their own dimensions. Leave the dimensions out.")
-    with step("Gathering meanings"):
-        if vectors is not None:
-            return "vectors", sources.given_meanings(words, add, vectors)
-        if sentences is not None:
-            return "sentences", sources.learned_meanings(words, add, sentences, dimensions, jobs)
-        if model is not None:
-            return "model", sources.model_meanings(words, add, model, device, jobs)
-        return "simulated", sources.simulated_meanings(words, add, dimensions, n, seed)
-
-
-def _fit(words: WordTable, S: np.ndarray, n: int, ldl: LDL, use_frequency: bool) -> Lexicon:
-    frequency = words.frequency if use_frequency else None
-    return fit_lexicon(words.forms, S, words=words.table["word"], n=n, frequency=frequency, ldl=ldl)
-
-
-def _test(
-    trained: Lexicon, words: WordTable, S: np.ndarray, search: dict[str, Any], jobs: int | None
-) -> pd.DataFrame:
-    frequency = words.frequency if np.any(words.frequency) else None
-    scores = evaluate_lexicon(
-        trained, words.forms, S, frequency=frequency, k=TOP_K, jobs=jobs, **search
-    )
-    return scores.assign(words="held-out words")
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:

@@ -9,7 +9,9 @@ import pandas as pd
 
 from semaphone.corpus.final_segments import final_segments
 from semaphone.ldl.measures import PAPER_MEASURES, PRECISION
-from semaphone.r.durations import DurationModels, duration_models
+from semaphone.r import r_versions
+from semaphone.r.durations import duration_models
+from semaphone.r.mixed import MixedModel
 from semaphone.runtime.cell_types import as_numbers
 from semaphone.runtime.errors import InputError, require_columns
 from semaphone.runtime.tables import TableSource, read_table
@@ -47,19 +49,27 @@ class Durations:
     random: list[str]
 
 
+@dataclass(frozen=True)
+class DurationFits:
+    """What the models add to a study."""
+
+    tables: dict[str, pd.DataFrame]
+    models: dict[str, MixedModel]
+    notes: list[str]
+    versions: dict[str, str]
+
+
 def read_durations(
     source: TableSource,
     words: WordTable,
-    *,
     segment: Sequence[str],
     covariates: Sequence[str] | None,
     random: Sequence[str] | None,
-    jobs: int | None,
 ) -> Durations:
     """Read a table of durations, or measure them in a corpus, and match its tokens to the words."""
     name = "The duration table" + ("" if isinstance(source, pd.DataFrame) else f" {source}")
     if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
-        source = final_segments(source, segment, jobs=jobs)
+        source = final_segments(source, segment)
     table = read_table(
         source,
         required=["word"],
@@ -105,10 +115,8 @@ def read_durations(
     return Durations(tokens, left_out, covariates, random)
 
 
-def model_durations(
-    durations: Durations, measures: pd.DataFrame
-) -> tuple[pd.DataFrame, DurationModels, pd.DataFrame, list[str]]:
-    """Return the tokens with their words' measures, the models, their effects, and notes."""
+def model_durations(durations: Durations, measures: pd.DataFrame) -> DurationFits:
+    """Give the tokens their words' measures, and fit the three models."""
     tokens, notes = durations.tokens, []
     if replaced := [name for name in PAPER_MEASURES if name in tokens]:
         notes.append(f"The duration table's own {', '.join(replaced)} gave way to this lexicon's.")
@@ -150,7 +158,9 @@ def model_durations(
     effects = fits.effects.assign(value=in_own_units + predictor.map(means).fillna(0))
     for column in ("predictor_label", "response_label"):
         effects[column] = effects[column].str.replace(r"^exp\(log_(\w+)\)$", r"\1 (s)", regex=True)
-    return tokens.rename_axis("token_row").reset_index(), fits, effects, notes
+    tables = {"durations": tokens.rename_axis("token_row").reset_index()}
+    tables |= {f"model_{name}": part for name, part in (fits.tables | {"effects": effects}).items()}
+    return DurationFits(tables, fits.models, notes, r_versions())
 
 
 def _log_seconds(values: pd.Series, place: str) -> pd.Series:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -16,6 +16,7 @@ from semaphone.ldl.lexicon import CueIndex
 from semaphone.meaning.lexomes import lexome_sums, simulate_meanings, simulate_vectors
 from semaphone.meaning.word_vectors import language_model_vectors, read_word_vectors, text_lines
 from semaphone.runtime.errors import InputError
+from semaphone.runtime.stages import run_once
 from semaphone.studies.lexicon_words import WordTable
 
 Sentences = str | Path | Iterable[str | Sequence[str]]
@@ -43,7 +44,33 @@ class Meanings:
     left_out: pd.DataFrame
 
 
-def simulated_meanings(
+def gather_meanings(
+    words: WordTable,
+    add: Sequence[str],
+    vectors: Vectors | None,
+    sentences: Sentences | None,
+    model: str | Path | None,
+    dimensions: int | None,
+    *,
+    n: int,
+    seed: int,
+    device: str | None,
+) -> tuple[str, Meanings]:
+    """Return the name of the source that the user chose, and the meanings from it."""
+    if sum(choice is not None for choice in (vectors, sentences, model)) > 1:
+        raise InputError("Meanings have one source. Give only one of vectors, sentences and model.")
+    if dimensions is not None and (vectors is not None or model is not None):
+        raise InputError("These vectors have their own dimensions. Leave the dimensions out.")
+    if vectors is not None:
+        return "vectors", _given_meanings(words, add, vectors)
+    if sentences is not None:
+        return "sentences", _learned_meanings(words, add, sentences, dimensions)
+    if model is not None:
+        return "model", _model_meanings(words, add, model, device)
+    return "simulated", _simulated_meanings(words, add, dimensions, n, seed)
+
+
+def _simulated_meanings(
     words: WordTable, add: Sequence[str], dimensions: int | None, n: int, seed: int
 ) -> Meanings:
     """Give each lexome a random vector, by default with a dimension for each cue."""
@@ -51,36 +78,43 @@ def simulated_meanings(
     if dimensions is None:
         dimensions = min(len(CueIndex.of(real.forms, n).columns), _affordable(words))
     vectors = simulate_vectors(chain(add, *invented.lexomes), dimensions, seed=seed)
-    S = simulate_meanings(real.lexomes, dimensions, seed=seed)
+    S = run_once(simulate_meanings, real.lexomes, dimensions, seed=seed, label="Meanings")
     return _gather(words, words.real, S, vectors, add, "the simulation")
 
 
-def learned_meanings(
-    words: WordTable,
-    add: Sequence[str],
-    sentences: Sentences,
-    dimensions: int | None,
-    jobs: int | None,
+def _learned_meanings(
+    words: WordTable, add: Sequence[str], sentences: Sentences, dimensions: int | None
 ) -> Meanings:
     """Learn the lexomes' vectors from sentences, in which the table's words become lexomes."""
-    from semaphone.meaning.ndl import ndl_vectors
-
-    lines = text_lines(sentences) if isinstance(sentences, str | Path) else sentences
-    vectors = ndl_vectors(
-        _as_lexomes(lines, words, add),
-        dimensions=_affordable(words) if dimensions is None else dimensions,
-        lexomes=chain(add, *words.lexomes),
-        jobs=jobs,
-    )
+    if isinstance(sentences, str | Path):
+        files = [Path(sentences).expanduser()]
+    else:
+        files, sentences = [], [one if isinstance(one, str) else list(one) for one in sentences]
+    dimensions = _affordable(words) if dimensions is None else dimensions
+    # The table's other columns have no part in learning, so they stay out of its key.
+    bare = replace(words, table=words.table[["word", "pseudoword"]])
+    vectors = run_once(_learn, sentences, bare, add, dimensions, label="Meanings", files=files)
     return _summed(words, add, vectors, "the sentences")
 
 
-def given_meanings(words: WordTable, add: Sequence[str], vectors: Vectors) -> Meanings:
+def _learn(
+    sentences: Sentences, words: WordTable, add: Sequence[str], dimensions: int
+) -> pd.DataFrame:
+    from semaphone.meaning.ndl import ndl_vectors
+
+    lines = text_lines(sentences) if isinstance(sentences, str | Path) else sentences
+    return ndl_vectors(
+        _as_lexomes(lines, words, add), dimensions=dimensions, lexomes=chain(add, *words.lexomes)
+    )
+
+
+def _given_meanings(words: WordTable, add: Sequence[str], vectors: Vectors) -> Meanings:
     """Look the words up in a file or table of vectors, in lower case where they must be."""
     names = _names_to_look_up(words, add)
     source = "the vectors" if isinstance(vectors, pd.DataFrame) else str(vectors)
     if not isinstance(vectors, pd.DataFrame):
-        vectors = read_word_vectors(vectors, [*names, *map(str.lower, names)])
+        wanted, files = [*names, *map(str.lower, names)], [Path(vectors).expanduser()]
+        vectors = run_once(read_word_vectors, vectors, wanted, label="Meanings", files=files)
     known = set(vectors.index)
     entries = {name: name if name in known else name.lower() for name in names}
     found = {name: entry for name, entry in entries.items() if entry in known}
@@ -88,12 +122,12 @@ def given_meanings(words: WordTable, add: Sequence[str], vectors: Vectors) -> Me
     return _from_word_vectors(words, add, vectors, source)
 
 
-def model_meanings(
-    words: WordTable, add: Sequence[str], model: str | Path, device: str | None, jobs: int | None
+def _model_meanings(
+    words: WordTable, add: Sequence[str], model: str | Path, device: str | None
 ) -> Meanings:
     """Take the words' vectors from a language model, with each dimension standardized."""
     names = _names_to_look_up(words, add)
-    vectors = language_model_vectors(names, model=model, device=device, jobs=jobs)
+    vectors = language_model_vectors(names, model=model, device=device)
     # A few huge dimensions would otherwise make all words correlate at about 0.99.
     vectors = (vectors - vectors.mean()) / vectors.std().replace(0, 1)
     return _from_word_vectors(words, add, vectors, str(model))

@@ -16,7 +16,20 @@ TOP_K = 5
 _LEAST_GROUP = 3
 
 
-def accuracy_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
+def word_tables(
+    measures: pd.DataFrame, words: WordTable, by: str | None
+) -> tuple[dict[str, pd.DataFrame], str | None]:
+    """Return the tables that follow from the measures, and the column that holds their groups."""
+    table = _measure_table(measures, words)
+    tables = {"accuracy": _accuracy_table(measures, words), "measures": table}
+    by = {name.lower(): name for name in words.table}.get((by or "affix").lower())
+    by = f"given_{by}" if f"given_{by}" in table else by
+    if by and (groups := _group_table(table, by)) is not None:
+        tables["groups"] = groups
+    return tables, by
+
+
+def _accuracy_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
     """Return the accuracies of the real words and the pseudowords, from their measures."""
     rows = []
     for invented, part in measures.groupby("pseudoword"):
@@ -32,7 +45,7 @@ def accuracy_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def measure_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
+def _measure_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
     """Return the measures in the input's order, with its other columns and the covariates."""
     simple = (words.table["affix"] == NO_AFFIX) if "affix" in words.table else None
     frequency = words.frequency if np.any(words.frequency) else None
@@ -58,7 +71,7 @@ def candidate_table(candidates: pd.DataFrame, words: WordTable) -> pd.DataFrame:
     )
 
 
-def group_table(measures: pd.DataFrame, by: str) -> pd.DataFrame | None:
+def _group_table(measures: pd.DataFrame, by: str) -> pd.DataFrame | None:
     """Compare the pseudowords if they fall into groups, as the paper does, or else the words."""
     kinds = [measures[measures["pseudoword"]], measures[~measures["pseudoword"]], measures]
     for label, part in zip(("pseudowords", "real words", "words"), kinds, strict=True):

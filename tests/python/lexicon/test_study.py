@@ -1,3 +1,4 @@
+import os
 from itertools import product
 
 import numpy as np
@@ -26,14 +27,14 @@ def word_table():
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run a study and lay out its page, but leave the drawing out."""
-    monkeypatch.setattr(pipeline, "write_page", lambda *_: None)
+    monkeypatch.setattr(pipeline, "write_report", lambda *_, **__: None)
     return lambda words, **options: sp.lexicon_study(words, tmp_path / "out", **options)
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "write_page", lambda *_: None)
+        patch.setattr(pipeline, "write_report", lambda *_, **__: None)
         return sp.lexicon_study(word_table(), tmp_path_factory.mktemp("lexicon"), add="alien")
 
 
@@ -129,7 +130,7 @@ def test_frequencies_and_held_out_words(run):
     assert sp.read_lexicon(study.folder / "model.npz").frequency[-1] == 71**2 + 1
 
 
-def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path):
+def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     tokens = study.measures.sample(400, replace=True, random_state=0)[["word", "affix", "alc"]]
     speaker, rate = rng.integers(12, size=400), rng.normal(4, 1, 400)
@@ -147,7 +148,12 @@ def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path
     along = fitted.model_effects.query("model == 'C' and predictor == 'alc'")["value"]
     assert along.between(*study.measures["alc"].agg(["min", "max"]) + np.array([-1e-9, 1e-9])).all()
     assert "higher alc goes with shorter" in (tmp_path / "report.html").read_text()
-    assert (tmp_path / "models/C.rds").exists()
+    saved = (tmp_path / "models/C.rds").read_bytes()
+    monkeypatch.setattr("semaphone.studies.lexicon_durations.duration_models", None)
+    monkeypatch.setattr(pipeline, "write_report", lambda *_, **__: None)
+    again = sp.lexicon_study(word_table(), tmp_path, add="alien", durations=tokens)
+    assert (again.notes, again.versions) == (fitted.notes, fitted.versions)
+    assert (tmp_path / "models/C.rds").read_bytes() == saved
 
 
 @pytest.mark.parametrize(
@@ -212,3 +218,52 @@ def test_a_pseudoword_without_a_known_cue_correlates_with_nothing(run):
     assert (empty["l2norm"] == 0).all()
     assert empty[["density", "nnc", "understood_as", "functional_load"]].isna().all(axis=None)
     assert "2 pseudowords, such as 'zoo', share no cue" in study.notes[0]
+
+
+@pytest.fixture
+def steps(run, capsys):
+    """Run a study, and return it with the steps that were computed."""
+
+    def run_and_list(words, **options):
+        with sp.show_progress():
+            study = run(words, **options)
+        lines = capsys.readouterr().err.splitlines()
+        return study, {line.partition(":")[0] for line in lines if "kept" not in line}
+
+    return run_and_list
+
+
+def test_a_rerun_computes_only_what_changed_and_keeps_its_notes(steps):
+    words, options = word_table().replace({"word": {"klaps": "zoo"}}), {"held_out": 0.1}
+    first, _ = steps(words, max_paths=1, threshold=0.01, **options)
+    again, computed = steps(words, max_paths=1, threshold=0.01, jobs=1, **options)
+    assert not computed
+    assert (again.notes, again.settings) == (first.notes, first.settings)
+    assert "share no cue" in first.notes[0] and "met its cap" in first.notes[1]
+    for name, table in first.tables.items():
+        pd.testing.assert_frame_equal(again.tables[name], table)
+    assert steps(words, **options)[1] == {"Production", "Measures", "Tables", "Held-out words"}
+    assert steps(words.assign(note="new"), **options)[1] == {"Tables"}
+    assert steps(words, reference="all", **options)[1] == {"Measures", "Tables"}
+
+
+@pytest.mark.parametrize("source", ["vectors", "sentences"])
+def test_an_edited_source_of_meanings_is_read_again(steps, tmp_path, source):
+    words, file, studies = pd.DataFrame({"word": STEMS}), tmp_path / "source.txt", []
+    for seed in (0, 1):
+        rng = np.random.default_rng(seed)
+        if source == "vectors":
+            rows = np.column_stack([STEMS, rng.integers(10, size=(len(STEMS), 30))])
+        else:
+            rows = np.reshape(rng.permutation(STEMS * 50), (-1, 4))
+        np.savetxt(file, rows, "%s")
+        os.utime(file, (0, 0))
+        studies.append(steps(words, **{source: file})[0])
+        assert not steps(words, **{source: file})[1]
+    assert not np.allclose(studies[0].measures["nnc"], studies[1].measures["nnc"])
+
+
+def test_any_number_of_jobs_gives_the_same_measures(run, tmp_path):
+    one = run(word_table(), dimensions=300, jobs=1)
+    two = sp.lexicon_study(word_table(), tmp_path / "two", dimensions=300, jobs=2)
+    pd.testing.assert_frame_equal(one.measures, two.measures, rtol=1e-9)
