@@ -105,8 +105,10 @@ def _normalized(segments: list[np.ndarray], steps: int, bands: int) -> np.ndarra
     lengths = np.array([len(segment) for segment in segments])
     hops = (lengths - WINDOW_SAMPLES) // (steps - 1)
     onsets = (np.cumsum(lengths) - lengths)[:, None] + hops[:, None] * np.arange(steps)
-    power = _squared_spectra(np.concatenate(segments), onsets.ravel()) @ _mel_filters(bands)
-    return _decibels(power).reshape(len(segments), steps, bands).transpose(0, 2, 1)
+    squares = _squared_spectra(np.concatenate(segments), onsets.ravel())
+    # A product for each token: in one for all, its rounding would depend on the others.
+    power = squares.reshape(len(segments), steps, -1) @ _mel_filters(bands)
+    return _decibels(power).transpose(0, 2, 1)
 
 
 def _plain(segments: list[np.ndarray], hop: int, columns: int) -> np.ndarray:

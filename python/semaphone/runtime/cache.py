@@ -63,6 +63,11 @@ class StageCache:
         """Return the names that begin with ``group/``."""
         return sorted(f"{group}/{file.name}" for file in self._folder.glob(f"{group}/[!.]*"))
 
+    def forget(self, group: str) -> None:
+        """Delete the values whose names begin with ``group/``."""
+        for name in self.names(group):
+            (self._folder / name).unlink()
+
     def unuse(self, name: str) -> None:
         """Say that a value was read in vain."""
         self._used.discard(self._folder / name)

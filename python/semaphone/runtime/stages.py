@@ -130,6 +130,12 @@ def has_run(label: str) -> bool:
     return bool(cache and cache.names(_folder(label)))
 
 
+def forget_stage(label: str) -> None:
+    """Delete what the cache holds of a stage."""
+    if cache := current_cache():
+        cache.forget(_folder(label))
+
+
 class _Rows:
     """An array that is filled in parts, and takes its shape from the first."""
 

@@ -104,3 +104,8 @@ def test_plain_spectrogram_equals_librosas_stft(noise):
     power = np.abs(librosa.stft(part, n_fft=160, hop_length=16, center=False)) ** 2
     ours = sp.plain_spectrogram(spans(noise, (0, 0.2)))
     np.testing.assert_allclose(10 ** (ours / 10), power, rtol=1e-3, atol=1e-8)
+
+
+def test_a_spectrogram_does_not_depend_on_the_other_tokens(tokens, form):
+    rows = np.random.default_rng(0).permutation(len(tokens))[:37]
+    np.testing.assert_array_equal(sp.time_normalized_spectrograms(tokens.iloc[rows]), form[rows])

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,6 @@ from semaphone.stats.contrast import DEFAULT_DRAWS, response_values
 from semaphone.stats.covariates import DEFAULT_COVARIATES
 
 SURPRISAL = "surprisal"
-_WHOLE_NUMBERS = ("steps", "bands", "gam_basis", "window", "layer", "components", "draws", "seed")
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,8 @@ class Method:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name in _WHOLE_NUMBERS:
-            object.__setattr__(self, name, _whole_number(getattr(self, name), name))
-        object.__setattr__(self, "basis", _two_numbers(self.basis, "basis", _whole_number))
-        if self.pitch_range is not None:
-            object.__setattr__(
-                self, "pitch_range", _two_numbers(self.pitch_range, "pitch_range", _number)
-            )
-        object.__setattr__(self, "alpha", _number(self.alpha, "alpha"))
+        for name, convert in _CONVERTERS.items():
+            object.__setattr__(self, name, convert(getattr(self, name), name))
         require_choice(self.meaning, (True, False), "The option meaning")
         require_choice(self.precision, PRECISIONS, "The precision")
         require_choice(self.form, ("spectrogram", "pitch"), "The form")
@@ -83,9 +77,6 @@ class Method:
         if not 0 < self.alpha < 1:
             raise InputError(f"The level alpha must lie between 0 and 1, not {self.alpha}.")
         require_at_least(self.draws, round(2 / self.alpha) - 1, "The number of draws")
-        for name in ("covariates", "without", "responses"):
-            value = getattr(self, name)
-            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         for name in self.without:
             require_choice(name, DEFAULT_COVARIATES, "A covariate to leave out")
 
@@ -129,7 +120,22 @@ def _whole_number(value: Any, name: str) -> int:
     return int(value)
 
 
-def _two_numbers(values: Any, name: str, convert: Callable[[Any, str], float]) -> tuple:
+def _two(convert: Callable[[Any, str], float], values: Any, name: str) -> tuple:
     if np.shape(values) != (2,):
         raise InputError(f"The option {name} must be two numbers, not {values!r}.")
     return tuple(convert(value, name) for value in values)
+
+
+def _names(value: Any, name: str) -> tuple:
+    return (value,) if np.isscalar(value) else tuple(value)
+
+
+# Equal options must look alike, whether they came from R, Python or the command line.
+_CONVERTERS: dict[str, Callable[[Any, str], object]] = {
+    **dict.fromkeys(("steps", "bands", "gam_basis", "window", "layer"), _whole_number),
+    **dict.fromkeys(("components", "draws", "seed"), _whole_number),
+    **dict.fromkeys(("covariates", "without", "responses"), _names),
+    "alpha": _number,
+    "basis": partial(_two, _whole_number),
+    "pitch_range": lambda values, name: None if values is None else _two(_number, values, name),
+}

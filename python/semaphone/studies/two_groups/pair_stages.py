@@ -112,9 +112,8 @@ def _experiment(
         tokens = sample.tokens.iloc[rows].reset_index(drop=True)
         return result.pair, tokens, Spaces(*own), surface[: sample.bands]  # type: ignore[arg-type]
 
-    run = partial(
-        run_experiments, method=method.only("covariates", "without", "components", "seed")
-    )
+    options = method.only("covariates", "without", "components", "seed")
+    run = partial(run_experiments, method=options)
     outcomes = run_stage(run, _OnDemand(task, results), label="Experiments", keep_failures=True)
     for result, outcome in zip(results, outcomes, strict=True):
         if isinstance(outcome, Exception):
