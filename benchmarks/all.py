@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness import HEADERS, ROWS_FILE_VARIABLE, SKIPPED, duration, markdown_row
 
-HELPERS = {"all", "fake_pairs", "harness", "peers", "r_half"}
+HELPERS = {"all", "fake_pairs", "harness", "peers", "real_speech", "r_half"}
 ONLY_WHEN_NAMED = {"calibration"}
 
 

@@ -1,24 +1,21 @@
 """Spectrograms, pitch and embeddings of real speech, beside librosa, Praat and transformers."""
 
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import parselmouth
 import soundfile
-from harness import SHARED, show_ratio, timed
+import torch
+from harness import show_ratio, show_skipped, show_time, timed
 from peers import librosa_spectrograms, load_gpt2, padded_embeddings
+from real_speech import as_wav, usable_tokens
 from threadpoolctl import threadpool_limits
 
 import semaphone as sp
-
-
-def as_wav(tokens: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    copies = {path: str(folder / f"{n}.wav") for n, path in enumerate(tokens["audio"].unique())}
-    for path, copy in copies.items():
-        soundfile.write(copy, *soundfile.read(path))
-    return tokens.assign(audio=tokens["audio"].map(copies))
+from semaphone.meaning.language_model import DEFAULT_MODEL, find_model
 
 
 def spectrograms(tokens: pd.DataFrame) -> None:
@@ -59,15 +56,38 @@ def embeddings(tokens: pd.DataFrame) -> None:
     show_ratio(f"{len(tokens):,} GPT-2 embeddings", ours_s, "padded batches of 64", peer_s, 2)
 
 
+def embeddings_on_a_gpu(tokens: pd.DataFrame) -> None:
+    job = f"{len(tokens):,} GPT-2 embeddings on a GPU, in float32, the model's time alone"
+    if not torch.cuda.is_available():
+        show_skipped(job, "unmeasured: no GPU")
+        return
+    on_gpu = sp.contextual_embeddings(tokens, device="cuda")
+    moments = []
+
+    def note_the_time(*_: object) -> None:
+        torch.cuda.synchronize()
+        moments.append(time.perf_counter())
+
+    network = find_model(DEFAULT_MODEL).load("cuda").network
+    with (
+        network.register_forward_pre_hook(note_the_time),
+        network.register_forward_hook(note_the_time),
+    ):
+        sp.contextual_embeddings(tokens, device="cuda")
+    on_cpu = sp.contextual_embeddings(tokens[::50], device="cpu")
+    np.testing.assert_allclose(on_gpu[::50], on_cpu, atol=2e-3, rtol=1e-3)
+    show_time(job, np.diff(moments)[::2].sum(), 0.5)
+
+
 def main() -> None:
-    tokens = sp.read_corpus(SHARED / "data/librispeech")
-    tokens = tokens[~sp.too_short(tokens)]
+    tokens = usable_tokens()
     with tempfile.TemporaryDirectory() as folder:
         tokens = as_wav(tokens, Path(folder))
         spectrograms(tokens.sample(14000, random_state=0).sort_index())
         spectrograms(tokens.sample(2500, random_state=0).sort_index())
         pitch(tokens["audio"].unique().tolist()[::10])
     embeddings(tokens.sample(2000, random_state=0).sort_index())
+    embeddings_on_a_gpu(tokens.sample(14000, random_state=0))
 
 
 if __name__ == "__main__":

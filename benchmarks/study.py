@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from form_and_meaning import as_wav
-from harness import SHARED, show_ratio, timed
+from harness import show_growth, show_ratio, timed
 from peers import librosa_spectrograms, load_gpt2, padded_embeddings
 from r_half import run_r_half
+from real_speech import PAIRS, WORDS, as_wav, usable_tokens
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -26,19 +26,15 @@ from threadpoolctl import threadpool_limits
 import semaphone as sp
 from semaphone.r.exchange import write_message
 
-PAIRS = """wait,weight mail,male sight,site cell,sell son,sun sea,see seen,scene plane,plain
-nose,knows band,banned past,passed new,knew blue,blew aid,aide tide,tied way,weigh right,write
-week,weak peace,piece role,roll hole,whole break,brake meet,meat road,rode sale,sail steel,steal
-fair,fare great,grate hear,here made,maid night,knight pair,pear rain,reign wood,would war,wore"""
 FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)
 RNG = np.random.default_rng(0)
 
 
 def paper_sized_tokens(folder: Path) -> pd.DataFrame:
-    tokens = sp.read_corpus(SHARED / "data/librispeech")
-    tokens = tokens[~sp.too_short(tokens) & (tokens["context"].str.count(" ") >= 3)]
+    tokens = usable_tokens()
+    tokens = tokens[tokens["context"].str.count(" ") >= 3]
     tokens = tokens.drop_duplicates("context").sample(14000, random_state=0)
-    tokens["word"] = np.resize(PAIRS.replace(",", " ").split(), len(tokens))
+    tokens["word"] = np.resize(WORDS, len(tokens))
     return as_wav(tokens.sort_index(), folder)
 
 
@@ -103,14 +99,15 @@ def script_seconds(study: sp.Study, folder: Path) -> dict[str, float]:
 def growth_of_the_test(study: sp.Study) -> None:
     """Resampled tokens with noise, from a speaker for every 50 tokens."""
     spoken = study.tokens.drop(columns="context")  # Repeated contexts would count as items.
-    for count in (1000, 10_000, 100_000):
+    counts, seconds = (10_000, 100_000), []
+    for count in counts:
         rows = RNG.integers(len(study.form), size=count)
         form = study.form[rows] + RNG.standard_normal((count, 21, 50), dtype=np.float32)
         tokens = spoken.iloc[rows].assign(
             word=RNG.choice(["a", "b"], count), speaker=RNG.integers(count // 50, size=count)
         )
-        seconds = timed(lambda: sp.contrast_test(form, tokens), 2)[0]  # noqa: B023
-        print(f"contrast_test of {count:,} tokens: {seconds:.3g} s")
+        seconds.append(timed(lambda: sp.contrast_test(form, tokens), 2)[0])  # noqa: B023
+    show_growth("`contrast_test`, tokens", counts, tuple(seconds), 11)
 
 
 def main() -> None:
@@ -121,7 +118,7 @@ def main() -> None:
         with sp.show_progress():
             ours_s, study = timed(
                 lambda: sp.homophone_study(
-                    tokens, folder / "out", pairs=PAIRS.split(), device="cpu", report=False
+                    tokens, folder / "out", pairs=PAIRS, device="cpu", report=False
                 ),
                 1,
             )

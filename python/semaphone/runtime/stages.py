@@ -9,7 +9,7 @@ import hashlib
 import re
 import traceback
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -73,16 +73,24 @@ def run_stage(
 
 
 def run_once(
-    function: Callable[..., Result], *arguments: Any, label: str, files: Paths = (), **keywords: Any
+    function: Callable[..., Result],
+    *arguments: Any,
+    label: str,
+    files: Paths = (),
+    own_progress: bool = False,
+    **keywords: Any,
 ) -> Result:
-    """Return ``function(*arguments, **keywords)``, from the cache or computed on this machine."""
+    """Return ``function(*arguments, **keywords)``, from the cache or computed on this machine.
+
+    ``own_progress`` is for a function that marks its steps itself.
+    """
     call = partial(function, *arguments, **keywords)
     if cache := current_cache():
         name = f"{_folder(label)}/{fingerprint(code_version(), call, file_stamps(files))}"
         if (kept := cache.get(name)) is not ABSENT:
             report_reuse(label, 1, 1)
             return kept  # type: ignore[no-any-return]
-    with step(label), limit_cores(None):
+    with nullcontext() if own_progress else step(label), limit_cores(None):
         result = call()
     if cache:
         cache.put(name, result)

@@ -10,8 +10,10 @@ from peers import load_gpt2, padded_embeddings
 
 import semaphone as sp
 from semaphone.meaning.contextual import PACKABLE
-from semaphone.meaning.language_model import Window
+from semaphone.meaning.language_model import DEFAULT_MODEL, PRECISIONS, Window, find_model
 from semaphone.meaning.packing import packed_batches
+from semaphone.runtime.cache import stage_cache
+from semaphone.runtime.devices import choose_device
 
 SAID = pd.DataFrame(
     [
@@ -152,3 +154,41 @@ def test_each_packed_word_sees_its_own_window_and_nothing_else(texts):
             assert positions[row, visible].tolist() == list(range(len(window.ids)))
             seen.append(window.ids)
     assert sorted(seen) == sorted(texts)
+
+
+def test_running_out_of_memory_shrinks_the_batch():
+    expected, sizes = sp.contextual_embeddings(SAID), []
+
+    def small_card(_, arguments, inputs):
+        sizes.append(inputs["input_ids"].numel())
+        if sizes[-1] > 70:
+            raise torch.OutOfMemoryError
+
+    network = find_model(DEFAULT_MODEL).load(choose_device()).network
+    with network.register_forward_pre_hook(small_card, with_kwargs=True):
+        np.testing.assert_allclose(sp.contextual_embeddings(SAID), expected, atol=1e-3)
+    assert sizes[0] > 70
+
+
+def test_reduced_precision_is_near_and_must_be_asked_for():
+    exact, rough = (sp.contextual_embeddings(SAID.head(6), precision=name) for name in PRECISIONS)
+    assert 1e-4 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.1
+    np.testing.assert_array_equal(sp.contextual_embeddings(SAID.head(6)), exact)
+
+
+def test_a_model_that_was_edited_is_loaded_and_run_again(tmp_path):
+    transformers.AutoTokenizer.from_pretrained(DEFAULT_MODEL).save_pretrained(tmp_path / "model")
+    results = []
+    for seed in (0, 1):
+        torch.manual_seed(seed)
+        config = transformers.GPT2Config(n_embd=4, n_layer=1, n_head=1)
+        transformers.GPT2Model(config).save_pretrained(tmp_path / "model")
+        with stage_cache(tmp_path / "cache"):
+            results.append(sp.contextual_embeddings(SAID, model=tmp_path / "model"))
+    assert not np.allclose(*results)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_gives_the_processors_results():
+    on_gpu, on_cpu = (sp.contextual_embeddings(SAID, device=name) for name in ("cuda", "cpu"))
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=2e-3, rtol=1e-3)

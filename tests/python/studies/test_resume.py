@@ -77,7 +77,7 @@ def test_a_rerun_computes_nothing(first, rerun):
     ],
 )
 def test_an_option_recomputes_what_depends_on_it(rerun, change, expected):
-    assert rerun(**change)[1] == expected
+    assert rerun(**change)[1] == expected | {"Verdicts"}
 
 
 def test_a_new_pair_leaves_the_others_work_and_figures(first, rerun):

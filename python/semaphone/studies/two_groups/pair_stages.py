@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,15 +12,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semaphone.runtime.errors import InputError, SemaphoneError, SemaphoneWarning
-from semaphone.runtime.stages import run_stage
+from semaphone.r import start_r
+from semaphone.runtime.cluster import on_cluster
+from semaphone.runtime.errors import InputError, SemaphoneError, SemaphoneWarning, SetupError
+from semaphone.runtime.executor import count_jobs
+from semaphone.runtime.stages import has_run, run_stage
 from semaphone.studies.two_groups.method import Method
 from semaphone.studies.two_groups.pair_experiments import Spaces, run_experiments
 from semaphone.studies.two_groups.pair_tables import PairResult
 from semaphone.studies.two_groups.pair_tests import Pair, fit_gam, gam_input, run_tests
 from semaphone.studies.two_groups.sample import Sample
 
-GAMS = "GAMs"
+_GAMS = "GAMs"
+# More R workers cost more memory and start-up than they save on fits this short.
+_MOST_R_WORKERS = 4
+
+
+def start_r_early(pairs: int) -> None:
+    """Let R's start-up overlap other work, unless the GAMs are cached or fitted elsewhere."""
+    if not on_cluster() and not has_run(_GAMS):
+        with suppress(SetupError):  # Each pair's fit reports it.
+            start_r(min(count_jobs(None), pairs, _MOST_R_WORKERS))
 
 
 def analyse_pairs(
@@ -89,7 +102,7 @@ def _fit_gams(
     tasks = _OnDemand(lambda result: gam_input(result.pair, sample, method), results)
     with warnings.catch_warnings(action="ignore", category=SemaphoneWarning):  # They are noted.
         fit = partial(fit_gam, basis=method.gam_basis)
-        outcomes = run_stage(fit, tasks, label=GAMS, keep_failures=True)
+        outcomes = run_stage(fit, tasks, label=_GAMS, at_once=_MOST_R_WORKERS, keep_failures=True)
     for number, (result, outcome) in enumerate(zip(results, outcomes, strict=True), 1):
         if isinstance(outcome, Exception):
             notes.add_failure(result.pair, "no GAM was fitted", outcome)

@@ -1,6 +1,5 @@
 """From chosen tokens and pairs to a saved study."""
 
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,27 +7,21 @@ import numpy as np
 import pandas as pd
 
 from semaphone.form.spectrogram import plain_spectrogram
-from semaphone.r import start_r
 from semaphone.report.writing import write_report
 from semaphone.results.folder import ResultsFolder
 from semaphone.results.study import Study
-from semaphone.runtime.cluster import on_cluster
-from semaphone.runtime.errors import SetupError
-from semaphone.runtime.executor import count_jobs
-from semaphone.runtime.stages import has_run, run_once
+from semaphone.runtime.stages import run_once
 from semaphone.stats.components import principal_components
 from semaphone.stats.descriptives import duration_summary, phone_profiles
 from semaphone.studies.two_groups.across_pairs import classify_words, component_table, map_meanings
 from semaphone.studies.two_groups.examples import typical_tokens
 from semaphone.studies.two_groups.method import Method
 from semaphone.studies.two_groups.pair_experiments import Spaces
-from semaphone.studies.two_groups.pair_stages import GAMS, analyse_pairs
+from semaphone.studies.two_groups.pair_stages import analyse_pairs, start_r_early
 from semaphone.studies.two_groups.pair_tables import gather
 from semaphone.studies.two_groups.pair_tests import Pair
 from semaphone.studies.two_groups.sample import Record, Sample, measure
 
-# More R workers cost more memory and start-up than they save on fits this short.
-_MOST_R_WORKERS = 4
 _AS_CSV = ("pairs", "responses", "accuracies", "balance", "excluded")
 
 
@@ -66,15 +59,14 @@ def compare_pairs(
 ) -> Study:
     """Measure the tokens, analyse each pair and all together, and stage the results."""
     record = chosen.record
-    if not on_cluster() and not has_run(GAMS):
-        with suppress(SetupError):  # Each pair's fit reports it.
-            start_r(min(count_jobs(None), len(chosen.pairs), _MOST_R_WORKERS))
+    start_r_early(len(chosen.pairs))
     sample = measure(chosen.tokens, method, record, voices=chosen.voices, device=device)
     spaces = _spaces(sample, method, record)
     results, notes = analyse_pairs(chosen.pairs, sample, spaces, method, folder.staging)
     pairs, tokens = [result.pair for result in results], sample.tokens
 
-    tables = gather(results, method.alpha) | _across_pairs(chosen, tokens, spaces, method)
+    tables = run_once(gather, results, method.alpha, label="Verdicts")
+    tables |= _across_pairs(chosen, tokens, spaces, method)
     if not audio:
         transcribed = tables["balance"]["covariate"] == "context"
         tables["balance"].loc[transcribed, ["commonest_a", "commonest_b"]] = None
