@@ -29,6 +29,7 @@ READERS = {
     ".csv": read_mfa_csv,
     ".ctm": read_ctm,
 }
+_PHONES_BESIDE = {"words": "phones", "wrd": "phn"}
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,13 @@ def read_voices(path: str, word_tier: str | None, phone_tier: str | None) -> lis
         # The other formats have no tiers to name, and may share a corpus with those that do.
         word_tier = phone_tier = None
     return choose_voices(tiers, path, word_tier, phone_tier)
+
+
+def files_read(path: str) -> list[str]:
+    """Return the files, present or not, on which an alignment depends."""
+    stem, _, suffix = path.rpartition(".")
+    phones = _PHONES_BESIDE.get(suffix.lower())
+    return [path, f"{stem}.{phones}", f"{stem}.{phones.upper()}"] if phones else [path]
 
 
 @contextmanager

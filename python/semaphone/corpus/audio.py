@@ -31,6 +31,7 @@ AUDIO_SUFFIXES = _SOUNDFILE_SUFFIXES + _FFMPEG_SUFFIXES
 # Times rounded to milliseconds can pass a recording's end by this much.
 END_TOLERANCE_S = 0.001
 _READ_WHOLE_S = 120
+_FFMPEG_COST = 12 * 2**20
 # Lets the resampler, and a decoder after a seek, settle before the samples that count.
 _MARGIN_S = 0.25
 _EXACT_SUBTYPES = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
@@ -70,6 +71,11 @@ def audio_info(path: str | Path) -> AudioInfo:
         if _is_truncated(sound, path):
             raise InputError(f"{path} is cut short of its stated length. Copy it again.")
         return AudioInfo(sound.samplerate, sound.channels, sound.frames)
+
+
+def header_cost(path: str) -> int:
+    """Return the bytes of alignment that take as long to read as `audio_info` does."""
+    return _FFMPEG_COST if path.lower().endswith(_FFMPEG_SUFFIXES) else 0
 
 
 def read_audio(

@@ -1,18 +1,23 @@
 """Reading a batch of recordings into rows of the token table."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from semaphone.corpus import covariates, exclusions
-from semaphone.corpus.alignment import read_voices
+from semaphone.corpus.alignment import files_read, read_voices
 from semaphone.corpus.audio import AudioInfo, audio_info
+from semaphone.corpus.batching import UnsettledError, may_pass
 from semaphone.corpus.channels import ChannelChoice, choose_channel
 from semaphone.corpus.discovery import Recording
 from semaphone.corpus.intervals import Intervals, Phones, column, strings
+from semaphone.corpus.packing import compress, packed
+from semaphone.corpus.readers.ctm import ctm_tiers
 from semaphone.corpus.speech import describe_speech
-from semaphone.corpus.tiers import NoAlignmentError, Voice
+from semaphone.corpus.tiers import NoAlignmentError, Voice, choose_voices
 from semaphone.runtime.collector import collector_paused
 from semaphone.runtime.errors import InputError
 
@@ -20,8 +25,29 @@ _LEADING_COLUMNS = ["token_id", "audio", "word", "start", "end", "speaker"]
 
 
 @dataclass(frozen=True)
+class Batch:
+    """Recordings that are read together: all their tokens, or only those with some ids."""
+
+    recordings: list[Recording]
+    token_ids: list[str] | None = None
+
+    def files(self) -> Iterator[str]:
+        """Name the files that are read."""
+        for recording in self.recordings:
+            yield recording.audio
+            for path in recording.alignments:
+                yield from files_read(path)
+
+
+@dataclass
+class _Skipped:
+    files: list[tuple[str, str | None, str]] = field(default_factory=list)
+    may_pass: bool = False
+
+
+@dataclass(frozen=True)
 class BatchReader:
-    """Reads recordings with one set of options, and returns their rows and what was left out."""
+    """Reads recordings with one set of options."""
 
     unit: str
     word_tier: str | None
@@ -29,23 +55,26 @@ class BatchReader:
     channel: ChannelChoice
 
     @collector_paused()
-    def __call__(self, recordings: list[Recording]) -> tuple[pd.DataFrame, pd.DataFrame]:
-        skipped: list[tuple[str, str | None, str]] = []
-        opened = [found for one in recordings if (found := self._open(one, skipped))]
-        table, excluded, silent = _tabulate(opened, self.unit)
-        skipped += [
+    def __call__(self, batch: Batch) -> tuple[bytes, bytes]:
+        """Return the packed rows and what was left out, both compressed."""
+        skipped = _Skipped()
+        opened = [found for one in batch.recordings if (found := self._open(one, skipped))]
+        table, excluded, silent = _tabulate(opened, self.unit, batch.token_ids)
+        skipped.files += [
             (exclusions.EMPTY_ALIGNMENT, audio, "The word tier is empty.") for audio in silent
         ]
-        return table, pd.concat([exclusions.files_aside(skipped), excluded], ignore_index=True)
+        excluded = pd.concat([exclusions.files_aside(skipped.files), excluded], ignore_index=True)
+        result = compress(packed(table)), compress(excluded)
+        if skipped.may_pass:
+            raise UnsettledError(result)
+        return result
 
-    def _open(
-        self, recording: Recording, skipped: list[tuple[str, str | None, str]]
-    ) -> "_Opened | None":
+    def _open(self, recording: Recording, skipped: _Skipped) -> "_Opened | None":
         audio, voices, note = recording.audio, None, ""
         errors: list[str] = []
         for path in recording.alignments:
             if voices is not None or errors:
-                skipped.append((exclusions.DUPLICATE, audio, path))
+                skipped.files.append((exclusions.DUPLICATE, audio, path))
                 continue
             try:
                 voices = read_voices(path, self.word_tier, self.phone_tier)
@@ -53,12 +82,13 @@ class BatchReader:
                 note = str(error)
             except InputError as error:
                 errors.append(str(error))
+                skipped.may_pass |= may_pass(error)
         if voices is None and not errors:
-            voices = recording.voices
+            voices = _ctm_voices(recording)
         elif recording.ctm:
-            skipped.append((exclusions.DUPLICATE, audio, recording.ctm))
+            skipped.files.append((exclusions.DUPLICATE, audio, recording.ctm))
         if voices is None and not errors:
-            skipped.append((exclusions.NO_ALIGNMENT, audio, note))
+            skipped.files.append((exclusions.NO_ALIGNMENT, audio, note))
             return None
         try:
             info = audio_info(audio)
@@ -72,7 +102,9 @@ class BatchReader:
                 return _Opened(recording, info, voices, speakers, channels)
         except InputError as error:
             errors.append(str(error))
-        skipped += [(exclusions.UNREADABLE, audio, message) for message in errors]
+            # Decoders do not tell a damaged file from one that could not be reached.
+            skipped.may_pass = True
+        skipped.files += [(exclusions.UNREADABLE, audio, message) for message in errors]
         return None
 
 
@@ -85,7 +117,16 @@ class _Opened:
     channels: list[int]
 
 
-def _tabulate(opened: list[_Opened], unit: str) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+def _ctm_voices(recording: Recording) -> list[Voice] | None:
+    if not (kinds := recording.ctm_rows):
+        return None
+    tiers = [tier for kind in kinds for tier in ctm_tiers(kind, recording.name, kinds[kind])]
+    return choose_voices(tiers, recording.name, None, None)
+
+
+def _tabulate(
+    opened: list[_Opened], unit: str, token_ids: list[str] | None
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """Return the rows, the words left out, and the recordings without a word."""
     voices = [voice for one in opened for voice in one.voices]
     recording_of_voice = np.repeat(np.arange(len(opened)), [len(one.voices) for one in opened])
@@ -112,7 +153,10 @@ def _tabulate(opened: list[_Opened], unit: str) -> tuple[pd.DataFrame, pd.DataFr
     table = table.take(order).reset_index(drop=True).assign(token_id=column(ids))
     table = table[_LEADING_COLUMNS + [name for name in table if name not in _LEADING_COLUMNS]]
     if unit == "phone":
-        table = _phone_rows(table, rows[order], recording[order], phones)
+        wanted = np.ones(len(table), bool)
+        if token_ids is not None:
+            wanted = pc.is_in(ids, strings(token_ids)).to_numpy(zero_copy_only=False)
+        table = _phone_rows(table, rows[order], recording[order], phones, wanted)
     wordless = np.flatnonzero(np.bincount(recording, minlength=len(opened)) == 0)
     return table, excluded, [opened[at].recording.audio for at in wordless]
 
@@ -126,9 +170,13 @@ def _extras(voices: list[Voice]) -> dict[str, pd.Series]:
 
 
 def _phone_rows(
-    tokens: pd.DataFrame, words: Intervals, recording: np.ndarray, phones: Phones
+    tokens: pd.DataFrame,
+    words: Intervals,
+    recording: np.ndarray,
+    phones: Phones,
+    wanted: np.ndarray,
 ) -> pd.DataFrame:
-    """Return a row for each phone of each token, with the phone's own times and neighbours."""
+    """Return a row for each phone of each wanted token, with its own times and neighbours."""
     first, stop = phones.within(words)
     counts = stop - first
     token = np.repeat(np.arange(len(words)), counts)
@@ -136,6 +184,7 @@ def _phone_rows(
     at = first[token] + position
     # Where two words share a phone, as in TIMIT, it goes to the earlier.
     order = np.unique(at, return_index=True)[1]
+    order = order[wanted[token[order]]]
     order = order[np.lexsort((phones.rows.start[at[order]], recording[token[order]]))]
     token, position, at = token[order], position[order], at[order]
 

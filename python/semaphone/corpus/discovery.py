@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from semaphone.corpus.audio import AUDIO_SUFFIXES
-from semaphone.corpus.tiers import Voice
+from semaphone.corpus.readers.ctm import Sides
 from semaphone.runtime.errors import InputError
 
 FOLDER_DEPTH_LIMIT = 64
@@ -21,16 +21,16 @@ _TYPE_FOLDERS = frozenset(
 class Recording:
     """A recording, named by its path in the corpus without the suffix.
 
-    ``alignments`` are its candidate files, the preferred first. ``voices`` come last, from the
-    file ``ctm``, which may align many recordings and so is already read.
+    ``alignments`` are its candidate files, the preferred first. The file ``ctm`` comes last. It
+    may align many recordings, so its "words" and "phones" are already in ``ctm_rows``.
     """
 
     name: str
     audio: str
     speaker: str = ""
     alignments: list[str] = field(default_factory=list)
-    voices: list[Voice] | None = None
     ctm: str = ""
+    ctm_rows: dict[str, Sides] | None = None
 
 
 def walk(folder: str) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.corpus.audio import END_TOLERANCE_S
+from semaphone.corpus.packing import rows_of
 
 TOO_SHORT = "too short"
 BEYOND_END = "beyond the audio's end"
@@ -53,8 +54,9 @@ def set_aside(tokens: pd.DataFrame, reason: str) -> pd.DataFrame:
 
 
 def count_reasons(excluded: pd.DataFrame) -> pd.Series:
-    """Return how many rows each reason has, in the order in which the reasons arose."""
-    return excluded.groupby("reason", sort=False, observed=True).size()
+    """Return how many words or files each reason has, in the order in which the reasons arose."""
+    counts = excluded.reindex(columns=["count"])["count"].fillna(1).astype(int).rename(None)
+    return counts.groupby(excluded["reason"].array, sort=False).sum().rename_axis("reason")
 
 
 def files_aside(files: Iterable[tuple[str, str | None, str]]) -> pd.DataFrame:
@@ -76,6 +78,6 @@ def split_off(
     listed = [files_aside([])]
     for reason, marked in reasons.items():
         if (marked & kept).any():
-            listed.append(set_aside(table[marked & kept], reason))
+            listed.append(set_aside(rows_of(table, marked & kept), reason))
             kept &= ~marked
     return kept, pd.concat(listed, ignore_index=True)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from semaphone.corpus.discovery import recording_name
 from semaphone.corpus.labels import plain_word
-from semaphone.runtime.cell_types import warn_of_stray_text
+from semaphone.runtime.cell_types import from_codes, warn_of_stray_text
 from semaphone.runtime.errors import InputError, SemaphoneWarning
 from semaphone.runtime.tables import TableSource, read_table
 
@@ -51,7 +51,10 @@ def read_metadata(metadata: Metadata) -> list[tuple[str, pd.DataFrame]]:
 
 
 def join_metadata(tokens: pd.DataFrame, tables: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
-    """Add each table's columns. One with ``recording`` and ``speaker`` says who speaks where."""
+    """Add each table's columns to packed tokens.
+
+    A table with ``recording`` and ``speaker`` says who speaks where.
+    """
     if tokens.empty:
         return tokens
     for name, table in sorted(tables, key=lambda named: "recording" not in named[1]):
@@ -61,9 +64,9 @@ def join_metadata(tokens: pd.DataFrame, tables: list[tuple[str, pd.DataFrame]]) 
             raise InputError(
                 f"{name} has a column {taken[0]!r}, and so have the tokens. Rename or remove it."
             )
-        ours = pd.DataFrame({key: _values(tokens, key) for key in keys})
-        rows = pd.MultiIndex.from_frame(table[keys]).get_indexer(pd.MultiIndex.from_frame(ours))
-        unmatched = ours[rows < 0].drop_duplicates()
+        ours, codes = _distinct_keys(tokens, keys)
+        found = pd.MultiIndex.from_frame(table[keys]).get_indexer(pd.MultiIndex.from_frame(ours))
+        unmatched, rows = ours[found < 0].drop_duplicates(), found.astype(np.int32)[codes]
         if np.all(rows < 0):
             raise InputError(
                 f"{name} matches no token: it has {_named(table[keys])}, and the corpus has "
@@ -76,9 +79,9 @@ def join_metadata(tokens: pd.DataFrame, tables: list[tuple[str, pd.DataFrame]]) 
                 SemaphoneWarning,
                 stacklevel=2,
             )
+        if "speaker" in added:
+            tokens = tokens.assign(speaker=_speakers(added.pop("speaker"), rows, tokens["speaker"]))
         values = added.reset_index(drop=True).reindex(rows).set_axis(tokens.index)
-        if "speaker" in values:
-            values["speaker"] = values["speaker"].replace("", None).fillna(tokens["speaker"])
         tokens = tokens.assign(**values)
     return tokens
 
@@ -88,10 +91,21 @@ def _keys(table: pd.DataFrame) -> list[str]:
     return [key for key in keys if key != "speaker"] if "recording" in keys else keys
 
 
-def _values(tokens: pd.DataFrame, key: str) -> pd.Series:
-    if key != "recording":
-        return tokens[key]
-    return tokens["audio"].map({path: _stem(path) for path in tokens["audio"].unique()})
+def _distinct_keys(tokens: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the packed tokens' combinations of the keys, and which of them each token has."""
+    columns = [tokens["audio" if key == "recording" else key].array for key in keys]
+    sizes = [len(values.categories) for values in columns]
+    codes, distinct = pd.factorize(np.ravel_multi_index([one.codes for one in columns], sizes))
+    places = zip(keys, columns, np.unravel_index(distinct, sizes), strict=True)
+    ours = pd.DataFrame({key: values.categories[at] for key, values, at in places})
+    return ours.assign(**{key: ours[key].map(_stem) for key in keys if key == "recording"}), codes
+
+
+def _speakers(named: pd.Series, rows: np.ndarray, before: pd.Series) -> pd.Categorical:
+    """Return the speaker that each token's row names, or else the one that it had."""
+    given = (rows >= 0) & named.ne("").to_numpy()[rows]
+    codes = np.where(given, rows, before.array.codes.astype(np.int32) + len(named))
+    return from_codes([*named, *before.array.categories], codes)
 
 
 def _stem(path: str) -> str:

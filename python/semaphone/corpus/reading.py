@@ -2,18 +2,22 @@
 
 import os
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.compute as pc
 
 from semaphone.corpus import exclusions
 from semaphone.corpus.batch import BatchReader
 from semaphone.corpus.channels import ChannelChoice, parse_channel
 from semaphone.corpus.folder import find_recordings, read_phones, read_recordings
+from semaphone.corpus.intervals import strings
 from semaphone.corpus.metadata import Metadata, join_metadata, read_metadata
+from semaphone.corpus.packing import recording_slices, rows_of, unpacked
+from semaphone.corpus.selection import mark_speaker_sample
 from semaphone.corpus.token_table import read_token_table
 from semaphone.runtime.errors import InputError, SemaphoneWarning, require_choice, require_columns
 from semaphone.runtime.tables import TableSource
@@ -24,22 +28,32 @@ _EXPECTED = (exclusions.NOISE, exclusions.UNKNOWN_WORD, exclusions.UNTIMED, excl
 _PhoneReader = Callable[[pd.DataFrame], pd.DataFrame]
 
 
-@dataclass(frozen=True)
 class Corpus:
     """A corpus's token table, and a row in ``excluded`` for each word or file that is not in it.
 
     ``excluded`` has ``reason``, ``audio``, ``word``, ``start``, ``end`` and ``detail``; a row for a
-    whole file has no word.
+    whole file has no word. ``packed`` is the token table with repeated text as categories, which
+    takes a third less memory, until ``tokens`` is first used.
     """
 
-    tokens: pd.DataFrame
-    excluded: pd.DataFrame
-    read_phones: _PhoneReader | None = field(default=None, repr=False)
+    def __init__(
+        self, tokens: pd.DataFrame, excluded: pd.DataFrame, read_phones: _PhoneReader | None = None
+    ) -> None:
+        self.packed, self.excluded, self.read_phones = tokens, excluded, read_phones
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {len(self.packed):,} tokens, and {len(self.excluded):,} left out>"
+
+    @cached_property
+    def tokens(self) -> pd.DataFrame:
+        """The token table."""
+        self.packed = unpacked(self.packed)
+        return self.packed
 
     @cached_property
     def phones(self) -> pd.DataFrame:
         """A row for each phone of each token, read on first use. Empty if phones are not known."""
-        return self.phones_of(self.tokens)
+        return self._phones(self.packed)
 
     def phones_of(self, tokens: pd.DataFrame) -> pd.DataFrame:
         """Return the rows of `phones` for some tokens, and read only their recordings' files.
@@ -49,12 +63,38 @@ class Corpus:
         2
         """
         require_columns(tokens.columns, ["token_id"], "The token table")
-        own = self.tokens
-        if tokens is not own:
-            own = own[own["token_id"].isin(tokens["token_id"])].reset_index(drop=True)
+        ids = strings(tokens["token_id"].astype("str").array)
+        wanted = pc.is_in(strings(self.packed["token_id"].array), ids).to_numpy(
+            zero_copy_only=False
+        )
+        return self._phones(rows_of(self.packed, wanted).reset_index(drop=True))
+
+    def sample_of_speakers(self, speakers: Iterable[str], most: int) -> pd.DataFrame:
+        """Return at most ``most`` tokens of each speaker, whichever others are asked for.
+
+        >>> len(sp.load_corpus(corpus).sample_of_speakers(["speaker01", "speaker02"], 5))
+        10
+        """
+        theirs = self.packed["speaker"].isin(set(speakers)).to_numpy()
+        return rows_of(self.packed, mark_speaker_sample(self.packed, theirs, most))
+
+    def parts(self, unit: str = "word") -> Iterator[pd.DataFrame]:
+        """Yield `tokens`, or with ``unit="phone"`` `phones`, in parts that need little memory.
+
+        >>> sum(len(part) for part in sp.load_corpus(corpus).parts()) == len(sp.read_corpus(corpus))
+        True
+        """
+        require_choice(unit, ("word", "phone"), "unit")
+        for rows in recording_slices(self.packed["audio"].astype("category").array.codes):
+            part = self.packed.iloc[rows]
+            yield self._phones(part) if unit == "phone" else unpacked(part)
+
+    def _phones(self, tokens: pd.DataFrame) -> pd.DataFrame:
         if self.read_phones:
-            return self.read_phones(own)
-        return own if "phone" in own else own.head(0).assign(phone=pd.Series(dtype="str"))
+            return self.read_phones(tokens)
+        if "phone" in tokens:
+            return unpacked(tokens)
+        return unpacked(tokens.head(0)).assign(phone=pd.Series(dtype="str"))
 
 
 def load_corpus(
@@ -107,6 +147,7 @@ def read_corpus(
     require_choice(unit, ("word", "phone"), "unit")
     read = _Request(source, word_tier, phone_tier, alignments, channel, metadata, skip_bad, jobs)
     loaded = read(unit)
+    loaded.read_phones = None  # It holds the list of all files.
     table, excluded = loaded.tokens, loaded.excluded
     if unit == "phone" and (table.empty or "phone" not in table):
         raise InputError(
@@ -144,7 +185,7 @@ class _Request:
         if self.is_folder:
             reader = BatchReader(unit, self.word_tier, self.phone_tier, channel)
             folders = _folder(self.name), _folder(self.alignments or self.name)
-            recordings, unplaced = find_recordings(*folders)
+            recordings, unplaced = find_recordings(*folders, self.jobs)
             table, excluded = read_recordings(recordings, reader, self.jobs)
             excluded = pd.concat([unplaced, excluded], ignore_index=True)
             phones = partial(read_phones, recordings, reader, self.jobs)
@@ -208,4 +249,4 @@ def _folder(path: str | Path) -> str:
 
 
 def _counted(excluded: pd.DataFrame) -> str:
-    return ", ".join(f"{why} ({n:,})" for why, n in excluded["reason"].value_counts().items())
+    return ", ".join(f"{why} ({n:,})" for why, n in exclusions.count_reasons(excluded).items())

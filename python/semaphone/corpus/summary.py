@@ -1,23 +1,36 @@
 """What a corpus holds and what was left out of it, in words."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from semaphone.corpus.exclusions import TOO_SHORT, set_aside, too_short
+from semaphone.corpus.packing import rows_of
+from semaphone.corpus.reading import Corpus
+from semaphone.phonology.dictionary import Pronunciations
 from semaphone.phonology.homophones import find_homophones
+from semaphone.runtime.errors import InputError
 
 _EXAMPLES = 5
 _PAIRS = 20
 
 
-def list_left_out(tokens: pd.DataFrame, excluded: pd.DataFrame) -> pd.DataFrame:
-    """Add to a corpus's exclusions the tokens that are too short for a spectrogram."""
-    return pd.concat([excluded, set_aside(tokens[too_short(tokens)], TOO_SHORT)], ignore_index=True)
+def checked_parts(
+    corpus: Corpus, unit: str, name: Path, short: list[pd.DataFrame]
+) -> Iterator[pd.DataFrame]:
+    """Yield a corpus's parts, and add to ``short`` the rows too short for a spectrogram."""
+    total = 0
+    for part in corpus.parts(unit):
+        short.append(set_aside(rows_of(part, too_short(part)), TOO_SHORT))
+        total += len(part)
+        yield part
+    if not total:
+        raise InputError(f"{name} has no phones. Name their tier with --phone-tier.")
 
 
 def summarize(
-    tokens: pd.DataFrame, left_out: pd.DataFrame, dictionary: Path | None, min_tokens: int
+    tokens: pd.DataFrame, left_out: pd.DataFrame, dictionary: Pronunciations, min_tokens: int
 ) -> str:
     """Describe hours, speakers, words, candidate pairs and, by reason, what was left out."""
     spans = tokens.groupby("audio").agg(start=("start", "min"), end=("end", "max"))

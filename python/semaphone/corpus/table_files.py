@@ -1,14 +1,17 @@
 """Saving a token table in the format that its file's name asks for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from semaphone.corpus.readers.mfa import is_mfa_csv
 from semaphone.runtime.errors import InputError, require_choice
 from semaphone.runtime.files import atomic_path
-from semaphone.runtime.table_writing import write_arrow, write_csv
+from semaphone.runtime.table_writing import write_csv
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".arrow", ".feather")
 
@@ -33,13 +36,25 @@ def _same_file(one: Path, other: Path) -> bool:
     return one.samefile(other) if both_exist else one.resolve() == other.resolve()
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a table so that `read_corpus` reads the same one back."""
-    suffix = path.suffix.lower()
-    if suffix == ".parquet":
-        with atomic_path(path) as scratch:
-            table.to_parquet(scratch, index=False)
-    elif suffix in (".arrow", ".feather"):
-        write_arrow(table, path)
-    else:
-        write_csv(table, path, separator="\t" if suffix == ".tsv" else ",")
+def write_table(parts: Iterator[pd.DataFrame], path: Path, whole: pd.DataFrame) -> None:
+    """Write a table part by part, so that `read_corpus` reads the same one back.
+
+    ``whole`` gives the type of a column of objects, which may be empty in the first part.
+    """
+    first, suffix = next(parts), path.suffix.lower()
+    parts = (part[first.columns] for part in chain([first], parts))
+    if suffix in (".csv", ".tsv"):
+        write_csv(parts, path, separator="\t" if suffix == ".tsv" else ",")
+        return
+    types = {
+        name: pa.infer_type(whole[name], from_pandas=True)
+        for name in whole
+        if whole[name].dtype == object
+    }
+    guessed = pa.Schema.from_pandas(first, preserve_index=False)
+    schema = pa.schema([(one.name, types.get(one.name, one.type)) for one in guessed])
+    schema = pa.Table.from_pandas(first, schema, preserve_index=False).schema
+    opener = pq.ParquetWriter if suffix == ".parquet" else pa.ipc.new_file
+    with atomic_path(path) as scratch, opener(str(scratch), schema) as writer:
+        for part in parts:
+            writer.write_table(pa.Table.from_pandas(part, schema, preserve_index=False))

@@ -1,22 +1,24 @@
 """Checking a user's token table, and filling in the columns that it lacks."""
 
-import os
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from semaphone.corpus import covariates, exclusions
-from semaphone.corpus.audio import AudioInfo, audio_info
 from semaphone.corpus.channels import ChannelChoice, choose_channel
-from semaphone.corpus.discovery import folder_speakers, recording_name
 from semaphone.corpus.intervals import Intervals, column, strings
 from semaphone.corpus.labels import Kind, describe_label
+from semaphone.corpus.packing import REPEATED, compress, decompress, recording_slices, rows_of
 from semaphone.corpus.speech import describe_speech
-from semaphone.runtime.cell_types import as_numbers, warn_of_stray_text
+from semaphone.corpus.table_recordings import Recordings, find_listed
+from semaphone.runtime.cache import current_cache
+from semaphone.runtime.cell_types import as_numbers, from_codes, warn_of_stray_text
 from semaphone.runtime.errors import InputError, SemaphoneWarning
-from semaphone.runtime.executor import parallel_map
+from semaphone.runtime.stages import run_once
 from semaphone.runtime.tables import TableSource, read_table
 
 REQUIRED = ("audio", "word", "start", "end")
@@ -34,64 +36,64 @@ _SELECTION_GAP_S = 1.0
 def read_token_table(
     source: TableSource, channel: ChannelChoice, jobs: int | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a token table with its derived columns, and the rows that were left out."""
-    in_memory = isinstance(source, pd.DataFrame)
-    what = "The token table" if in_memory else f"The token table {source}"
+    """Return a packed token table with its derived columns, and the rows that were left out.
+
+    The table may fill half the memory, so it is changed in place, a column at a time.
+    """
+    if isinstance(source, pd.DataFrame):
+        what, base = "The token table", Path.cwd()
+        table = _read(source, what)
+    else:
+        what, base = f"The token table {source}", Path(source).absolute().parent
+        table = _read_file(Path(source), what)
+        warn_of_stray_text(table.drop(columns=list(_TEXT), errors="ignore"), what)
+    found, recording = find_listed(table["audio"].array, base, jobs)
+    table["audio"] = from_codes(found.paths, recording)
+    table["speaker"] = _speakers(table, found, recording)
+    order = _spoken_order(table, recording)
+    if (order[1:] < order[:-1]).any():
+        _keep(table, order)
+        recording = recording[order]
+    del order
+
+    _add_covariates(table, recording, what)
+    reasons = {exclusions.NO_AUDIO: found.absent[recording]} | _respell_words(table)
+    start, end = table["start"].to_numpy(), table["end"].to_numpy()
+    reasons |= exclusions.outside_audio(start, end, found.duration[recording])
+    kept, excluded = exclusions.split_off(table, reasons)
+    if not (kept := kept & ~found.damaged[recording]).all():
+        _keep(table, kept)
+        recording = recording[kept]
+    table["sample_rate"] = found.sample_rate[recording]
+    _add_ids(table, found, recording)
+    _add_channels(table, channel, found.channels[recording], what)
+    return table, pd.concat([found.unreadable, excluded], ignore_index=True)
+
+
+def _read_file(path: Path, what: str) -> pd.DataFrame:
+    if not current_cache():
+        return _read(path, what)
+    label = "Reading the token table"
+    return decompress(
+        [run_once(_read_compressed, path, what, label=label, files=[path.absolute()])]
+    )
+
+
+def _read_compressed(path: Path, what: str) -> bytes:
+    return compress(_read(path, what))
+
+
+def _read(source: TableSource, what: str) -> pd.DataFrame:
     table = read_table(
-        source, required=REQUIRED, text=_TEXT, optional=_NUMBERS + _FLAGS, what="token table"
+        source,
+        required=REQUIRED,
+        text=_TEXT,
+        optional=_NUMBERS + _FLAGS,
+        repeated=REPEATED,
+        what="token table",
     )
     if table.empty:
         raise InputError(f"{what} has no rows. Give it a row for each spoken word.")
-    table = _typed(table, what)
-    if not in_memory:
-        warn_of_stray_text(table.drop(columns=list(_TEXT), errors="ignore"), what)
-    base = Path.cwd() if in_memory else Path(source).absolute().parent
-    written, spellings = pd.factorize(table["audio"])
-    merged, paths = pd.factorize(pd.Index([_absolute(path, base) for path in spellings]))
-    recording, paths = merged[written], list(paths)
-    table["audio"] = column(strings(paths).take(recording))
-    infos = parallel_map(_probe, paths, label="Checking the recordings", jobs=jobs)
-    absent = np.array([info is None for info in infos])
-    # A row that names no recording, such as a total, must not change the others' names.
-    names = np.full(len(paths), "", object)
-    names[~absent] = _recording_names(
-        [path for path, no in zip(paths, absent, strict=True) if not no]
-    )
-    fallback = column(strings(folder_speakers(names)).take(recording))
-    table["speaker"] = table["speaker"].replace("", None) if "speaker" in table else None
-    table["speaker"] = (
-        table["speaker"].astype("str").str.normalize("NFC").fillna(pd.Series(fallback))
-    )
-
-    table, reasons = _with_covariates(table, recording, what)
-    found = [info if isinstance(info, AudioInfo) else AudioInfo(1, 0, 0) for info in infos]
-    start, end = table["start"].to_numpy(), table["end"].to_numpy()
-    length = np.array([info.duration for info in found])[recording]
-    reasons = {exclusions.NO_AUDIO: absent[recording]} | reasons
-    damaged = np.array([isinstance(info, str) for info in infos])[recording]
-    reasons |= exclusions.outside_audio(start, end, np.where(damaged, np.inf, length))
-    kept, excluded = exclusions.split_off(table, reasons)
-    unreadable = exclusions.files_aside(
-        (exclusions.UNREADABLE, path, info)
-        for path, info in zip(paths, infos, strict=True)
-        if isinstance(info, str)
-    )
-
-    table["sample_rate"] = np.array([info.sample_rate for info in found], np.int32)[recording]
-    order = np.flatnonzero(kept & ~damaged)
-    order = order[np.lexsort((start[order], recording[order]))]
-    if not np.array_equal(order, np.arange(len(table))):
-        table = table.take(order).reset_index(drop=True)
-    ids = table.get("token_id")
-    if ids is None or ids.eq("").any():
-        derived = column(covariates.token_ids(strings(names), recording[order], start[order]))
-        table["token_id"] = derived if ids is None else ids.mask(ids.eq(""), pd.Series(derived))
-    channels = np.array([info.channels for info in found])[recording[order]]
-    table = _with_channels(table, channel, channels, what)
-    return table, pd.concat([unreadable, excluded], ignore_index=True)
-
-
-def _typed(table: pd.DataFrame, what: str) -> pd.DataFrame:
     for name in table.columns.intersection(_NUMBERS):
         table[name] = as_numbers(table[name], what)
     for name in table.columns.intersection(_MAY_BE_MISSING):
@@ -114,82 +116,137 @@ def _typed(table: pd.DataFrame, what: str) -> pd.DataFrame:
     return table
 
 
-def _absolute(written: str, base: Path) -> str:
-    if os.sep == "/" and "\\" in written and not (base / written).exists():
-        written = written.replace("\\", "/")
-    return os.path.normpath(base / os.path.expanduser(written))  # noqa: PTH111 (never raises)
+def _keep(table: pd.DataFrame, rows: np.ndarray) -> None:
+    """Keep some rows, given by position or marked, and never hold two copies of the table."""
+    columns = {name: table.pop(name).array for name in list(table)}
+    table.drop(index=table.index, inplace=True)
+    for name in list(columns):
+        table[name] = columns.pop(name)[rows]
+        pa.default_memory_pool().release_unused()
 
 
-def _recording_names(paths: list[str]) -> list[str]:
-    root = os.path.commonpath([Path(path).parent for path in paths] or [Path()])
-    stems = (os.path.splitext(path[len(root) :].lstrip(os.sep))[0] for path in paths)  # noqa: PTH122
-    names = [recording_name(stem.replace(os.sep, "/")) for stem in stems]
-    if len(set(names)) < len(names):
-        return [name + Path(path).suffix for name, path in zip(names, paths, strict=True)]
-    return names
+def _speakers(table: pd.DataFrame, found: Recordings, recording: np.ndarray) -> pd.Categorical:
+    """Return the speakers as given, and from the folders where a cell is empty."""
+    if "speaker" not in table:
+        return from_codes(found.speakers, recording)
+    given = table["speaker"].array
+    blank = (given.categories == "")[given.codes]
+    codes = np.where(blank, recording + len(given.categories), given.codes)
+    return from_codes([*given.categories.str.normalize("NFC"), *found.speakers], codes)
 
 
-def _probe(path: str) -> AudioInfo | str | None:
-    """Return a recording's header, or what is wrong with it, or None if there is no such file."""
-    if not Path(path).is_file():
-        return None
-    try:
-        return audio_info(path)
-    except InputError as error:
-        return str(error)
+def _spoken_order(table: pd.DataFrame, recording: np.ndarray) -> np.ndarray:
+    """Sort by recording and time, in a way that does not depend on the rows' own order.
+
+    Only their order can place words without a start, and several without duration at one instant.
+    """
+    start = table["start"].to_numpy()
+    timed = table["end"].to_numpy() > start
+    rank = timed.astype(np.int8)
+    if (unplaced := np.isnan(start)).any():
+        known = pd.DataFrame({"start": start, "timed": np.where(unplaced, np.nan, timed)})
+        before = known.groupby([recording, table["speaker"].array.codes]).ffill()
+        start = before["start"].fillna(-np.inf).to_numpy()
+        rank[unplaced & before["timed"].eq(1)] = 2
+    order = np.lexsort((rank, start, recording))
+    follows = timed[order[1:]] & timed[order[:-1]]
+    for key in (start, recording):
+        follows &= key[order[1:]] == key[order[:-1]]
+    tied = np.append(follows, False) | np.append(False, follows)
+    if tied.any():
+        marked = np.zeros(len(table), bool)
+        marked[order[tied]] = True
+        rows = rows_of(table, marked)
+        keys = [name for name in ("token_id", "end", "speaker", "word") if name in rows]
+        content = pd.util.hash_pandas_object(rows.astype("str"), index=False)
+        rows = rows[["start", *keys]].assign(recording=recording[marked], content=content)
+        order[tied] = rows.sort_values(["recording", "start", *keys, "content"]).index
+    return order
 
 
-def _with_covariates(
-    table: pd.DataFrame, recording: np.ndarray, what: str
-) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """Add the missing derived columns, and mark by reason the rows that are no tokens."""
-    code, labels = pd.factorize(table["word"])
-    start, end = table["start"].to_numpy(), table["end"].to_numpy()
+def _add_covariates(table: pd.DataFrame, recording: np.ndarray, what: str) -> None:
     if "duration" not in table:
-        table["duration"] = np.round(end - start, 9)
+        table["duration"] = np.round(table["end"] - table["start"], 9)
     missing = [name for name in _FROM_NEIGHBOURS if name not in table]
-    if missing and "phone" not in table:
-        speaker = pd.factorize(table["speaker"])[0]
-        voice, pairs = pd.factorize(recording.astype(np.int64) << 32 | speaker)
-        rows = Intervals.in_spoken_order(list(labels), voice, code, start, end)
-        if _is_selection(rows):
-            if "context" in missing:
-                table["context"] = pd.Series("", table.index, "str")
-                warnings.warn(
-                    f"{what} lists scattered words rather than running speech, so contexts, "
-                    "pauses and speaking rate cannot be derived. Add those columns, or select "
-                    "rows from the table that 'semaphone tokens' writes.",
-                    SemaphoneWarning,
-                    stacklevel=2,
-                )
-        else:
-            speech = describe_speech(rows, pairs >> 32)
-            place = np.zeros(len(table), int)
-            place[speech.rows.row] = np.arange(len(speech.rows))
-            if len(speech.rows):
-                table = table.join(speech.table[missing].take(place).reset_index(drop=True))
-    described = [describe_label(label) for label in labels]
-    kinds = np.array([label.kind for label in described])[code]
-    table["word"] = column(strings([label.word for label in described]).take(code))
-    return table, {
+    if not missing or "phone" in table:
+        return
+    if not _is_selection(rows for rows, _ in _voices(table, recording)):
+        derived = [_derived(*part, missing) for part in _voices(table, recording)]
+        for name in missing:
+            table[name] = pd.concat([part.pop(name) for part in derived], ignore_index=True)
+    elif "context" in missing:
+        table["context"] = pd.Series("", table.index, "str")
+        warnings.warn(
+            f"{what} lists scattered words rather than running speech, so contexts, pauses and "
+            "speaking rate cannot be derived. Add those columns, or select rows from the table "
+            "that 'semaphone tokens' writes.",
+            SemaphoneWarning,
+            stacklevel=2,
+        )
+
+
+def _voices(table: pd.DataFrame, recording: np.ndarray) -> Iterator[tuple[Intervals, np.ndarray]]:
+    """Yield the words of some recordings at a time, and each voice's recording."""
+    word, speaker = table["word"].array, table["speaker"].array.codes
+    start, end = table["start"].to_numpy(), table["end"].to_numpy()
+    for rows in recording_slices(recording):
+        code, used = pd.factorize(word.codes[rows])
+        voice, pairs = pd.factorize(recording[rows].astype(np.int64) << 32 | speaker[rows])
+        labels = word.categories[used].tolist()
+        yield Intervals.in_spoken_order(labels, voice, code, start[rows], end[rows]), pairs >> 32
+
+
+def _derived(rows: Intervals, recording_of_voice: np.ndarray, names: list[str]) -> pd.DataFrame:
+    """Return columns for all rows. Those of a row that is no word are never used."""
+    speech = describe_speech(rows, recording_of_voice)
+    if not (speech.rows.start < speech.rows.end)[~speech.no_token[exclusions.NOISE]].any():
+        blank = {"context": "", "speaking_rate": np.nan}
+        return pd.DataFrame({name: blank.get(name, False) for name in names}, range(len(rows)))
+    place = np.zeros(len(rows), int)
+    place[speech.rows.row] = np.arange(len(speech.rows))
+    return speech.table[names].take(place)
+
+
+def _is_selection(parts: Iterator[Intervals]) -> bool:
+    voices = gaps = long_gaps = 0
+    for rows in parts:
+        between = (rows.start[1:] - rows.end[:-1])[np.diff(rows.voice) == 0]
+        voices += rows.voice.max() + 1
+        gaps += np.sum(~np.isnan(between))
+        long_gaps += np.sum(between > _SELECTION_GAP_S)
+    # Most recordings then have a single row, or rows far apart.
+    return bool(gaps < voices / 2 or long_gaps > gaps / 2)
+
+
+def _respell_words(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Spell the words as the token table does, and mark by reason the rows that are no tokens."""
+    written = table["word"].array
+    described = [describe_label(label) for label in written.categories.tolist()]
+    kinds = np.array([label.kind for label in described], np.int8)[written.codes]
+    table["word"] = from_codes([label.word for label in described], written.codes)
+    return {
         exclusions.NOISE: kinds == Kind.NOISE,
         exclusions.UNKNOWN_WORD: kinds == Kind.UNKNOWN,
         exclusions.NO_WORD: kinds > Kind.NOISE,
-        exclusions.UNTIMED: ~(end > start),
+        exclusions.UNTIMED: ~(table["end"] > table["start"]).to_numpy(),
     }
 
 
-def _is_selection(rows: Intervals) -> bool:
-    gaps = (rows.start[1:] - rows.end[:-1])[np.diff(rows.voice) == 0]
-    gaps = gaps[~np.isnan(gaps)]
-    # Most recordings then have a single row, or rows far apart.
-    voices = rows.voice.max() + 1
-    return bool(len(gaps) < voices / 2 or np.median(gaps) > _SELECTION_GAP_S)
+def _add_ids(table: pd.DataFrame, found: Recordings, recording: np.ndarray) -> None:
+    given = table.get("token_id")
+    if given is None or given.eq("").any():
+        names, start = strings(found.names), table["start"].to_numpy()
+        parts = [
+            covariates.token_ids(names, recording[rows], start[rows])
+            for rows in recording_slices(recording)
+        ]
+        ids = pd.Series(column(pa.chunked_array(parts)))
+        table["token_id"] = ids if given is None else given.mask(given.eq(""), ids)
 
 
-def _with_channels(
+def _add_channels(
     table: pd.DataFrame, choice: ChannelChoice, channels: np.ndarray, what: str
-) -> pd.DataFrame:
+) -> None:
     if choice is not None:
         chosen = np.zeros(len(table), np.int32)
         voices = table.groupby(["audio", "speaker"], sort=False).indices
@@ -209,4 +266,3 @@ def _with_channels(
                 "channel. Channels count from 1; if the column means something else, rename it."
             )
         table["channel"] = given.astype(np.int32)
-    return table

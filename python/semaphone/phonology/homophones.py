@@ -1,6 +1,7 @@
 """Finding words that are spelled differently and pronounced alike."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
 
@@ -30,20 +31,28 @@ def find_homophones(
     """
     require_columns(tokens.columns, ["word"], "The token table")
     require_at_least(min_tokens, 1, "The least number of tokens")
-    pronunciations = load_dictionary(dictionary)
     counts = tokens["word"].value_counts()
+    found = sound_alike(counts.index[counts >= min_tokens], dictionary)
+    pairs = [(a, b, phones, counts[a], counts[b]) for a, b, phones in found]
+    types = {"word_a": "str", "word_b": "str", "pronunciation": "str", "n_a": int, "n_b": int}
+    return pd.DataFrame(pairs, columns=list(types)).astype(types)
+
+
+def sound_alike(
+    words: Iterable[str], dictionary: str | Path | Pronunciations | None
+) -> list[tuple[str, str, str]]:
+    """Return the pairs among some words, in alphabetical order, each with its pronunciation."""
+    pronunciations = load_dictionary(dictionary)
     alike = defaultdict(list)
-    for word in sorted(counts.index[counts >= min_tokens]):
+    for word in sorted(words):
         if word.lower() in pronunciations:
             alike[_sound(pronunciations[word.lower()][0])].append(word)
-    pairs = [
-        (a, b, phones, counts[a], counts[b])
-        for (phones, _), words in alike.items()
-        for a, b in combinations(words, 2)
+    return sorted(
+        (a, b, phones)
+        for (phones, _), own in alike.items()
+        for a, b in combinations(own, 2)
         if phones != "spn" and a.lower().replace(".", "") != b.lower().replace(".", "")
-    ]
-    types = {"word_a": "str", "word_b": "str", "pronunciation": "str", "n_a": int, "n_b": int}
-    return pd.DataFrame(sorted(pairs), columns=list(types)).astype(types)
+    )
 
 
 def _sound(phones: tuple[str, ...]) -> tuple[str, tuple[int, ...]]:

@@ -1,8 +1,9 @@
 """Turning a table's text cells into numbers and booleans, and back."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
+import numpy as np
 import pandas as pd
 
 from semaphone.runtime.errors import InputError, SemaphoneWarning
@@ -22,15 +23,18 @@ def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bo
     A column of values like 1,234 is read by the decimal mark that the other columns show, or that
     ``decimal_comma`` suggests. With no such evidence it stays text.
     """
+    # Each distinct cell is looked at once.
+    coded = {name: cells[name].astype("category").array for name in cells if name not in keep}
+    distinct = {name: pd.Series(column.categories, dtype="str") for name, column in coded.items()}
     values = {
         name: _ungrouped(column[~column.isin(_MISSING)].str.replace("\u2212", "-"))
-        for name, column in cells.items()
-        if name not in keep
+        for name, column in distinct.items()
     }
     marks = {name: _decimal_mark(column) for name, column in values.items()}
     shown = {mark for mark in ".," if mark in marks.values()}
     typed = {}
     for name, column in values.items():
+        written = distinct[name]
         if marks[name] == "grouped":
             column = _resolve_grouping(column, shown, decimal_comma)
         elif marks[name] == ",":
@@ -38,14 +42,16 @@ def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bo
         if marks[name] is not None and column.str.fullmatch(_POINT).all():
             whole = len(column) and column.str.fullmatch(r"-?\d{1,18}").all()
             numbers = column.astype("int64[pyarrow]" if whole else "float64[pyarrow]")
-            typed[name] = numbers.astype("int64" if whole else "float64").reindex(cells.index)
+            typed[name] = numbers.astype("int64" if whole else "float64").reindex(written.index)
         elif column.str.lower().isin(list(_BOOLEANS)).all():
             flags = column.str.lower().eq("true")
-            complete = len(flags) == len(cells)
-            typed[name] = flags if complete else flags.astype("boolean").reindex(cells.index)
+            complete = len(flags) == len(written)
+            typed[name] = flags if complete else flags.astype("boolean").reindex(written.index)
         else:
-            typed[name] = cells[name].where(cells[name] != "")
-    return cells.assign(**typed)
+            typed[name] = written.where(written != "")
+    return cells.assign(
+        **{name: column.array.take(coded[name].codes) for name, column in typed.items()}
+    )
 
 
 def _ungrouped(values: pd.Series) -> pd.Series:
@@ -103,8 +109,22 @@ def as_text(column: pd.Series) -> pd.Series:
     return column.astype("str").fillna("")
 
 
+def as_categories(column: pd.Series) -> pd.Categorical:
+    """Return what `as_text` does, with each distinct string held once."""
+    coded = column.astype("category").array
+    return from_codes([*as_text(pd.Series(coded.categories)), ""], coded.codes)
+
+
+def from_codes(labels: Iterable[str | None], codes: np.ndarray) -> pd.Categorical:
+    """Return ``labels[codes]`` as categories. Labels may repeat, or be missing."""
+    merged, distinct = pd.factorize(pd.Index(list(labels), dtype="str"))
+    return pd.Categorical.from_codes(merged.astype(np.int32)[codes], distinct)
+
+
 def as_numbers(column: pd.Series, what: str) -> pd.Series:
     """Return a column as floats, or name its first cell that is no number."""
+    if column.dtype == "float64" and not np.isinf(column).any():
+        return column
     if not pd.api.types.is_numeric_dtype(column):
         column = column.astype("str").where(~column.isin(_MISSING))
     numbers = pd.to_numeric(column, errors="coerce").astype("float64")

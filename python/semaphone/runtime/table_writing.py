@@ -1,5 +1,6 @@
 """Tables out: CSV for people, Arrow for programs."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -12,12 +13,15 @@ from semaphone.runtime.files import atomic_path
 FORMULA_START = r"'*[=+\-@\t\r]"
 
 
-def write_csv(table: pd.DataFrame, path: str | Path, *, separator: str = ",") -> None:
-    """Write UTF-8 CSV in which text stays text when a spreadsheet opens it."""
-    safe = table.apply(_protect) if len(table) else table
-    safe = safe.set_axis(_protect(pd.Series(table.columns, dtype="str")), axis="columns")
-    with atomic_path(path) as scratch:
-        safe.to_csv(scratch, sep=separator, index=False, lineterminator="\n")
+def write_csv(
+    table: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path, *, separator: str = ","
+) -> None:
+    """Write a table, or its parts, as UTF-8 CSV in which text stays text in a spreadsheet."""
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        for number, part in enumerate([table] if isinstance(table, pd.DataFrame) else table):
+            safe = part.apply(_protect) if len(part) else part
+            safe = safe.set_axis(_protect(pd.Series(part.columns, dtype="str")), axis="columns")
+            safe.to_csv(file, sep=separator, index=False, header=not number, lineterminator="\n")
 
 
 def write_arrow(table: pd.DataFrame, path: str | Path) -> None:

@@ -3,11 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from semaphone.corpus import Corpus, drop_repeated_contexts, sample_tokens
-from semaphone.phonology import find_homophones
-from semaphone.runtime.errors import InputError
+from semaphone.corpus import Corpus
+from semaphone.corpus.exclusions import TOO_SHORT
+from semaphone.corpus.packing import by_slices, rows_of
+from semaphone.corpus.selection import mark_repeats, mark_sample
+from semaphone.corpus.tally import Tally
+from semaphone.form.spectrogram import step_sizes_ms
+from semaphone.phonology.homophones import sound_alike
+from semaphone.runtime.errors import InputError, require_columns
+from semaphone.runtime.stages import run_once
 from semaphone.studies.two_groups.method import Method
 from semaphone.studies.two_groups.sample import Record
 
@@ -25,24 +32,29 @@ def choose_homophones(
     dictionary: str | Path | None,
 ) -> tuple[pd.DataFrame, list[WordPair], Record]:
     """Return the sampled tokens, the pairs that have enough of them, and what was left out."""
-    if "phone" in loaded.tokens and loaded.tokens["token_id"].duplicated().any():
+    # The table may have millions of rows, so they are marked, and only the sample is copied.
+    table, tally = loaded.packed, Tally()
+    if "phone" in table and any(part["token_id"].duplicated().any() for part in loaded.parts()):
         raise InputError(
             f"{source} has a row for each phone, and homophones are compared as whole words. "
             "Give a table of words, or compare phones with: contrast --by word --levels A,B."
         )
-    method.check_columns(loaded.tokens)
-    record = Record([loaded.excluded])
-    tokens = record.long_enough(loaded.tokens, method)
-    candidates = named or _find_pairs(tokens, dictionary, min_tokens)
-    said = _of_words(tokens, candidates)
-    tokens = record.keep_rows(said, drop_repeated_contexts(said), "repeated context")
+    method.check_columns(table)
+    require_columns(table.columns, ["context"], "The token table")
+    usable = by_slices(lambda part: step_sizes_ms(part, method.steps) > 0, table)
+    tally.add(table, ~usable, TOO_SHORT)
+    candidates = named or _find_pairs(_count_words(table, usable), dictionary, min_tokens)
+    said = usable & _of_words(table, candidates)
+    repeated = mark_repeats(table, said)
+    tally.add(table, repeated, "repeated context")
+    kept = said & ~repeated
 
-    counts = tokens["word"].value_counts()
+    counts = _count_words(table, kept)
     rare = [pair for pair in candidates if min(counts.get(w, 0) for w in pair) < min_tokens]
     shortfall = "; ".join(
         " and ".join(f"{word!r} has {counts.get(word, 0)}" for word in pair) for pair in rare
     )
-    if rare and (repeats := len(_of_words(said, rare)) - len(_of_words(tokens, rare))):
+    if rare and (repeats := np.sum(repeated & _of_words(table, rare))):
         shortfall += (
             f", once {repeats} in repeated contexts are left out; contrast --by word "
             "--levels A,B would keep those"
@@ -58,12 +70,12 @@ def choose_homophones(
             f"{f' ({shortfall})' if rare else ''}. Lower --min-tokens, name words with --pair, "
             "or give the language's --dictionary."
         )
-    if rare:
-        record.notes.append(f"Too few tokens for a comparison: {shortfall}.")
-    tokens = record.keep_rows(tokens, _of_words(tokens, chosen), "pair has too few tokens")
-    sampled = sample_tokens(tokens, max_tokens, seed=method.seed)
-    tokens = record.keep_rows(tokens, sampled, "not sampled (--max-tokens)")
-    return tokens, chosen, record
+    paired = kept & _of_words(table, chosen)
+    tally.add(table, kept & ~paired, "pair has too few tokens")
+    sampled = mark_sample(table, paired, max_tokens, method.seed)
+    tally.add(table, paired & ~sampled, "not sampled (--max-tokens)")
+    notes = [f"Too few tokens for a comparison: {shortfall}."] if rare else []
+    return rows_of(table, sampled), chosen, Record([loaded.excluded, *tally.tables()], notes)
 
 
 def parse_pairs(pairs: Sequence[str | Sequence[str]]) -> list[WordPair]:
@@ -79,11 +91,17 @@ def parse_pairs(pairs: Sequence[str | Sequence[str]]) -> list[WordPair]:
 
 
 def _find_pairs(
-    tokens: pd.DataFrame, dictionary: str | Path | None, min_tokens: int
+    counts: dict[str, int], dictionary: str | Path | None, min_tokens: int
 ) -> list[WordPair]:
-    found = find_homophones(tokens, dictionary=dictionary, min_tokens=min_tokens)
-    return sorted(zip(found["word_a"], found["word_b"], strict=True))
+    words = sorted(word for word, count in counts.items() if count >= min_tokens)
+    files = [dictionary] if dictionary else []
+    found = run_once(sound_alike, words, dictionary, label="Finding homophones", files=files)
+    return [(a, b) for a, b, _ in found]
 
 
-def _of_words(tokens: pd.DataFrame, pairs: list[WordPair]) -> pd.DataFrame:
-    return tokens[tokens["word"].isin({word for pair in pairs for word in pair})]
+def _count_words(table: pd.DataFrame, marked: np.ndarray) -> dict[str, int]:
+    return table["word"][marked].value_counts().to_dict()
+
+
+def _of_words(table: pd.DataFrame, pairs: list[WordPair]) -> np.ndarray:
+    return table["word"].isin({word for pair in pairs for word in pair}).to_numpy()

@@ -1,5 +1,6 @@
 """``semaphone tokens``."""
 
+from collections import deque
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ from typer import Option
 from semaphone.cli.corpus_options import CorpusArgument
 from semaphone.cli.option_groups import READING, takes
 from semaphone.cli.options import Jobs
-from semaphone.runtime.errors import InputError, require_choice
+from semaphone.runtime.errors import require_choice
 
 
 @takes(READING)
@@ -27,20 +28,27 @@ def tokens(
     **reading: Any,
 ) -> None:
     """Check a corpus, and write its token table."""
+    import pandas as pd
+
     from semaphone.corpus.reading import load_corpus
-    from semaphone.corpus.summary import list_left_out, summarize
+    from semaphone.corpus.summary import checked_parts, summarize
     from semaphone.corpus.table_files import check_outputs, write_table
+    from semaphone.phonology.dictionary import load_dictionary
 
     require_choice(unit, ("word", "phone"), "--unit")
     inputs = [corpus, dictionary, *(reading["metadata"] or [])]
     check_outputs(filter(None, (output, excluded)), filter(None, inputs))
+    pronunciations = load_dictionary(dictionary)
     loaded = load_corpus(corpus, jobs=jobs, **reading)
-    table = loaded.phones if unit == "phone" else loaded.tokens
-    if table.empty:
-        raise InputError(f"{corpus} has no phones. Name their tier with --phone-tier.")
-    left_out = list_left_out(table, loaded.excluded)
-    print(summarize(loaded.tokens, left_out, dictionary, min_tokens))
-    for rows, target in ((table, output), (left_out, excluded)):
-        if target:
-            write_table(rows, target)
-            print(f"Wrote {target}")
+    short: list[pd.DataFrame] = []
+    parts = checked_parts(loaded, unit, corpus, short)
+    if output:
+        write_table(parts, output, loaded.packed)
+    else:
+        deque(parts, maxlen=0)
+    left_out = pd.concat([loaded.excluded, *short], ignore_index=True)
+    if excluded:
+        write_table(iter([left_out]), excluded, left_out)
+    print(summarize(loaded.packed, left_out, pronunciations, min_tokens))
+    for target in filter(None, (output, excluded)):
+        print(f"Wrote {target}")

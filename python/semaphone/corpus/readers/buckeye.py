@@ -24,7 +24,7 @@ def read_buckeye(path: str) -> list[Tier]:
 
 
 def _entries(path: str | Path) -> list[tuple[float, float, list[str]]]:
-    lines, suffix = numbered_lines(path), Path(path).suffix
+    lines, suffix = list(numbered_lines(path)), Path(path).suffix
     header = next((at for at, (_, line) in enumerate(lines) if line == "#"), None)
     if header is None:
         raise MalformedError(f"the {suffix} file has no line '#' to end its header")

@@ -2,16 +2,19 @@
 
 import math
 import re
-import sys
+import zlib
+from array import array
 from collections import defaultdict
 from pathlib import Path
+
+import numpy as np
 
 from semaphone.corpus.readers.fields import number, numbered_lines
 from semaphone.corpus.tiers import MalformedError, Tier
 from semaphone.phonology.phones import without_position
 
-# One recording's rows of start, end, label and confidence, by channel and speaker.
-Sides = dict[tuple[str, str], list[tuple]]
+# One recording's rows by channel and speaker. A file may hold millions, so they are compressed.
+Sides = dict[tuple[str, str], np.ndarray]
 
 _PHONE_NAME = re.compile(r"(^|[._-])(phones?|phonemes?|phn)([._-]|$)", re.IGNORECASE)
 # NeMo's aligner writes these folders beside "words", with the same file names.
@@ -29,7 +32,7 @@ def read_ctm(path: str) -> list[Tier]:
         rows: dict[str, list[tuple]] = defaultdict(list)
         for name, sides in recordings.items():
             for side, own in sides.items():
-                rows[_speaker(name, side, sides) or name] += [(*row, name) for row in own]
+                rows[_speaker(name, side, sides) or name] += [(*row, name) for row in _rows(own)]
         extras = ["confidence", "recording"]
         tiers = [Tier.of_rows(kind, own, extras, speaker=who) for who, own in rows.items()]
     if kind == "phones":
@@ -45,8 +48,10 @@ def holds_other_units(path: str) -> bool:
 
 def read_ctm_recordings(path: str) -> tuple[str, dict[str, Sides]]:
     """Return whether a file holds "words" or "phones", and each recording's rows."""
-    recordings: dict[str, Sides] = defaultdict(lambda: defaultdict(list))
-    labels = set()
+    found: dict[tuple[str, str, str], tuple[array, list[str]]] = defaultdict(
+        lambda: (array("d"), [])
+    )
+    labels: dict[str, str] = {}
     other_reading = False
     for at, line in numbered_lines(path):
         fields, where = line.partition(";;")[0].split(), f"line {at}"
@@ -63,11 +68,25 @@ def read_ctm_recordings(path: str) -> tuple[str, dict[str, Sides]]:
                 start = number(fields[2], where)
                 end = round(start + number(fields[3], where), 9)
             score, _, speaker = [*fields[5:], "NA", "NA", "NA"][:3]
-            confidence = None if score.lower() in _NOT_GIVEN else number(score, where)
+            confidence = math.nan if score.lower() in _NOT_GIVEN else number(score, where)
             speaker = "" if speaker.lower() in _NOT_GIVEN else speaker
-            labels.add(label := sys.intern(fields[4]))
-            recordings[fields[0]][fields[1], speaker].append((start, end, label, confidence))
-    return _kind(Path(path), labels), dict(recordings)
+            numbers, written = found[fields[0], fields[1], speaker]
+            numbers.extend((start, end, confidence))
+            written.append(labels.setdefault(fields[4], fields[4]))
+    recordings: dict[str, Sides] = {}
+    for (name, channel, speaker), (numbers, written) in found.items():
+        content = " ".join(written).encode() + b"\n" + numbers.tobytes()
+        rows = np.frombuffer(zlib.compress(content, 1), np.uint8)
+        recordings.setdefault(name, {})[channel, speaker] = rows
+    return _kind(Path(path), set(labels)), recordings
+
+
+def _rows(compressed: np.ndarray) -> list[tuple]:
+    """Return each line's start, end, label and confidence."""
+    written, _, content = zlib.decompress(compressed.data).partition(b"\n")
+    numbers = array("d", content)
+    scores = (None if math.isnan(score) else score for score in numbers[2::3])
+    return list(zip(numbers[::3], numbers[1::3], written.decode().split(), scores, strict=True))
 
 
 def _kind(path: Path, labels: set[str]) -> str:
@@ -86,7 +105,8 @@ def ctm_tiers(kind: str, recording: str, sides: Sides) -> list[Tier]:
     """Return a tier for each channel and speaker of one recording."""
     channels = {channel for channel, _ in sides}
     tiers = []
-    for side, rows in sorted(sides.items()):
+    for side in sorted(sides):
+        rows = _rows(sides[side])
         channel = _CHANNELS.get(side[0].upper(), 0) + (side[0] == "1" and "0" in channels)
         # Tools write 1 or A for every recording, so the first channel alone chooses none.
         if channel == len(channels) == 1:

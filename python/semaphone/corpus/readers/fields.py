@@ -1,16 +1,18 @@
 """What the readers of line-based and JSON formats share."""
 
 import math
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from semaphone.corpus.tiers import ALIGNMENT_LIMIT_MB, MalformedError
 from semaphone.runtime.text_files import read_text
 
 
-def numbered_lines(path: str | Path) -> list[tuple[int, str]]:
+def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
     """Return a file's lines that are not blank, each with its number."""
-    lines = read_text(path, limit_mb=ALIGNMENT_LIMIT_MB).split("\n")
-    return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
+    lines = re.finditer(".*\n?", read_text(path, limit_mb=ALIGNMENT_LIMIT_MB))
+    return ((number, text) for number, line in enumerate(lines, 1) if (text := line[0].strip()))
 
 
 def number(value: object, where: str) -> float:

@@ -1,0 +1,101 @@
+"""The recordings that a token table names."""
+
+import os
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from semaphone.corpus import exclusions
+from semaphone.corpus.audio import AudioInfo, audio_info, header_cost
+from semaphone.corpus.batching import FILE_BYTES, UnsettledError, batches, read_batches
+from semaphone.corpus.discovery import folder_speakers, recording_name
+from semaphone.runtime.errors import InputError
+
+# A recording's header, or what is wrong with it, or None if there is no such file.
+_Header = AudioInfo | str | None
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """Facts about each recording, in the order of their names, as in a folder."""
+
+    paths: list[str]
+    names: list[str]
+    speakers: list[str]
+    absent: np.ndarray
+    damaged: np.ndarray
+    duration: np.ndarray
+    sample_rate: np.ndarray
+    channels: np.ndarray
+    unreadable: pd.DataFrame
+
+
+def find_listed(
+    audio: pd.Categorical, base: Path, jobs: int | None
+) -> tuple[Recordings, np.ndarray]:
+    """Read the headers of the files in a column ``audio``, and say which each row names."""
+    used = np.flatnonzero(np.bincount(audio.codes))
+    written = [_absolute(path, str(base)) for path in audio.categories[used].tolist()]
+    tasks = list(batches(sorted(set(written)), lambda path: (path, FILE_BYTES + header_cost(path))))
+    results = read_batches(_headers, tasks, label="Checking the recordings", files=list, jobs=jobs)
+    headers = dict(zip(chain(*tasks), chain(*results), strict=True))
+    # A row that names no recording, such as a total, must not change the others' names.
+    present = [path for path, header in headers.items() if header is not None]
+    named = dict.fromkeys(headers, "") | dict(zip(present, _names(present), strict=True))
+    paths = sorted(headers, key=named.__getitem__)
+    names, found = [named[path] for path in paths], [headers[path] for path in paths]
+    infos = [one if isinstance(one, AudioInfo) else AudioInfo(1, 0, 0) for one in found]
+    damaged = np.array([isinstance(one, str) for one in found])
+    recordings = Recordings(
+        paths,
+        names,
+        folder_speakers(names),
+        absent=np.array([one is None for one in found]),
+        damaged=damaged,
+        duration=np.where(damaged, np.inf, [info.duration for info in infos]),
+        sample_rate=np.array([info.sample_rate for info in infos], np.int32),
+        channels=np.array([info.channels for info in infos], np.int32),
+        unreadable=exclusions.files_aside(
+            (exclusions.UNREADABLE, path, one)
+            for path, one in zip(paths, found, strict=True)
+            if isinstance(one, str)
+        ),
+    )
+    numbers = np.zeros(len(audio.categories), np.int32)
+    numbers[used] = pd.Index(paths).get_indexer(written)
+    return recordings, numbers[audio.codes]
+
+
+def _absolute(written: str, base: str) -> str:
+    # A Path for each of many files is slow.
+    if os.sep == "/" and "\\" in written and not Path(base, written).exists():
+        written = written.replace("\\", "/")
+    return os.path.normpath(os.path.join(base, os.path.expanduser(written)))  # noqa: PTH111, PTH118
+
+
+def _names(paths: list[str]) -> list[str]:
+    root = os.path.commonpath(set(map(os.path.dirname, paths)) or [""])
+    stems = (os.path.splitext(path[len(root) :].lstrip(os.sep))[0] for path in paths)  # noqa: PTH122
+    names = [recording_name(stem.replace(os.sep, "/")) for stem in stems]
+    if len(set(names)) < len(names):
+        return [name + Path(path).suffix for name, path in zip(names, paths, strict=True)]
+    return names
+
+
+def _headers(paths: list[str]) -> list[_Header]:
+    headers = list(map(_header, paths))
+    if not all(isinstance(header, AudioInfo) for header in headers):
+        raise UnsettledError(headers)
+    return headers
+
+
+def _header(path: str) -> _Header:
+    if not os.path.isfile(path):  # noqa: PTH113
+        return None
+    try:
+        return audio_info(path)
+    except InputError as error:
+        return str(error)
