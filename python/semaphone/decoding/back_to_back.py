@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from semaphone.decoding.backend import Backend
 from semaphone.decoding.decoders import fit_decoders
-from semaphone.decoding.epochs import Epochs, as_epochs, as_features
+from semaphone.decoding.epochs import Epochs, as_epochs, as_features, by_time
 from semaphone.decoding.halves import draw_halves
 from semaphone.decoding.references import USUAL, find_references, sparsest_references, summands
-from semaphone.decoding.scoring import DEPENDENT, held_out_auc, score_decoders
+from semaphone.decoding.scoring import held_out_auc, score_decoders
+from semaphone.decoding.second_stage import DEPENDENT, SecondStage
 from semaphone.runtime.errors import InputError, SemaphoneWarning, require_choice
 
 
@@ -41,7 +43,7 @@ class BackToBack(BaseEstimator):
             take their place if that explains the scores with clearly fewer features.
         seed: Seed of the splits.
         jobs: Cores to use; all by default.
-        device: A torch device for the decompositions and the scoring; NumPy by default.
+        device: A torch device, or ``"cpu"``; the best available by default.
 
     Attributes:
         scores_: (times, features). NaN for a reference or a constant feature.
@@ -90,15 +92,16 @@ class BackToBack(BaseEstimator):
         """Fit and score.
 
         Args:
-            X: (epochs, channels, times): an array, a memory map, ``Windows`` or MNE epochs.
+            X: (epochs, channels, times): an array, ``Windows``, MNE epochs, a tensor on a GPU, or a
+                memory map, which is never loaded whole.
             Y: (epochs, features): an array or a data frame.
             groups: Labels, such as recordings, whose epochs always fall in one half.
             train: A mask of the only epochs that decoders may learn from.
         """
         require_choice(self.dependent, DEPENDENT, "dependent")
-        epochs = as_epochs(X)
+        epochs = by_time(X)
         features = as_features(Y, epochs.shape[0])
-        self._shape = epochs.shape
+        self._shape = tuple(epochs.shape)
         halves = draw_halves(
             len(features), self.n_splits, groups=groups, split=self.split, seed=self.seed
         )
@@ -106,11 +109,10 @@ class BackToBack(BaseEstimator):
             epochs,
             features.to_numpy(),
             halves,
+            Backend(self.device, self.jobs),
             rows=self._mask(train),
             alphas=self.alphas,
             alpha_search=self.alpha_search,
-            jobs=self.jobs,
-            device=self.device,
         )
         self.n_splits_, self.alphas_ = len(halves.train), self.decoders_.alphas.T
         self._choose_references(epochs, features)
@@ -128,31 +130,32 @@ class BackToBack(BaseEstimator):
         Returns (times, features), or (train, test, features) with ``generalize``. Features that
         are constant or dependent within the subset get NaN.
         """
-        epochs, features = self._fitted_data(X, Y)
-        return score_decoders(
-            self.decoders_,
-            epochs,
-            features * self._kept,
-            rows=self._mask(rows),
-            kind="generalized" if generalize else "diagonal",
-            ridge=self.second_alpha,
-            share_credit=self.dependent == "pseudoinverse",
-            device=self.device,
-        )
+        epochs = by_time(X)
+        features = self._fitted_features(epochs, Y) * self._kept
+        kind = "generalized" if generalize else "diagonal"
+        return self._score(epochs, features, self._mask(rows), kind, self.second_alpha)
 
     def auc(self, X: Any, Y: Any) -> np.ndarray:
         """Return the decoders' held-out area under the ROC curve, (times, features).
 
         It holds no other feature constant, and is NaN for features that are not binary.
         """
-        epochs, features = self._fitted_data(X, Y)
+        epochs = as_epochs(X)
+        features = self._fitted_features(epochs, Y)
         return held_out_auc(self.decoders_, epochs, features)
+
+    def _score(
+        self, epochs: Epochs, Y: np.ndarray, rows: np.ndarray | None, kind: str, ridge: float
+    ) -> np.ndarray:
+        stage = SecondStage(self.decoders_, np.arange(Y.shape[1]), subsets=[rows], kind=kind)
+        share_credit, backend = self.dependent == "pseudoinverse", Backend(self.device, self.jobs)
+        return score_decoders([stage], epochs, Y, backend, ridge, share_credit)[0][0]
 
     def _choose_references(self, epochs: Epochs, features: pd.DataFrame) -> None:
         sums, self._kept = find_references(features, self.references), np.ones(features.shape[1])
         if self.dependent == "reference" and not sums.empty:
             Y = features.to_numpy() * ~features.columns.isin(sums.columns)
-            crossed = score_decoders(self.decoders_, epochs, Y, kind="crossed", device=self.device)
+            crossed = self._score(epochs, Y, None, "crossed", 0)
             sums = sparsest_references(sums, crossed.mean(axis=0))
             # A column of zeros is neither held constant nor scored.
             self._kept[features.columns.isin(sums.columns)] = 0
@@ -160,13 +163,12 @@ class BackToBack(BaseEstimator):
         if self.references_:
             warnings.warn(self._dependence(), SemaphoneWarning, stacklevel=3)
 
-    def _fitted_data(self, X: Any, Y: Any) -> tuple[Epochs, np.ndarray]:
+    def _fitted_features(self, epochs: Epochs, Y: Any) -> np.ndarray:
         check_is_fitted(self)
-        epochs = as_epochs(X)
         features = as_features(Y, epochs.shape[0]).to_numpy()
         if epochs.shape != self._shape or features.shape[1] != len(self._kept):
             raise InputError("Give the X and Y that were fitted, and choose epochs with a mask.")
-        return epochs, features
+        return features
 
     def _mask(self, rows: ArrayLike | None) -> np.ndarray | None:
         if rows is None:

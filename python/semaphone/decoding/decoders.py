@@ -1,7 +1,8 @@
 """The first stage of back-to-back regression: a ridge decoder per split, time and feature.
 
 Sums of products are taken once per block, and a training half is a sum of blocks. One
-eigendecomposition per half and time then serves every feature and every penalty.
+eigendecomposition per half and time then serves every feature and every penalty. The code is
+the same for NumPy and torch, whose arrays are typed ``Any``.
 """
 
 from dataclasses import dataclass
@@ -10,17 +11,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from semaphone.decoding.epochs import Epochs, pieces, read_epochs, typical_level
+from semaphone.decoding.backend import Backend
+from semaphone.decoding.epochs import Epochs, float_type, pieces, read_epochs, typical_level
 from semaphone.decoding.halves import Halves
-from semaphone.decoding.products import Backend
+from semaphone.decoding.scratch import scratch_array
 from semaphone.runtime.errors import InputError, require_choice
-from semaphone.runtime.executor import parallel_map
 from semaphone.stats.ridge import RANK_TOLERANCE
 
 ALPHAS = np.logspace(-5, 5, 20)
 ALPHA_SEARCHES = ("gcv", "loo")
-_TIMES_AT_ONCE = 4
-_SPLITS_AT_ONCE = 20
+# On the processor, this many halves stay in its cache.
+_SPLITS_AT_ONCE = 5
+_ROWS_AT_ONCE = 1024
 _FLAT = 1e-12
 
 
@@ -47,12 +49,11 @@ def fit_decoders(
     X: Epochs,
     Y: np.ndarray,
     halves: Halves,
+    backend: Backend,
     *,
     rows: np.ndarray | None = None,
     alphas: ArrayLike | None = None,
     alpha_search: str = "gcv",
-    jobs: int | None = None,
-    device: str | None = None,
 ) -> Decoders:
     """Minimize ``|y - Xg|^2 + alpha |g|^2`` on each standardized training half.
 
@@ -62,110 +63,115 @@ def fit_decoders(
     penalties = ALPHAS if alphas is None else np.sort(np.ravel(alphas).astype(float))
     if not len(penalties) or not (np.isfinite(penalties) & (penalties > 0)).all():
         raise InputError(f"alphas must be one or more numbers above zero, not {alphas!r}.")
-    backend, (_, n_channels, n_times) = Backend(device), X.shape
-    members, level, Y = halves.members(rows), typical_level(X), Y - Y.mean(axis=0)
-    shape = (Y.shape[1], n_times, len(halves.train))
-    weights = np.empty((*shape, n_channels), np.result_type(X.dtype, np.float32))
+    (_, n_channels, n_times), n_splits = X.shape, len(halves.train)
+    members, Y = halves.members(rows), Y - Y.mean(axis=0)
+    shape = (Y.shape[1], n_times, n_splits)
+    # Writing to a file would take a GPU longer than its sums do.
+    weights = (np.zeros if backend.device else scratch_array)((*shape, n_channels), float_type(X))
     chosen = np.empty(shape)
-    squares = np.array([np.sum(Y[block] ** 2, axis=0) for block in members])
+    squares = halves.train @ np.array([np.sum(Y[block] ** 2, axis=0) for block in members])
+    at_once = n_splits if backend.device else _SPLITS_AT_ONCE
 
-    def fit_times(first: int) -> None:
-        times = slice(first, first + _TIMES_AT_ONCE)
-        for time, products in enumerate(block_products(X, Y, members, times, level), first):
-            for splits in pieces(np.arange(len(halves.train)), _SPLITS_AT_ONCE):
-                half = _Spectra(products, squares, halves.train[splits], backend)
-                if alpha_search == "gcv":
-                    errors = half.generalized_errors(penalties)
-                else:
-                    x = read_epochs(X, np.arange(len(Y)), slice(time, time + 1))[:, 0]
-                    used = halves.train[splits][:, halves.blocks] & (True if rows is None else rows)
-                    errors = half.leave_one_out_errors(penalties, x, Y, used)
-                best = penalties[errors.argmin(axis=1)]
-                chosen[:, time, splits] = best.T
-                weights[:, time, splits] = half.solve(best).transpose(2, 0, 1)
+    def fit_times(part: Epochs, times: slice) -> None:
+        products, grid = block_products(part, Y, members, backend), backend.put(penalties)
+        for splits in (slice(first, first + at_once) for first in range(0, n_splits, at_once)):
+            half = _Spectra(products, squares[splits], halves.train[splits], backend)
+            if alpha_search == "gcv":
+                errors = half.generalized_errors(grid)
+            else:
+                used = halves.train[splits][:, halves.blocks] & (True if rows is None else rows)
+                errors = half.leave_one_out_errors(grid, part, Y, used)
+            best = grid[errors.argmin(axis=-2)]
+            chosen[:, times, splits] = backend.get(best).transpose(2, 0, 1)
+            solved = backend.xp.moveaxis(half.solve(best), -1, 0)
+            weights[:, times, splits] = backend.get(solved, weights.dtype)
 
-    parallel_map(fit_times, range(0, n_times, _TIMES_AT_ONCE), label="Fitting decoders", jobs=jobs)
+    width = 1 + n_channels
+    held = (len(members) + 5 * min(at_once, n_splits)) * width * (width + Y.shape[1])
+    backend.over_times(fit_times, X, 8 * (held + 2 * _ROWS_AT_ONCE * width), "Fitting decoders")
     return Decoders(weights, chosen, halves)
 
 
-def block_products(
-    X: Epochs, Y: np.ndarray, members: list[np.ndarray], times: slice, level: np.ndarray
-) -> np.ndarray:
+def block_products(X: Epochs, Y: np.ndarray, members: list[np.ndarray], backend: Backend) -> Any:
     """Return ``[1 X]'[1 X Y]`` as (times, blocks, 1 + channels, 1 + channels + features)."""
-    n_times, width = len(level[times]), 1 + X.shape[1]
-    products = np.zeros((n_times, len(members), width, width + Y.shape[1]))
-    for block, block_rows in enumerate(members):
-        for rows in pieces(block_rows, 1024):
-            design = np.ones((n_times, len(rows), width))
-            design[..., 1:] = read_epochs(X, rows, times).transpose(1, 0, 2)
-            design[..., 1:] -= level[times, None]
+    xp, n_times, width = backend.xp, X.shape[2], 1 + X.shape[1]
+    level, targets = backend.put_floats(typical_level(X))[:, None], backend.put_floats(Y)
+    floats = {"dtype": xp.float64, "device": backend.device}
+    products = xp.zeros((n_times, len(members), width, width + Y.shape[1]), **floats)
+    for block, block_rows in enumerate(backend.put_rows(members)):
+        for rows in pieces(block_rows, _ROWS_AT_ONCE):
+            design = xp.ones((n_times, len(rows), width), **floats)
+            xp.subtract(read_epochs(X, rows).swapaxes(0, 1), level, out=design[..., 1:])
             products[:, block, :, :width] += design.mT @ design
-            products[:, block, :, width:] += design.mT @ Y[rows]
-    if not np.isfinite(products).all():
+            products[:, block, :, width:] += design.mT @ targets[rows]
+    if not xp.isfinite(products[:, :, 0]).all():
         raise InputError("X has missing or infinite values. Leave out those epochs or channels.")
     return products
 
 
-def standardized_products(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def standardized_products(sums: Any) -> tuple[Any, Any, Any]:
     """Turn summed ``block_products`` into X'X and X'Y of z-scored channels, and 1 / SD.
 
     Flat channels get zeros.
     """
     width = sums.shape[-2]
-    count = np.maximum(sums[..., :1, :1], 1)
-    centred = sums[..., 1:, 1:] - sums[..., 1:, :1] / count * sums[..., :1, 1:]
-    spread = centred.diagonal(axis1=-2, axis2=-1)
-    varies = spread > _FLAT * sums.diagonal(axis1=-2, axis2=-1)[..., 1:]
-    scale = np.sqrt(count[..., 0] / np.where(varies, spread, np.inf))
+    count = sums[..., :1, :1].clip(min=1)
+    centred = sums[..., 1:, :1] / -count * sums[..., :1, 1:]
+    centred += sums[..., 1:, 1:]
+    spread = centred.diagonal(0, -2, -1)
+    varies = spread > _FLAT * sums.diagonal(0, -2, -1)[..., 1:]
+    scale = (count[..., 0] / (spread * varies + ~varies)) ** 0.5 * varies
     centred *= scale[..., None]
-    return centred[..., : width - 1] * scale[..., None, :], centred[..., width - 1 :], scale
+    centred[..., : width - 1] *= scale[..., None, :]
+    return centred[..., : width - 1], centred[..., width - 1 :], scale
 
 
 class _Spectra:
-    """The eigendecompositions of a batch of training halves at one time."""
+    """The eigendecompositions of some training halves. Arrays begin with (times, splits)."""
 
     def __init__(
-        self, products: np.ndarray, squares: np.ndarray, train: np.ndarray, backend: Backend
+        self, products: Any, squares: np.ndarray, train: np.ndarray, backend: Backend
     ) -> None:
-        self.backend, mask = backend, train.astype(float)
-        sums = np.tensordot(mask, products, 1)
-        self.count = np.maximum(sums[:, :1, 0], 1)
-        self.total = mask @ squares - sums[:, 0, sums.shape[1] :] ** 2 / self.count
+        self.backend, (n_times, n_blocks, width, _) = backend, products.shape
+        sums = backend.put_floats(train) @ products.reshape(n_times, n_blocks, -1)
+        sums = sums.reshape(n_times, len(train), width, -1)
+        self.count = sums[..., :1, 0].clip(min=1)
+        self.total = backend.put(squares) - sums[..., 0, width:] ** 2 / self.count
         gram, cross, self.scale = standardized_products(sums)
-        values, self.vectors = backend.xp.linalg.eigh(backend.put(gram))
-        values = backend.get(values)
-        present = values > RANK_TOLERANCE * values[:, -1:]
+        values, self.vectors = backend.xp.linalg.eigh(gram)
+        present = values > RANK_TOLERANCE * values[..., -1:]
         self.values = values * present
-        self.rotated = backend.get(self.vectors.mT @ backend.put(cross)) * present[..., None]
+        self.rotated = self.vectors.mT @ cross * present[..., None]
 
-    def generalized_errors(self, alphas: np.ndarray) -> np.ndarray:
-        """Return RSS / (n - df)^2 as (splits, alphas, features)."""
-        values, alpha = self.values[:, None], alphas[:, None]
+    def generalized_errors(self, alphas: Any) -> Any:
+        """Return RSS / (n - df)^2 as (times, splits, alphas, features)."""
+        values, alpha = self.values[..., None, :], alphas[:, None]
         explained = ((values + 2 * alpha) / (values + alpha) ** 2) @ self.rotated**2
-        freedom = self.count - 1 - np.sum(values / (values + alpha), axis=2)
-        errors = (self.total[:, None] - explained) / np.maximum(freedom, 1)[..., None] ** 2
+        freedom = self.count - 1 - (values / (values + alpha)).sum(axis=-1)
+        errors = (self.total[..., None, :] - explained) / freedom.clip(min=1)[..., None] ** 2
         # Near interpolation this estimate fails, above all for overlapping epochs, and the
         # decoders that it then picks have huge weights.
-        errors[:, :-1][freedom[:, :-1] < self.count / 2] = np.inf
+        too_free = (freedom < self.count / 2) & (alphas < alphas[-1])
+        return self.backend.xp.where(too_free[..., None], np.inf, errors)
+
+    def leave_one_out_errors(self, alphas: Any, X: Epochs, Y: np.ndarray, used: np.ndarray) -> Any:
+        """Return the summed squared leave-one-out errors as (times, splits, alphas, features)."""
+        backend = self.backend
+        errors = backend.put(np.zeros((X.shape[2], len(used), len(alphas), Y.shape[1])))
+        for split in np.flatnonzero(used.sum(axis=1) > 1).tolist():
+            rows = backend.put(np.flatnonzero(used[split]))
+            targets = backend.put(Y[used[split]] - Y[used[split]].mean(axis=0))
+            for time in range(X.shape[2]):
+                at = time, split
+                inputs = backend.put_floats(read_epochs(X, rows, slice(time, time + 1))[:, 0])
+                scores = (inputs - inputs.mean(axis=0)) * self.scale[at] @ self.vectors[at]
+                inverse = 1 / (self.values[at] + alphas[:, None])
+                leverage = 1 / len(scores) + inverse @ (scores**2).T
+                fitted = scores @ (inverse[..., None] * self.rotated[at])
+                errors[at] = (((targets - fitted) / (1 - leverage[..., None])) ** 2).sum(axis=1)
         return errors
 
-    def leave_one_out_errors(
-        self, alphas: np.ndarray, x: np.ndarray, Y: np.ndarray, used: np.ndarray
-    ) -> np.ndarray:
-        """Return the summed squared leave-one-out errors as (splits, alphas, features)."""
-        errors = np.zeros((len(used), len(alphas), Y.shape[1]))
-        for split in np.flatnonzero(used.sum(axis=1) > 1):
-            inputs, targets = x[used[split]].astype(float), Y[used[split]]
-            scores = (inputs - inputs.mean(axis=0)) * self.scale[split]
-            scores = scores @ self.backend.get(self.vectors[split])
-            inverse = 1 / (self.values[split] + alphas[:, None])
-            leverage = 1 / len(scores) + inverse @ (scores**2).T
-            fitted = scores @ (inverse[..., None] * self.rotated[split])
-            left_out = (targets - targets.mean(axis=0) - fitted) / (1 - leverage[..., None])
-            errors[split] = np.sum(left_out**2, axis=1)
-        return errors
-
-    def solve(self, alphas: np.ndarray) -> Any:
-        """Return (splits, channels, features) for a penalty per split and feature."""
-        shrunk = self.rotated / (self.values[..., None] + alphas[:, None])
-        return self.backend.get(self.vectors @ self.backend.put(shrunk)) * self.scale[..., None]
+    def solve(self, alphas: Any) -> Any:
+        """Return (times, splits, channels, features), given a penalty for each but the channels."""
+        shrunk = self.rotated / (self.values[..., None] + alphas[..., None, :])
+        return self.vectors @ shrunk * self.scale[..., None]

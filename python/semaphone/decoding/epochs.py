@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semaphone.decoding import scratch
 from semaphone.runtime.errors import InputError
 
 EPOCH_MS = (-200, 600)
+_EPOCHS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,46 @@ def as_epochs(X: Any) -> Epochs:
     """Take (epochs, channels, times) as an array, a memory map, ``Windows`` or MNE epochs."""
     if isinstance(X, Windows):
         return X
-    epochs = X.get_data(picks="data") if hasattr(X, "get_data") else np.asarray(X)
+    if hasattr(X, "get_data"):
+        rows = pieces(np.arange(len(X.drop_bad(verbose="error"))), _EPOCHS_AT_ONCE)
+        parts = (X.get_data("data", part, verbose="error") for part in rows)
+        X = scratch.stacked_rows(parts) if rows else []
+    epochs = np.asarray(X.cpu() if is_on_gpu(X) else X)
     if epochs.ndim != 3 or not epochs.size or epochs.dtype.kind not in "fiu":
         raise InputError(
             f"X must hold numbers of shape (epochs, channels, times), not {epochs.dtype} of shape "
             f"{epochs.shape}. For a single time, give X[:, :, None]."
         )
     return epochs
+
+
+def by_time(X: Any) -> Epochs:
+    """Take epochs as `as_epochs` does, for work that passes over them a few times at a time.
+
+    A tensor stays on its GPU. A large memory map is copied to a file in the order of time, as each
+    pass would otherwise read all of it.
+    """
+    if is_on_gpu(X) and X.ndim == 3 and X.numel():
+        return X.detach()
+    epochs = as_epochs(X)
+    on_disk = isinstance(X, np.memmap) or hasattr(X, "get_data")
+    if isinstance(epochs, Windows) or not on_disk or epochs.nbytes <= scratch.IN_MEMORY_BYTES:
+        return epochs
+    n_epochs, n_channels, n_times = epochs.shape
+    copy = scratch.scratch_array((n_times, n_epochs, n_channels), epochs.dtype).transpose(1, 2, 0)
+    for first in range(0, n_epochs, _EPOCHS_AT_ONCE):
+        copy[first : first + _EPOCHS_AT_ONCE] = epochs[first : first + _EPOCHS_AT_ONCE]
+    return copy
+
+
+def is_on_gpu(X: Any) -> bool:
+    """Tell whether this is a tensor outside the processor's memory, without importing torch."""
+    return not getattr(X, "is_cpu", True)
+
+
+def float_type(X: Epochs) -> type[np.floating]:
+    """Return the type in which what follows from the epochs is kept."""
+    return np.float64 if X.dtype.itemsize > 4 else np.float32
 
 
 def as_features(Y: Any, n_epochs: int) -> pd.DataFrame:
@@ -89,15 +124,15 @@ def read_epochs(X: Epochs, rows: np.ndarray, times: slice | np.ndarray = slice(N
     if isinstance(X, Windows):
         return X.signal[X.onsets[rows, None] + X.offsets[times]]
     picked = X[rows, :, times] if isinstance(times, slice) else X[rows][:, :, times]
-    return picked.transpose(0, 2, 1)
+    return picked.swapaxes(1, 2)
 
 
 def typical_level(X: Epochs) -> np.ndarray:
     """Return (times, channels) near the mean. Sums of products keep their precision without it."""
     rows = np.linspace(0, X.shape[0] - 1, min(X.shape[0], 31)).astype(int)
-    return read_epochs(X, rows).mean(axis=0)
+    return (read_epochs(X, rows) / len(rows)).sum(axis=0)
 
 
-def pieces(rows: np.ndarray, most: int = 256) -> list[np.ndarray]:
+def pieces(rows: Any, most: int = 256) -> list[Any]:
     """Cut row numbers into pieces that are small enough to read at once."""
     return [rows[start : start + most] for start in range(0, len(rows), most)]

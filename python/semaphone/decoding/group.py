@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,7 @@ from semaphone.decoding.units import GENERALIZED, POSITIONS, SUBSETS, TRANSFER, 
 from semaphone.stats.clusters import cluster_test, one_sample_t
 
 _MATRIX_PERMUTATIONS = 1000
-# Listeners hear one story, so what the covariates miss of its chance correlations is alike in all
-# of them, and becomes significant however small it is. These analyses must exceed the margin.
-_FLOORED = ("family", "feature", "group", "shifted")
+_EDGES = "P1 - P-1: phonetic"
 
 
 class GroupTests:
@@ -22,6 +21,11 @@ class GroupTests:
 
     ``curves`` has the mean time courses, ``clusters`` their clusters, ``decoding`` a verdict for
     each, and ``comparisons`` the tests of single numbers.
+
+    Units share a language, and listeners a story, so what the covariates miss of its correlations
+    is alike in all of them, and becomes significant however small it is. Every test is therefore
+    of the excess over a floor. A test of a peak, width or angle has a p-value no lower than that of
+    the scores that it summarizes.
     """
 
     def __init__(
@@ -31,6 +35,7 @@ class GroupTests:
         self.floors: dict[str, float] = {}
         self.features, self.n_permutations, self.seed = features, n_permutations, seed
         self.parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self.p_values: dict[tuple[str, str, str], float] = {}
         self.arrays: dict[str, np.ndarray] = {}
         self._kept: dict[str, dict[str, np.ndarray]] = {}
 
@@ -41,10 +46,7 @@ class GroupTests:
 
         ``evoked`` is the score of elapsed time, which measures the response to any phoneme.
         """
-        scores = pd.DataFrame(units["scores"].reshape(len(units["scores"]), -1), dtype=float)
-        # Less three standard errors, so that a merely noisy feature does not set the floor.
-        strongest = max(evoked, (scores.mean() - 3 * scores.sem()).max())
-        self.floors[signal] = float(self.margin * strongest)
+        self.floors[signal] = self.floor_of(units["scores"], evoked)
         self.signal, self.times, self._kept[signal] = signal, times, {}
         self.arrays |= {f"{signal}_times": times, f"{signal}_scores": units["scores"]}
         # A story's own error relates to a listener's as the response does to the noise.
@@ -53,6 +55,12 @@ class GroupTests:
         self._time_courses(units)
         self._generalization(units["generalization"])
         self._contrasts(dict(zip(SUBSETS, units["subsets"].swapaxes(0, 1), strict=True)))
+
+    def floor_of(self, scores: np.ndarray, evoked: float = 0.0) -> float:
+        """Return the margin's share of the strongest of (units, times, features)."""
+        table = pd.DataFrame(scores.reshape(len(scores), -1), dtype=float)
+        # Less three standard errors, so that a merely noisy feature does not set the floor.
+        return float(self.margin * max(evoked, (table.mean() - 3 * table.sem()).max()))
 
     def compare_signals(self) -> None:
         """Contrast the brain with the sound."""
@@ -73,19 +81,22 @@ class GroupTests:
                 self._comparison(f"{name}: brain, sound", n=len(a) + len(b), **row)
         self.paired("overlap, across positions: brain, sound", brain["overlap"], sound["overlap"])
         lags = brain["peaks"] - sound["mean peaks"][:, None]
-        self.paired("peak's lag behind the sound (ms): P1, P-1", *lags)
+        differ = min(self.p_values.get((s, "contrast", _EDGES), 1.0) for s in ("sound", "brain"))
+        self.paired("peak's lag behind the sound (ms): P1, P-1", *lags, least_p=differ)
 
-    def paired(self, measure: str, a: np.ndarray, b: np.ndarray) -> None:
+    def paired(self, measure: str, a: np.ndarray, b: np.ndarray, least_p: float = 0.0) -> None:
         """Add a paired t-test of the units that have both values."""
         both = ~np.isnan(a - b)
         if (n := int(both.sum())) > 1:
             t = float(one_sample_t((a - b)[both]))
             row = {"a": a[both].mean(), "b": b[both].mean(), "statistic": t}
-            self._comparison(measure, n=n, p_value=2 * stats.t.sf(abs(t), n - 1), **row)
+            p_value = max(2 * stats.t.sf(abs(t), n - 1), least_p if self.margin else 0.0)
+            self._comparison(measure, n=n, p_value=p_value, **row)
 
-    def add_overlap(self, matrices: np.ndarray, noise: float = 0.0) -> np.ndarray:
+    def add_overlap(self, matrices: np.ndarray, floor: float, noise: float = 0.0) -> np.ndarray:
         """Add the overlap of positions, given (units, ``GENERALIZED``, train, test)."""
-        above = one_sample_t(matrices[:, 1 : 1 + len(POSITIONS)]) > dynamics.OVERLAP_T
+        above = one_sample_t(_excess(matrices[:, 1 : 1 + len(POSITIONS)], floor))
+        above = above > dynamics.OVERLAP_T
         step = self.times[1] - self.times[0]
         inner = ~np.isin(POSITIONS, ["P1", "P-1"])
         overlap = dynamics.position_overlap(above, step)
@@ -109,22 +120,23 @@ class GroupTests:
         shares: np.ndarray | None = None,
         window: tuple[float, float] = (-np.inf, np.inf),
         threshold_p: float = 0.05,
-    ) -> None:
-        """Test (units, times). Shares are only shown: dividing by a peak would bias a test."""
+    ) -> float:
+        """Test (units, times), and return the p-value.
+
+        Shares are only shown: dividing by a peak would bias a test.
+        """
         inside, known = (
             (self.times >= window[0]) & (self.times <= window[1]),
             ~np.isnan(values[:, 0]),
         )
         values, times = values[known][:, inside], self.times[inside]
         if len(values) < 2 or not len(times):
-            return
+            return 1.0
         key = {"analysis": analysis, "series": series}
-        floor = self.floors[self.signal] if analysis in _FLOORED else 0.0
-        if analysis == "contrast":
-            floor = self._story_sds * values.std(axis=0, ddof=1)
+        floor = self._contrast_floor(values) if analysis == "contrast" else self.floors[self.signal]
         mean = values.mean(axis=0)
         test = cluster_test(
-            values - mean.clip(-floor, floor),
+            _excess(values, floor),
             threshold_p=threshold_p,
             n_permutations=self.n_permutations,
             seed=self.seed,
@@ -143,6 +155,13 @@ class GroupTests:
         best = found.iloc[0].to_dict() if len(found) else {"p_value": 1.0}
         peak = np.abs(mean).argmax() if analysis == "contrast" else mean.argmax()
         self._add("decoding", **key, n=[len(values)], peak=mean[peak], peak_ms=times[peak], **best)
+        self.p_values[self.signal, analysis, series] = best["p_value"]
+        return float(best["p_value"])
+
+    def _contrast_floor(self, differences: np.ndarray) -> np.ndarray:
+        spread = pd.DataFrame(differences.reshape(len(differences), -1)).std().to_numpy()
+        story = self._story_sds * spread.reshape(differences.shape[1:])
+        return np.fmax(story, self.floors[self.signal])
 
     def _groups(self, scores: np.ndarray) -> dict[str, np.ndarray]:
         """Average (units, times, phonetic features) over all of them, and by group."""
@@ -177,22 +196,29 @@ class GroupTests:
                 self._curve("contrast", f"from P1: P1 - {name}", first - other)
 
     def _generalization(self, matrices: np.ndarray) -> None:
+        floor, step = self.floors[self.signal], self.times[1] - self.times[0]
+        excess = _excess(matrices, floor)
         self.arrays[f"{self.signal}_generalization"] = mean_of_known(matrices, 0)
-        self.arrays[f"{self.signal}_generalization_t"] = one_sample_t(matrices)
-        self._kept[self.signal]["overlap"] = self.add_overlap(matrices)
-        step, shapes, masks = self.times[1] - self.times[0], {}, []
+        self.arrays[f"{self.signal}_generalization_t"] = one_sample_t(excess)
+        self._kept[self.signal]["overlap"] = self.add_overlap(matrices, floor)
         n_permutations = min(self.n_permutations, _MATRIX_PERMUTATIONS)
+        test = partial(cluster_test, n_permutations=n_permutations, seed=self.seed)
+        shapes, tests = {}, {}
         for name in ("all", "short", "long"):
+            tests[name] = test(excess[:, GENERALIZED.index(name)])
             chosen = matrices[:, GENERALIZED.index(name)]
-            test = cluster_test(chosen, n_permutations=n_permutations, seed=self.seed)
-            masks.append(test.significant() & (test.t > 0))
             table = pd.DataFrame([asdict(dynamics.generalization_shape(m, step)) for m in chosen])
             shapes[name] = table.to_numpy().T
             self._add("shapes", subset=name, unit_number=table.index + 1, **table.to_dict("series"))
+        masks = [found.significant() & (found.t > 0) for found in tests.values()]
         self.arrays[f"{self.signal}_generalization_clusters"] = np.array(masks, dtype=np.float32)
-        self.paired("duration (ms): diagonal, rows", *shapes["all"][:2])
-        self.paired("width (ms): short, long phonemes", shapes["short"][1], shapes["long"][1])
-        self.paired("angle (degrees): short, long phonemes", shapes["short"][2], shapes["long"][2])
+        decoded = min(tests["all"].clusters.query("mass > 0")["p_value"], default=1.0)
+        self.paired("duration (ms): diagonal, rows", *shapes["all"][:2], least_p=decoded)
+        by_length = matrices[:, GENERALIZED.index("short")] - matrices[:, GENERALIZED.index("long")]
+        found = test(_excess(by_length, self._contrast_floor(by_length))).clusters
+        for row, measure in enumerate(("width (ms)", "angle (degrees)"), 1):
+            pair, differ = (shapes["short"][row], shapes["long"][row]), found["p_value"]
+            self.paired(f"{measure}: short, long phonemes", *pair, min(differ, default=1.0))
 
     def _contrasts(self, subsets: dict[str, np.ndarray]) -> None:
         curves = {name: mean_of_known(scores, 2) for name, scores in subsets.items()}
@@ -204,8 +230,8 @@ class GroupTests:
         self._curve("contrast", "long - short word", long - short)
         for name in ("surprisal", "entropy"):
             high, low = _shared_means(subsets[f"high {name}"], subsets[f"low {name}"])
-            self._curve("contrast", f"high - low {name}", high - low)
-            self.paired(f"peak score: high, low {name}", high.max(axis=1), low.max(axis=1))
+            differ = self._curve("contrast", f"high - low {name}", high - low)
+            self.paired(f"peak score: high, low {name}", high.max(axis=1), low.max(axis=1), differ)
         entropy = mean_of_known(subsets["high entropy"] - subsets["low entropy"], 2)
         self._curve("contrast", "high - low entropy, 300-420 ms", entropy, None, (300, 420))
         self._curve("contrast", "high - low entropy, 0-500 ms", entropy, None, (0, 500), 0.1)
@@ -213,7 +239,13 @@ class GroupTests:
         peaks = np.where(np.isnan(edges[..., 0]), np.nan, self.times[edges.argmax(axis=2)])
         self._kept[self.signal]["peaks"] = peaks
         self._kept[self.signal]["mean peaks"] = self.times[mean_of_known(edges, 1).argmax(axis=1)]
-        self.paired("peak time (ms): P1, P-1", *peaks)
+        differ = self.p_values.get((self.signal, "contrast", _EDGES), 1.0)
+        self.paired("peak time (ms): P1, P-1", *peaks, least_p=differ)
+
+
+def _excess(values: np.ndarray, floor: float | np.ndarray) -> np.ndarray:
+    """Move the units' mean towards zero by the floor, and keep their spread."""
+    return values - mean_of_known(values, 0).clip(-floor, floor)
 
 
 def _shared_means(a: np.ndarray, b: np.ndarray) -> np.ndarray:

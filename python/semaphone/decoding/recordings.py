@@ -1,7 +1,8 @@
 """MEG and EEG in a BIDS folder: finding, filtering and epoching one listener's recordings."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -10,12 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semaphone.decoding.epochs import Windows, epoch_offsets
+from semaphone.decoding.epochs import Windows, epoch_offsets, pieces
+from semaphone.decoding.scratch import scratch_array, stacked_rows
 from semaphone.decoding.trf import TRF
 from semaphone.runtime.errors import InputError, SetupError
 from semaphone.runtime.tables import read_table
 
 BAND_HZ = (0.1, 50)
+# Channels are filtered in batches of this size, each of which takes a pass over the file.
+_FILTERED_BYTES = 192 * 2**20
 _RECORDING = re.compile(r"(.+?)(_split-0*1)?_(meg|eeg)\.(fif|con|sqd|ds|vhdr|edf|bdf|set)")
 
 
@@ -70,6 +74,12 @@ def find_recordings(folder: Path) -> list[Recording]:
     return found
 
 
+def recording_files(paths: Iterable[str]) -> list[Path]:
+    """Return all that lies beside some recordings: their parts, sidecars and events among it."""
+    folders = {Path(path).parent for path in paths}
+    return sorted(file for folder in folders for file in folder.rglob("*") if not file.is_dir())
+
+
 def read_listener(
     phonemes: pd.DataFrame, stimuli: Mapping[str, np.ndarray], step_ms: int
 ) -> Listener:
@@ -82,15 +92,11 @@ def read_listener(
     signals: list[np.ndarray] = []
     onsets, kept, scores, sounds, sensors = [], [], [], [], pd.DataFrame()
     for path, heard in phonemes.groupby("recording", sort=False):
-        raw = _filtered(Path(str(path)), rate)
+        signal, bad, info = _filtered(Path(str(path)), rate)
         if sensors.empty:
-            sensors = _sensors(raw.info)
-        elif raw.ch_names != sensors["sensor"].tolist():
+            sensors = _sensors(info)
+        elif info["ch_names"] != sensors["sensor"].tolist():
             raise InputError(f"{path} has other channels than this listener's first recording.")
-        signal = raw.get_data().T.astype(np.float32, order="C")
-        signal[:, np.isin(raw.ch_names, raw.info["bads"])] = 0
-        bad = np.isnan(raw.get_data([0], reject_by_annotation="NaN", verbose="error")[0])
-        signal[bad] = 0
         at = np.round(heard["start"].to_numpy() * rate).astype(int)
         if stimuli:
             trf = TRF(rate)
@@ -107,7 +113,9 @@ def read_listener(
             raise InputError(f"{path} has no usable epoch. Check that its events' onsets fit it.")
         onsets.append(at[kept[-1]] + sum(map(len, signals)))
         signals.append(signal)
-    epochs = Windows(np.concatenate(signals), np.concatenate(onsets), offsets)
+    epochs = Windows(
+        signal if len(signals) == 1 else stacked_rows(signals), np.concatenate(onsets), offsets
+    )
     return Listener(epochs, np.concatenate(kept), sensors, scores, np.concatenate(sounds))
 
 
@@ -115,28 +123,52 @@ def _band(rate: float) -> tuple[float, float]:
     return BAND_HZ[0], min(BAND_HZ[1], 0.39 * rate)
 
 
-def _filtered(path: Path, rate: float) -> Any:
+def _filtered(path: Path, rate: float) -> tuple[np.ndarray, np.ndarray, Any]:
+    """Return (samples, channels) with zeros for what is bad, the bad samples, and MNE's info."""
     mne = import_mne()
-    with mne.use_log_level("error"):
-        try:
-            raw = mne.io.read_raw(path)
-            raw.pick(
-                mne.pick_types(
-                    raw.info, meg="meg" in raw, eeg="meg" not in raw, ref_meg=False, exclude=[]
-                )
-            )
-            listing = path.with_name(_RECORDING.sub(r"\1_channels.tsv", path.name))
-            raw.load_data()
-        except (ValueError, OSError, RuntimeError, AttributeError, IndexError) as error:
-            raise InputError(
-                f"{path} cannot be read as MEG or EEG ({error}). Copy it again."
-            ) from error
-        if listing.is_file():
-            channels = read_table(listing, required=["name"], text=["name", "status"])
-            marked = channels["name"][channels["status"] == "bad"] if "status" in channels else []
-            raw.info["bads"] = sorted({*raw.info["bads"], *marked} & {*raw.ch_names})
-        raw.filter(*_band(min(rate, raw.info["sfreq"])), picks="all")
-        return raw if raw.info["sfreq"] == rate else raw.resample(rate)
+    with _reading(path):
+        raw = mne.io.read_raw(path)
+        kinds = {"meg": "meg" in raw, "eeg": "meg" not in raw, "ref_meg": False}
+        raw.pick(mne.pick_types(raw.info, **kinds, exclude=[]))
+    live = ~np.isin(raw.ch_names, [*raw.info["bads"], *_listed_as_bad(path)])
+    if not live.any():
+        raise InputError(f"{path} has only channels that are marked as bad.")
+    signal = None
+    for channels in pieces(np.flatnonzero(live), max(_FILTERED_BYTES // (8 * raw.n_times), 1)):
+        with _reading(path):
+            part = raw.copy().pick(channels).load_data()
+        part.filter(*_band(min(rate, raw.info["sfreq"])), picks="all", verbose="error")
+        if raw.info["sfreq"] != rate:
+            part.resample(rate, verbose="error")
+        if signal is None:
+            signal = scratch_array((part.n_times, len(live)), np.float32)
+            bad = np.isnan(part.get_data([0], reject_by_annotation="NaN", verbose="error")[0])
+        signal[:, channels] = part.get_data().T
+        del part
+    assert signal is not None
+    signal[bad] = 0
+    return signal, bad, raw.info
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        with import_mne().use_log_level("error"):
+            yield
+    except (ValueError, OSError, RuntimeError, AttributeError, IndexError) as error:
+        raise InputError(
+            f"{path} cannot be read as MEG or EEG ({error}). Copy it again."
+        ) from error
+
+
+def _listed_as_bad(path: Path) -> list[str]:
+    listing = path.with_name(_RECORDING.sub(r"\1_channels.tsv", path.name))
+    if not listing.is_file():
+        return []
+    channels = read_table(listing, required=["name"], text=["name", "status"])
+    if "status" not in channels:
+        return []
+    return channels["name"][channels["status"].str.lower() == "bad"].tolist()
 
 
 def _stimulus(

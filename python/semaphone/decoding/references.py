@@ -49,7 +49,7 @@ def sparsest_references(sums: pd.DataFrame, crossed: np.ndarray) -> pd.DataFrame
 
     def spread(candidate: pd.DataFrame) -> float:
         # The scores of all decoders on one pattern measure that pattern's size without bias.
-        patterns = _recoded(np.nan_to_num(crossed[tied]), candidate)
+        patterns = recoded(np.nan_to_num(crossed[tied]), candidate)
         return float(np.linalg.norm(patterns[:, tied], axis=0).sum())
 
     known = sums.index[~np.isnan(crossed.diagonal()) | sums.index.isin(sums.columns)]
@@ -70,7 +70,7 @@ def scores_against(crossed: np.ndarray, first: pd.DataFrame, chosen: pd.DataFram
     """Turn (..., decoders, patterns) under the ``first`` references into (..., features)."""
     unknown = np.isnan(crossed.diagonal(axis1=-2, axis2=-1)) & ~first.index.isin(first.columns)
     lost = unknown[..., chosen.index.get_indexer(chosen.columns)] @ (chosen.to_numpy() != 0).T
-    scores = _recoded(np.nan_to_num(crossed), chosen).diagonal(axis1=-2, axis2=-1)
+    scores = recoded(np.nan_to_num(crossed), chosen).diagonal(axis1=-2, axis2=-1)
     return np.where(unknown | lost | chosen.index.isin(chosen.columns), np.nan, scores)
 
 
@@ -79,9 +79,9 @@ def summands(sums: pd.DataFrame) -> dict[object, list[object]]:
     return {name: list(sums.index[(sums[name] != 0) & (sums.index != name)]) for name in sums}
 
 
-def _recoded(crossed: np.ndarray, sums: pd.DataFrame) -> np.ndarray:
+def recoded(patterns: np.ndarray, sums: pd.DataFrame) -> np.ndarray:
     """Express the patterns, along the last axis, as differences from those of the references."""
-    return crossed - crossed[..., sums.index.get_indexer(sums.columns)] @ sums.to_numpy(float).T
+    return patterns - patterns[..., sums.index.get_indexer(sums.columns)] @ sums.to_numpy(float).T
 
 
 def _swapped(sums: pd.DataFrame, old: object, new: object) -> pd.DataFrame:

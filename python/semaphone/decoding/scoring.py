@@ -4,92 +4,83 @@ On a test half, ``E = (Y'Y)^-1 Y'X`` holds each feature's own pattern over the c
 of a decoder ``g`` is then ``g . E``, at any test time, and no prediction is ever formed.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from semaphone.decoding.backend import Backend
 from semaphone.decoding.decoders import Decoders
-from semaphone.decoding.epochs import Epochs, pieces, read_epochs, typical_level
-from semaphone.decoding.products import Backend
+from semaphone.decoding.epochs import Epochs, float_type, pieces, read_epochs, typical_level
+from semaphone.decoding.scratch import scratch_array
+from semaphone.decoding.second_stage import SecondStage, Solvers, find_solvers
 from semaphone.runtime.errors import require_at_least
-from semaphone.stats.ridge import RANK_TOLERANCE, RidgeSpectrum
 
-DEPENDENT = ("reference", "pseudoinverse")
-# With fewer test epochs than this beyond the number of features, a score is all noise.
-_SPARE_EPOCHS = 5
-_SPLITS_AT_ONCE = 20
-_TIMES_AT_ONCE = 32
-_ROUNDING = 1e-6
+_ROWS_AT_ONCE = 1024
+_TIMES_AT_ONCE = 16
 
 
 def score_decoders(
-    decoders: Decoders,
+    stages: Sequence[SecondStage],
     X: Epochs,
     Y: np.ndarray,
-    *,
-    rows: np.ndarray | None = None,
-    kind: str = "diagonal",
+    backend: Backend,
     ridge: float = 0.0,
     share_credit: bool = False,
-    device: str | None = None,
-) -> np.ndarray:
-    """Return scores averaged over the splits.
+) -> list[np.ndarray]:
+    """Return each stage's scores, by subset, from one pass over the epochs.
 
-    They are (times, features) for the ``kind`` "diagonal", (train, test, features) for
-    "generalized", and (times, decoded features, features regressed on) for "crossed".
-
-    ``decoders`` belong to the first columns of ``Y``; further columns are only held constant.
-    The mask ``rows`` limits the test epochs. A feature counts in the splits whose test half
-    identifies it, and is NaN if none does. With ``share_credit``, varying is enough.
+    They are averaged over the splits whose test half identifies the feature, and NaN if none does.
     """
     require_at_least(ridge, 0, "The second stage's penalty")
-    backend, weights = Backend(device), decoders.weights
-    n_scored, n_times, n_splits, n_channels = weights.shape
-    design = np.column_stack([np.ones(len(Y)), Y - Y.mean(axis=0)])
-    members, test = decoders.halves.members(rows), ~decoders.halves.train
-    grams = np.tensordot(test, np.array([design[m].T @ design[m] for m in members]), 1)
-    solvers = np.array([_solver(gram, ridge, share_credit)[:n_scored] for gram in grams])
-    n_valid = solvers.any(axis=2).sum(axis=0)
-    width = n_times if kind == "generalized" else _TIMES_AT_ONCE
-    totals = []
-    for times in (slice(first, first + width) for first in range(0, n_times, width)):
-        cross = backend.put(cross_products(X, design, members, times, weights.dtype))
-        total: Any = 0
-        for splits in (slice(n, n + _SPLITS_AT_ONCE) for n in range(0, n_splits, _SPLITS_AT_ONCE)):
-            mask, solver = (backend.put(a[splits].astype(weights.dtype)) for a in (test, solvers))
-            sums = (mask @ cross.reshape(len(members), -1)).reshape(len(mask), design.shape[1], -1)
-            patterns = (solver @ sums).reshape(len(mask), n_scored, -1, n_channels)
-            total += _products(weights[:, times, splits], patterns, kind, backend)
-        totals.append(total)
-    return np.concatenate(totals) / np.where(n_valid, n_valid, np.nan)
+    (_, n_channels, n_times), halves, dtype = X.shape, stages[0].decoders.halves, float_type(X)
+    design = scratch_array((len(Y), 1 + Y.shape[1]), float)
+    design[:, 0] = 1
+    np.subtract(Y, Y.mean(axis=0), out=design[:, 1:])
+    solvers = find_solvers(stages, design, dtype, ridge, share_credit, backend.jobs)
+    n_shared = max(solver.shared.shape[3] for solver in solvers)
+    totals = [np.zeros(_shape(stage)) for stage in stages]
 
+    def score_times(part: Epochs, times: slice) -> None:
+        test = backend.put_floats(~halves.train, dtype)
 
-def _products(weights: np.ndarray, patterns: Any, kind: str, backend: Backend) -> np.ndarray:
-    """Sum (features, times, splits, channels) by (splits, features, times, channels)."""
-    n_features, n_times = weights.shape[:2]
-    if kind == "crossed":
-        trained = backend.put(weights.swapaxes(0, 1).reshape(n_times, n_features, -1))
-        tested = patterns.swapaxes(0, 2).reshape(n_times, n_features, -1)
-        return backend.get(trained @ tested.mT).astype(float)
-    products = []
-    for feature in range(n_features):
-        trained = backend.put(weights[feature].reshape(n_times, -1))
-        tested = patterns[:, feature].swapaxes(0, 1).reshape(n_times, -1)
-        product = trained @ tested.T if kind == "generalized" else (trained * tested).sum(1)
-        products.append(backend.get(product))
-    return np.stack(products, axis=-1, dtype=float)
+        def sums(columns: np.ndarray, members: list[np.ndarray]) -> Any:
+            cross = cross_products(part, columns, members, backend).reshape(len(members), -1)
+            return (test @ cross).reshape(len(test), columns.shape[1], -1)
+
+        shared = sums(design, halves.members()) if n_shared else None
+        for stage, solver, total in zip(stages, solvers, totals, strict=True):
+            columns = design[:, solver.columns].astype(dtype)
+            patterns = _patterns(
+                solver, shared, (sums(columns, m) for m in solver.members), backend
+            )
+            patterns = patterns.reshape(*patterns.shape[:3], -1, n_channels)
+            _multiply(stage, patterns, times, total, backend)
+
+    n_splits, n_blocks = halves.train.shape
+    n_own = max(len(solver.columns) for solver in solvers)
+    n_patterns = max(solver.own[0, ..., 0].size for solver in solvers)
+    held = (n_splits + n_blocks) * (n_shared + n_own) + 2 * (n_splits * n_patterns + _ROWS_AT_ONCE)
+    backend.over_times(score_times, X, held * n_channels * dtype().itemsize, "Scoring decoders")
+    for solver, total in zip(solvers, totals, strict=True):
+        n_valid = solver.own.any(axis=3).sum(axis=0)
+        np.moveaxis(total, 0, -2)[:] /= np.where(n_valid, n_valid, np.nan)
+    return totals
 
 
 def cross_products(
-    X: Epochs, design: np.ndarray, members: list[np.ndarray], times: slice, dtype: np.dtype
-) -> np.ndarray:
-    """Return ``design'X`` per block as (blocks, columns, times, channels)."""
-    level = typical_level(X)[times].astype(dtype)
-    cross = np.zeros((len(members), design.shape[1], *level.shape), dtype)
-    for block, block_rows in enumerate(members):
-        for rows in pieces(block_rows):
-            values = np.subtract(read_epochs(X, rows, times), level, order="C", dtype=dtype)
-            cross[block] += np.tensordot(design[rows].T.astype(dtype), values, 1)
+    X: Epochs, design: np.ndarray, members: list[np.ndarray], backend: Backend
+) -> Any:
+    """Return ``design'X`` per block, as (blocks, columns, times x channels)."""
+    dtype, xp = float_type(X), backend.xp
+    level, there = backend.put_floats(typical_level(X), dtype), backend.put(design)
+    floats = {"dtype": level.dtype, "device": backend.device}
+    cross = xp.zeros((len(members), design.shape[1], X.shape[2] * X.shape[1]), **floats)
+    for block, block_rows in enumerate(backend.put_rows(members)):
+        for rows in pieces(block_rows, _ROWS_AT_ONCE):
+            values = xp.empty((len(rows), *level.shape), **floats)
+            xp.subtract(read_epochs(X, rows), level, out=values)
+            cross[block] += backend.put_floats(there[rows], dtype).T @ values.reshape(len(rows), -1)
     return cross
 
 
@@ -102,26 +93,54 @@ def held_out_auc(decoders: Decoders, X: Epochs, Y: np.ndarray) -> np.ndarray:
     total, n_valid = np.zeros((X.shape[2], Y.shape[1])), np.zeros(Y.shape[1])
     for split, train in enumerate(halves.train):
         rows = np.flatnonzero(~train[halves.blocks])
-        weights = decoders.weights[:, :, split].transpose(1, 2, 0)
-        predicted = [read_epochs(X, piece).swapaxes(0, 1) @ weights for piece in pieces(rows)]
-        ranks = rankdata(np.concatenate(predicted, axis=1), axis=1)
         count = present[rows].sum(axis=0)
         pairs = count * (len(rows) - count)
-        wins = np.einsum("trf,rf->tf", ranks, present[rows]) - count * (count + 1) / 2
-        total += wins / np.maximum(pairs, 1)
         n_valid += pairs > 0
+        for first in range(0, X.shape[2], _TIMES_AT_ONCE):
+            times = slice(first, first + _TIMES_AT_ONCE)
+            weights = decoders.weights[:, times, split].transpose(1, 2, 0)
+            parts = [
+                read_epochs(X, piece, times).swapaxes(0, 1) @ weights for piece in pieces(rows)
+            ]
+            ranks = rankdata(np.concatenate(parts, axis=1), axis=1)
+            wins = np.einsum("trf,rf->tf", ranks, present[rows]) - count * (count + 1) / 2
+            total[times] += wins / np.maximum(pairs, 1)
     return total / np.where(binary & (n_valid > 0), n_valid, np.nan)
 
 
-def _solver(gram: np.ndarray, ridge: float, share_credit: bool) -> np.ndarray:
-    """Return the matrix that takes ``[1 Y]'X`` to patterns, with zero rows where there is none."""
-    count = max(gram[0, 0], 1)
-    mean = gram[0, 1:] / count
-    centred = gram[1:, 1:] - count * np.outer(mean, mean)
-    varies = centred.diagonal() > RANK_TOLERANCE * gram.diagonal()[1:]
-    scale = np.sqrt(count / np.where(varies, centred.diagonal(), np.inf))
-    spectrum = RidgeSpectrum(centred * np.outer(scale, scale))
-    identified = varies if share_credit else np.sum(spectrum.vectors**2, axis=1) > 1 - _ROUNDING
-    identified = identified & (count > len(spectrum.values) + _SPARE_EPOCHS)
-    inverse = (scale * identified)[:, None] * spectrum.solve(np.diag(scale), ridge)
-    return np.column_stack([-inverse @ mean, inverse])
+def _shape(stage: SecondStage) -> tuple[int, ...]:
+    n_features, n_times = stage.decoders.weights.shape[:2]
+    between = {"diagonal": (), "generalized": (n_times,), "crossed": (n_features,)}[stage.kind]
+    return len(stage.subsets), n_times, *between, n_features
+
+
+def _patterns(solver: Solvers, shared: Any, own_sums: Iterable[Any], backend: Backend) -> Any:
+    """Return (splits, subsets, features, times x channels)."""
+    own = backend.put_floats(solver.own, solver.own.dtype)
+    parts = [own[:, subset] @ sums for subset, sums in enumerate(own_sums)]
+    patterns = backend.xp.stack(parts, axis=1)
+    parts.clear()
+    if n_shared := solver.shared.shape[3]:
+        rows = solver.shared.reshape(len(patterns), -1, n_shared)
+        patterns += (backend.put_floats(rows, rows.dtype) @ shared).reshape(patterns.shape)
+    return patterns
+
+
+def _multiply(
+    stage: SecondStage, patterns: Any, times: slice, total: np.ndarray, backend: Backend
+) -> None:
+    """Sum decoders by (splits, subsets, features, times, channels) into ``total`` at ``times``."""
+    xp, weights = backend.xp, stage.decoders.weights
+    _, n_subsets, n_features, n_times, _ = patterns.shape
+    weights = weights if stage.kind == "generalized" else weights[:, times]
+    trained = backend.put_floats(weights, weights.dtype).reshape(*weights.shape[:2], -1)
+    if stage.kind == "generalized":
+        tested = xp.moveaxis(patterns, (2, 0), (0, 3)).reshape(n_features, n_subsets * n_times, -1)
+        scores = backend.get(trained @ tested.mT).reshape(n_features, -1, n_subsets, n_times)
+        total[:, :, times] = scores.transpose(2, 1, 3, 0)
+        return
+    tested = xp.moveaxis(patterns, 0, 3).reshape(n_subsets, n_features, n_times, -1)
+    if stage.kind == "crossed":
+        total[:, times] = backend.get(trained.swapaxes(0, 1) @ xp.moveaxis(tested, 1, 3))
+    else:
+        total[:, times] = backend.get(xp.linalg.vecdot(tested, trained)).swapaxes(1, 2)

@@ -1,16 +1,22 @@
 """Spectrogram epochs around the phonemes of one speaker, or of one stretch of speech."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from semaphone.corpus.audio import audio_info, read_segments
 from semaphone.decoding.epochs import EPOCH_MS, Windows, epoch_offsets
+from semaphone.decoding.scratch import stacked_rows
 from semaphone.form.continuous import continuous_spectrogram
 
 SCALES = ("decibels", "power")
 # The paper's 2,048-sample window and highest band suit this rate.
 _HIGHEST_RATE_HZ = 22050
 _MARGIN_S = 0.8
+# Unbroken speech is read in pieces of this many phonemes, about a quarter of an hour.
+_PHONEMES_AT_ONCE = 10_000
 _FLOOR = 1e-10
 
 
@@ -32,21 +38,29 @@ def sound_epochs(
     keys = phonemes[phonemes.columns.intersection(["audio", "channel"])].astype(str)
     apart = ~phonemes["start"].diff().between(0, 2 * _MARGIN_S)
     runs = (apart | (keys != keys.shift()).any(axis=1)).cumsum()
-    margin, parts, onsets, filled = EPOCH_MS[1] // step_ms + 1, [], [], 0
-    for _, run in phonemes.groupby(runs):
-        path, channel = run["audio"].iloc[0], run.iloc[0].get("channel")
-        first = max(run["start"].iloc[0] - _MARGIN_S, 0)
-        last = max(min(run["start"].iloc[-1] + _MARGIN_S, audio_info(path).duration), first + 0.01)
-        (samples,) = read_segments(
-            path, [first], [last], channel=None if pd.isna(channel) else int(channel), rate=rate
-        )
-        frames = continuous_spectrogram(
-            samples, rate, step_ms=step_ms, n_bands=n_bands, spacing=spacing
-        )
-        if scale == "decibels":
-            frames = 10 * np.log10(np.maximum(frames, _FLOOR))
-        at = np.round((run["start"].to_numpy() - first) * 1000 / step_ms).astype(int)
-        onsets.append(filled + margin + np.minimum(at, len(frames)))
-        parts.append(np.pad(frames, [(margin, margin), (0, 0)], mode="edge"))
-        filled += len(parts[-1])
-    return Windows(np.concatenate(parts), np.concatenate(onsets), epoch_offsets(step_ms))
+    piece = runs.groupby(runs).cumcount() // _PHONEMES_AT_ONCE
+    margin, onsets = EPOCH_MS[1] // step_ms + 1, []
+    bands = partial(continuous_spectrogram, step_ms=step_ms, n_bands=n_bands, spacing=spacing)
+
+    def spectrograms() -> Iterator[np.ndarray]:
+        filled = 0
+        for _, run in phonemes.groupby([runs, piece]):
+            first, samples = _read_around(run, rate)
+            frames = bands(samples, rate)
+            if scale == "decibels":
+                frames = 10 * np.log10(np.maximum(frames, _FLOOR))
+            at = np.round((run["start"].to_numpy() - first) * 1000 / step_ms).astype(int)
+            onsets.append(filled + margin + np.minimum(at, len(frames)))
+            filled += len(frames) + 2 * margin
+            yield np.pad(frames, [(margin, margin), (0, 0)], mode="edge")
+
+    return Windows(stacked_rows(spectrograms()), np.concatenate(onsets), epoch_offsets(step_ms))
+
+
+def _read_around(run: pd.DataFrame, rate: int) -> tuple[float, np.ndarray]:
+    """Return the time at which the samples around some phonemes begin, and the samples."""
+    path, channel = run["audio"].iloc[0], run.iloc[0].get("channel")
+    first = max(run["start"].iloc[0] - _MARGIN_S, 0)
+    last = max(min(run["start"].iloc[-1] + _MARGIN_S, audio_info(path).duration), first + 0.01)
+    channel = None if pd.isna(channel) else int(channel)
+    return first, read_segments(path, [first], [last], channel=channel, rate=rate)[0]

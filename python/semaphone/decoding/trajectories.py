@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semaphone.decoding.backend import Backend
 from semaphone.decoding.decoders import block_products, standardized_products
-from semaphone.decoding.epochs import as_epochs, as_features, typical_level
+from semaphone.decoding.epochs import Epochs, as_epochs, as_features, float_type
+from semaphone.decoding.scoring import cross_products
+from semaphone.decoding.scratch import side_by_side
 from semaphone.runtime.errors import require_choice
 from semaphone.stats.ridge import solve_ridge
 
 MAPS = ("weights", "patterns")
-_TIMES_AT_ONCE = 16
+NULL_DRAWS = 99
 
 
 def sensor_maps(X: Any, Y: Any, *, kind: str = "weights") -> np.ndarray:
@@ -28,20 +31,53 @@ def sensor_maps(X: Any, Y: Any, *, kind: str = "weights") -> np.ndarray:
     epochs = as_epochs(X)
     features = as_features(Y, epochs.shape[0]).to_numpy()
     spread = features.std(axis=0)
-    features = (features - features.mean(axis=0)) / np.where(spread, spread, 1)
-    level, everything, maps = typical_level(epochs), [np.arange(len(features))], []
-    for first in range(0, epochs.shape[2], _TIMES_AT_ONCE):
-        times = slice(first, first + _TIMES_AT_ONCE)
-        for (sums,) in block_products(epochs, features, everything, times, level):
-            gram, cross, _ = standardized_products(sums)
-            maps.append(solve_ridge(gram, cross) if kind == "weights" else cross / len(features))
-    return np.array(maps).transpose(2, 0, 1)
+    return _maps(epochs, (features - features.mean(axis=0)) / np.where(spread, spread, 1), kind)
 
 
-def null_labels(Y: np.ndarray, n_draws: int, shuffle: bool, rng: np.random.Generator) -> np.ndarray:
+def own_maps(
+    X: Epochs, Y: np.ndarray, covariates: np.ndarray, null: np.ndarray, kind: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return maps per unit of each column of ``Y``, with the others and ``covariates`` constant.
+
+    The second result has the maps of what all those leave of the labels ``null``.
+    """
+    design = side_by_side([Y, covariates])
+    design -= design.mean(axis=0)
+    spread = np.sqrt(np.einsum("ec,ec->c", design, design) / len(design))
+    scale = 1 / np.where(spread, spread, np.inf)
+    design *= scale
+    null = null - null.mean(axis=0)
+    # A feature's coefficient is the sum of the responses, weighed by its column of ``labels``.
+    own = np.eye(len(scale), Y.shape[1]) * scale[:, None] * len(Y)
+    labels = design @ solve_ridge(design.T @ design, np.hstack([own, -design.T @ null]))
+    labels[:, Y.shape[1] :] += null
+    maps = _maps(X, labels, kind)
+    return maps[: Y.shape[1]], maps[Y.shape[1] :]
+
+
+def null_labels(Y: np.ndarray, shuffle: bool, rng: np.random.Generator) -> np.ndarray:
     """Return (epochs, draws x features). Rotating labels, unlike shuffling, keeps their runs."""
-    shifts = rng.integers(len(Y) // 20, len(Y) - len(Y) // 20, n_draws)
+    shifts = rng.integers(len(Y) // 20, len(Y) - len(Y) // 20, NULL_DRAWS)
     return np.hstack([rng.permutation(Y) if shuffle else np.roll(Y, by, axis=0) for by in shifts])
+
+
+def _maps(X: Epochs, labels: np.ndarray, kind: str) -> np.ndarray:
+    """Return (labels, times, channels) for centred labels."""
+    (n_epochs, n_channels, n_times), backend = X.shape, Backend("cpu")
+    labels, everything = labels.astype(float_type(X), copy=False), [np.arange(n_epochs)]
+    maps = np.empty((labels.shape[1], n_times, n_channels), labels.dtype)
+
+    def fit_times(part: Epochs, times: slice) -> None:
+        sums = block_products(part, labels[:, :0], everything, backend)[:, 0]
+        grams, _, scales = standardized_products(sums)
+        crosses = cross_products(part, labels, everything, backend).reshape(-1, *scales.shape)
+        for gram, cross, map_at in zip(
+            grams, (crosses * scales).swapaxes(0, 1), maps[:, times].swapaxes(0, 1), strict=True
+        ):
+            map_at[:] = solve_ridge(gram, cross.T).T if kind == "weights" else cross / n_epochs
+
+    backend.over_times(fit_times, X, 2**16 * n_channels, "Mapping the sensors")
+    return maps
 
 
 def sensor_trajectory(maps: np.ndarray, sensors: pd.DataFrame) -> np.ndarray:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from semaphone.decoding.scratch import scratch_array
 from semaphone.runtime.errors import InputError, require_at_least
 from semaphone.stats.ridge import RidgeSpectrum
 
@@ -100,9 +101,10 @@ class TRF(RegressorMixin, BaseEstimator):
         self.fit(stimulus, y)
         width = 1 + _columns(X).shape[1] * len(self._lags)
         recording = _columns(y)
-        residuals = recording.astype(np.result_type(recording.dtype, np.float32))
+        residuals = scratch_array(recording.shape, np.result_type(recording.dtype, np.float32))
         for fold, samples, design in self._designs(stimulus, self._edges):
-            residuals[samples] -= design[:, :width] @ self._weights[fold][:width]
+            predicted = design[:, :width] @ self._weights[fold][:width]
+            residuals[samples] = recording[samples] - predicted
         return residuals
 
     def _set_up(self, stimulus: np.ndarray, recording: np.ndarray, rate: float | None) -> None:

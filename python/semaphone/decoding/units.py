@@ -1,15 +1,21 @@
 """Every back-to-back analysis of one speaker or listener."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from semaphone.decoding.backend import Backend
 from semaphone.decoding.decoders import fit_decoders
-from semaphone.decoding.epochs import Epochs
+from semaphone.decoding.epochs import Windows, epoch_offsets
 from semaphone.decoding.halves import draw_halves
+from semaphone.decoding.neighbours import Neighbours, find_neighbours
 from semaphone.decoding.scoring import score_decoders
+from semaphone.decoding.scratch import side_by_side
+from semaphone.decoding.second_stage import SecondStage
+from semaphone.form.phoneme_table import PhonemeFeatures
+from semaphone.runtime.seeds import derive_seed
 
 FROM_ONSET = ("P1", "P2", "P3", "P4", "P5")
 FROM_OFFSET = ("P-5", "P-4", "P-3", "P-2", "P-1")
@@ -21,21 +27,66 @@ SUBSETS = (
     *("low surprisal", "high surprisal", "low entropy", "high entropy"),
     *("short word", "long word"),
 )
-CONTRASTED = ("P1", "P-1", *SUBSETS[len(GENERALIZED) :])
 HISTORY = 4
 SHIFT_PHONEMES = 60
+_NEEDED = (
+    *("word", "phone", "start", "end", "position", "from_end", "into_word", "sentence"),
+    *("audio", "channel", "recording", "sound", "sound_onset"),
+)
 
 
 @dataclass(frozen=True)
 class DecodingOptions:
-    """The choices that `BackToBack` describes."""
+    """The choices of `phoneme_study` on which a unit's scores depend.
+
+    ``references`` are the features that every unit is first scored against.
+    """
 
     n_splits: int
-    split: str = "blocks"
-    alpha_search: str = "gcv"
-    second_alpha: float = 0.0
-    dependent: str = "reference"
-    device: str | None = None
+    step_ms: int
+    split: str
+    alpha_search: str
+    second_alpha: float
+    dependent: str
+    neighbours: bool
+    seed: int
+    references: tuple[str, ...]
+    device: str | None = field(compare=False)
+
+    @property
+    def times(self) -> np.ndarray:
+        """The epochs' times in milliseconds."""
+        return epoch_offsets(self.step_ms) * float(self.step_ms)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One speaker's or listener's phonemes, with nothing in them that depends on another's.
+
+    ``values`` has a column for each feature, and ``families`` their families, phonetic ones first.
+    """
+
+    name: str
+    phonemes: pd.DataFrame
+    values: pd.DataFrame
+    families: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, described: PhonemeFeatures, rows: np.ndarray) -> "Unit":
+        """Return some rows of a table of features as a unit."""
+        table = described.phonemes.iloc[rows].filter(_NEEDED).reset_index(drop=True)
+        table["sentence"] = pd.factorize(table["sentence"])[0]
+        values = described.values.iloc[rows].reset_index(drop=True)
+        return cls(name, table, values, tuple(described.features["family"]))
+
+    def only(self, kept: np.ndarray) -> "Unit":
+        """Return the phonemes that a mask marks."""
+        phonemes, values = (x[kept].reset_index(drop=True) for x in (self.phonemes, self.values))
+        return replace(self, phonemes=phonemes, values=values)
+
+    def regressors(self, options: DecodingOptions) -> np.ndarray:
+        """Return the values with zeros for references, which are thus neither held nor scored."""
+        return self.values.to_numpy(float) * ~self.values.columns.isin(options.references)
 
 
 def subset_masks(phonemes: pd.DataFrame, values: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -54,73 +105,76 @@ def subset_masks(phonemes: pd.DataFrame, values: pd.DataFrame) -> dict[str, np.n
     return {name: masks[name].to_numpy() for name in SUBSETS}
 
 
+def neighbours_of(
+    unit: Unit, epochs: Windows, options: DecodingOptions, stimulus: np.ndarray | None = None
+) -> Neighbours:
+    """Return what is held constant around each of a unit's phonemes."""
+    if not options.neighbours:
+        return Neighbours(np.zeros((len(unit.values), 0)), np.zeros(0, dtype=bool))
+    family = np.array(unit.families)
+    # A neighbour's counted position would all but give away the phoneme's own.
+    held = ~unit.values.columns.isin(options.references) & (family != "positional")
+    values, n_phonetic = unit.values.to_numpy()[:, held], int(np.sum(family[held] == "phonetic"))
+    return find_neighbours(epochs.onsets, values, n_phonetic, options.step_ms, stimulus)
+
+
 def decode_unit(
-    epochs: Epochs,
-    phonemes: pd.DataFrame,
-    values: pd.DataFrame,
-    n_phonetic: int,
-    references: pd.Index,
-    covariates: np.ndarray,
-    subset_covariates: np.ndarray,
+    unit: Unit,
+    epochs: Windows,
+    neighbours: Neighbours,
     blocks: np.ndarray,
     options: DecodingOptions,
-    *,
-    seed: int,
-    jobs: int | None,
 ) -> dict[str, np.ndarray]:
-    """Return one unit's scores. The first ``n_phonetic`` columns of ``values`` are phonetic.
+    """Return one unit's scores, all of which hold the other features and the neighbours constant.
 
-    The result has ``crossed`` (times, decoders, patterns) and ``shifted`` (times, phonetic), which
-    hold the ``covariates`` constant; ``subsets`` and ``transfer`` (subsets, times, phonetic); and,
-    averaged over phonetic features, ``history`` (lags, times) and ``generalization`` (subsets,
-    train, test). The ``CONTRASTED`` subsets hold ``subset_covariates`` constant.
+    The result has ``crossed`` (times, decoders, patterns), ``shifted`` (times, phonetic),
+    ``subsets`` and ``transfer`` (subsets, times, phonetic) and, averaged over phonetic features,
+    ``history`` (lags, times) and ``generalization`` (subsets, train, test).
     """
-    labels, masks = values.to_numpy(float), subset_masks(phonemes, values)
-    # A column of zeros is neither held constant nor scored.
-    Y = labels * ~values.columns.isin(references)
+    Y, n_phonetic = unit.regressors(options), unit.families.count("phonetic")
     phonetic, width = Y[:, :n_phonetic], Y.shape[1]
-    shifted = np.roll(phonetic, SHIFT_PHONEMES, axis=0)
     earlier = np.hstack([np.roll(phonetic, lag, axis=0) for lag in range(1, HISTORY)])
+    shifted, oldest = (np.roll(phonetic, lag, axis=0) for lag in (SHIFT_PHONEMES, HISTORY))
+    parts = [earlier, Y, shifted, oldest, neighbours.covariates]
+    edges = np.cumsum([part.shape[1] for part in parts])
+    past, own, control, beyond, around = np.split(np.arange(edges[-1]), edges[:-1])
+
+    seed, backend = derive_seed(options.seed, unit.name), Backend(options.device)
     halves = draw_halves(len(Y), options.n_splits, groups=blocks, split=options.split, seed=seed)
-    fit = partial(fit_decoders, alpha_search=options.alpha_search, jobs=jobs, device=options.device)
-    score = partial(
-        score_decoders,
-        X=epochs,
-        ridge=options.second_alpha,
-        share_credit=options.dependent == "pseudoinverse",
-        device=options.device,
-    )
+    fit = partial(fit_decoders, halves=halves, backend=backend, alpha_search=options.alpha_search)
+    masks = subset_masks(unit.phonemes, unit.values)
     # One fit serves all models but the transfer: they differ only in their second stage.
-    decoders = fit(epochs, np.hstack([earlier, labels, shifted]), halves)
-    main = decoders.of(slice(earlier.shape[1], None))
-    sounds = main.of(slice(n_phonetic))
-    matrices, diagonals = [], []
-    for name in SUBSETS:
-        if name in GENERALIZED:
-            scores = score(sounds, Y=Y, rows=masks[name], kind="generalized")
-            matrices.append(mean_of_known(scores, axis=2))
-        diagonals.append(
-            score(sounds, Y=np.hstack([Y, subset_covariates]), rows=masks[name])
-            if name in CONTRASTED
-            else scores.diagonal().T.copy()
-        )
-    history = score(
-        decoders.of(slice(HISTORY * n_phonetic)),
-        Y=np.hstack([earlier, phonetic]),
-        rows=(phonemes.groupby("sentence").cumcount() >= HISTORY - 1).to_numpy(),
-    ).reshape(-1, HISTORY, n_phonetic)
-    crossed = score(main, Y=np.hstack([Y, shifted, covariates]), kind="crossed")
+    decoders = fit(epochs, np.hstack([earlier, unit.values.to_numpy(float), shifted]))
+    main = decoders.of(slice(len(past), None))
+    sounds, onset = main.of(slice(n_phonetic)), fit(epochs, phonetic, rows=masks["P1"])
+
+    held = np.r_[control, around]
+    later = (unit.phonemes.groupby("sentence").cumcount() >= HISTORY - 1).to_numpy()
+    stages = [
+        SecondStage(main, np.r_[own, control], around, kind="crossed"),
+        SecondStage(sounds, own, held, [masks[name] for name in GENERALIZED], "generalized"),
+        SecondStage(sounds, own, held, [masks[name] for name in SUBSETS[len(GENERALIZED) :]]),
+        SecondStage(onset, own, held, [masks[name] for name in TRANSFER]),
+        SecondStage(
+            decoders.of(slice(HISTORY * n_phonetic)),
+            np.r_[past, own[:n_phonetic]],
+            np.r_[own[n_phonetic:], beyond, around[~neighbours.is_history]],
+            [later],
+        ),
+    ]
+    share_credit = options.dependent == "pseudoinverse"
+    (crossed,), matrices, diagonals, transfer, (history,) = score_decoders(
+        stages, epochs, side_by_side(parts), backend, options.second_alpha, share_credit
+    )
     result = {
         "crossed": crossed[:, :width, :width],
         "shifted": crossed.diagonal(axis1=1, axis2=2)[:, width:],
-        "subsets": np.array(diagonals),
-        "history": np.roll(mean_of_known(history, axis=2).T, 1, axis=0),
-        "generalization": np.array(matrices),
+        "subsets": np.concatenate([np.einsum("sttf->stf", matrices), diagonals]),
+        "transfer": transfer,
+        "history": np.roll(mean_of_known(history.reshape(-1, HISTORY, n_phonetic), 2).T, 1, axis=0),
+        "generalization": np.array([mean_of_known(matrix, axis=2) for matrix in matrices]),
     }
-    onset = fit(epochs, phonetic, halves, rows=masks["P1"])
-    transfer = [score(onset, Y=Y, rows=masks[name]) for name in TRANSFER]
-    result["transfer"] = np.array(transfer)
-    return {name: array.astype(np.float32) for name, array in result.items()}
+    return {name: array.astype(np.float32, order="C") for name, array in result.items()}
 
 
 def mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:

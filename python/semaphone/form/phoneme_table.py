@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -122,7 +122,8 @@ def _lexical_features(
     frequencies, arpabet = read_frequencies(lexicon), uses_arpabet(table["phone"].tolist())
     firsts = np.flatnonzero(table["position"] == 1)
     spellings = table["word"].iloc[firsts].astype(str).str.lower()
-    listed = spellings.isin({word for word, _ in frequencies}).mean() >= _LEAST_KNOWN_SHARE
+    known = {word for word, _ in frequencies}
+    listed = np.mean([word in known for word in spellings.tolist()]) >= _LEAST_KNOWN_SHARE
     english = arpabet or (lexicon is None and listed)
     spell = cache(partial(english_phoneme, arpabet=arpabet) if english else bare_phone)
     is_nucleus = cache(partial(is_syllabic, arpabet=bool(english)))
@@ -133,11 +134,15 @@ def _lexical_features(
     ]
     heard = list(zip(spellings, said, strict=True))
     listed &= np.mean([entry in frequencies for entry in heard]) >= _LEAST_KNOWN_SHARE / 2
-    onsets = legal_onsets((p for _, p in (frequencies if listed else set(heard))), is_nucleus)
+    entries = tuple(sorted(set(heard)))
+    if listed and lexicon is None:
+        onsets, measures = _english_onsets(), _english_cohorts(entries)
+    else:
+        onsets = legal_onsets((p for _, p in (frequencies if listed else entries)), is_nucleus)
+        measures = cohort_measures(entries, frequencies) if listed else {}
     numbers = {word: syllable_numbers(word, onsets, is_nucleus) for word in set(said)}
     columns = _positions(table, pd.Series([number for word in said for number in numbers[word]]))
     if listed:
-        measures = cohort_measures(heard, frequencies)
         rows = [measures[word[: at + 1]] for word in said for at in range(len(word))]
         columns[list(INFORMATIONAL)] = rows
         if new := len(set(heard) - frequencies.keys()):
@@ -153,6 +158,18 @@ def _lexical_features(
     kinds = _morpheme_kinds(heard, morphemes, spell, notes)
     onset = {f"{kind}_onset": kinds == kind for kind in ("root", "prefix", "suffix")}
     return columns.assign(**onset, morpheme_offset=np.r_[kinds[1:] != "", True])
+
+
+@cache
+def _english_onsets() -> set[Phones]:
+    words = (phones for _, phones in read_frequencies())
+    return legal_onsets(words, cache(partial(is_syllabic, arpabet=True)))
+
+
+@lru_cache(maxsize=1)
+def _english_cohorts(heard: tuple[tuple[str, Phones], ...]) -> dict[Phones, tuple[float, ...]]:
+    """Pass over the lexicon once for all listeners who hear the same words."""
+    return dict(cohort_measures(heard, read_frequencies()))
 
 
 def _positions(table: pd.DataFrame, syllable: pd.Series) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """The phoneme study: when, and for how long, phonetic features can be decoded."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,9 @@ import pandas as pd
 
 from semaphone.corpus.reading import load_corpus
 from semaphone.decoding.decoders import ALPHA_SEARCHES
-from semaphone.decoding.group import GroupTests
 from semaphone.decoding.halves import SPLITS
 from semaphone.decoding.references import find_references, summands
-from semaphone.decoding.scoring import DEPENDENT
+from semaphone.decoding.second_stage import DEPENDENT
 from semaphone.decoding.sound import SCALES
 from semaphone.decoding.trajectories import MAPS
 from semaphone.decoding.units import DecodingOptions
@@ -21,13 +21,19 @@ from semaphone.form.phoneme_table import PhonemeFeatures, phoneme_features
 from semaphone.report.writing import write_report
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
-from semaphone.runtime.errors import InputError, require_at_least, require_choice
+from semaphone.runtime.cluster import cluster
+from semaphone.runtime.devices import choose_device
+from semaphone.runtime.errors import InputError, SemaphoneWarning, require_at_least, require_choice
+from semaphone.runtime.executor import limit_cores
+from semaphone.runtime.stages import run_once
 from semaphone.runtime.tables import TableSource
-from semaphone.stats.permutation import false_discovery_rate
-from semaphone.studies.phonemes_brain import analyse_brain, heard_phonemes, stimulus_phonemes
-from semaphone.studies.phonemes_sound import Run, analyse_sound
+from semaphone.studies.phonemes_brain import decode_listeners
+from semaphone.studies.phonemes_events import heard_features, stimulus_phonemes
+from semaphone.studies.phonemes_group import compare_units
+from semaphone.studies.phonemes_results import Results, files_among
+from semaphone.studies.phonemes_sound import decode_sound
 
-_CSV = ("decoding", "curves", "clusters", "comparisons", "overlap", "shares", "units")
+_CSV = ("decoding", "curves", "clusters", "comparisons", "overlap", "shares", "units", "failures")
 
 
 def phoneme_study(
@@ -52,12 +58,17 @@ def phoneme_study(
     neighbours: bool = True,
     margin: float = 0.02,
     maps: str = "weights",
+    audio: bool = True,
     seed: int = 0,
     jobs: int | None = None,
     device: str | None = None,
+    scheduler: str | None = None,
     **reading: Any,
 ) -> Study:
     """Run the analyses of Gwilliams et al. (2022), and write tables and a report to ``output``.
+
+    A rerun into the same folder computes only what has changed. A speaker or listener that fails
+    is left out with a warning, and listed in the table ``failures``.
 
     Args:
         corpus: Aligned speech with phones. With ``recordings`` it holds the sounds that were
@@ -75,21 +86,25 @@ def phoneme_study(
         neighbours: Hold the surrounding phonemes, envelope and pitch constant. The paper does not.
         margin: The share of the strongest feature's score that a feature must exceed to count.
         maps: The kind of `sensor_maps`.
+        audio: Whether the report may show a stretch of the speech and its transcript.
         seed: Seed of all splits and permutations.
         jobs: Cores to use; all by default.
+        scheduler: The address of a Dask scheduler whose workers decode the units.
         **reading: Options of `read_corpus`.
 
-    >>> study = sp.phoneme_study(corpus, "out", n_bands=16, step_ms=50, n_permutations=99)
-    ... # doctest: +SKIP
+    >>> study = sp.phoneme_study(corpus, "out", n_bands=8, step_ms=50, n_permutations=99)
+    >>> study.decoding["signal"].unique().tolist()
+    ['sound']
     """
-    step_ms = (4 if recordings else 20) if step_ms is None else step_ms
-    options = DecodingOptions(100, split, alpha_search, second_alpha, dependent, device)
-    settings = asdict(options) | {
+    settings: dict[str, Any] = {
         "n_splits": 100 if n_splits is None else n_splits,
         "n_sound_splits": 4 if n_splits is None else n_splits,
-        **{"n_permutations": n_permutations, "step_ms": step_ms, "n_bands": n_bands},
-        **{"spacing": spacing, "scale": scale, "noise_levels": np.ravel(noise_levels).tolist()},
-        **{"neighbours": neighbours, "margin": margin, "maps": maps, "seed": seed},
+        "step_ms": (4 if recordings else 20) if step_ms is None else step_ms,
+        **{"split": split, "alpha_search": alpha_search, "second_alpha": second_alpha},
+        **{"dependent": dependent, "device": device, "n_permutations": n_permutations},
+        **{"n_bands": n_bands, "spacing": spacing, "scale": scale, "audio": audio},
+        **{"noise_levels": np.ravel(noise_levels).tolist(), "neighbours": neighbours},
+        **{"margin": margin, "maps": maps, "seed": seed},
     }
     _check(settings)
     tables = {"features": features, "lexicon": lexicon, "morphemes": morphemes}
@@ -99,28 +114,43 @@ def phoneme_study(
         )
     if corpus is None and recordings is None:
         raise InputError("Give a CORPUS of aligned speech, --recordings, or both.")
-    with results_folder(output, "phonemes") as folder:
-        root = Path(recordings) if recordings else None
-        if root and isinstance(corpus, str | Path) and Path(corpus).resolve() == root.resolve():
-            corpus = None
-        phones, excluded = _corpus_phones(corpus, jobs, reading)
-        heard = heard_phonemes(root, phones) if root else phones
-        described, references = _usable(phoneme_features(heard, **tables), dependent)
-        tests = GroupTests(described.features, n_permutations, seed, margin)
-        options = replace(options, n_splits=settings["n_splits"])
-        run = Run(options, settings, tests, described.notes, jobs, references)
-        spoken = stimulus_phonemes(described, run) if root else described
-        if spoken is not None:
-            analyse_sound(spoken, run)
-        if root:
-            analyse_brain(described, run)
-            if spoken is not None:
-                tests.compare_signals()
-        settings["floors"] = tests.floors
-        results = _tables(tests) | {"features": described.features} | excluded
-        study = folder.save(Study("phonemes", results, tests.arrays, settings, run.notes), csv=_CSV)
-        write_report(study, folder.staging, jobs=jobs)
+    if device and not scheduler:
+        choose_device(device)
+    root = Path(recordings).expanduser().absolute() if recordings else None
+    if root and isinstance(corpus, str | Path) and Path(corpus).resolve() == root.resolve():
+        corpus = None
+    with results_folder(output, "phonemes") as folder, cluster(scheduler), limit_cores(jobs):
+        results = Results(settings=settings)
+        _analyse(_corpus_phones(corpus, reading, results), root, tables, results)
+        made = Study("phonemes", results.tables(), results.arrays, settings, results.notes)
+        study = folder.save(made, csv=_CSV)
+        write_report(study, folder.staging, audio=audio, jobs=jobs)
+    for failure in results.failures:
+        warnings.warn(failure, SemaphoneWarning, stacklevel=2)
     return study
+
+
+def _analyse(
+    phones: pd.DataFrame, root: Path | None, tables: dict[str, Any], results: Results
+) -> None:
+    settings = results.settings
+    if root:
+        described = heard_features(root, phones, tables, results)
+    else:
+        label, files = "Describing the phonemes", files_among(tables)
+        described = run_once(phoneme_features, phones, label=label, files=files, **tables)
+    described, references = _usable(described, settings["dependent"])
+    results.notes += described.notes
+    results.parts["features"].append(described.features)
+    chosen = settings | {"references": tuple(references.columns)}
+    options = DecodingOptions(*(chosen[option.name] for option in fields(DecodingOptions)))
+    spoken = stimulus_phonemes(described, results) if root else described
+    for_sound = replace(options, n_splits=settings["n_sound_splits"])
+    sound = {} if spoken is None else decode_sound(spoken, for_sound, results)
+    listeners = decode_listeners(described, options, results) if root else []
+    test = {name: settings[name] for name in ("n_permutations", "margin", "seed")}
+    arguments = described.features, references, options.times, sound, listeners
+    results.update(run_once(compare_units, *arguments, label="Testing across the units", **test))
 
 
 def _check(settings: dict[str, Any]) -> None:
@@ -139,18 +169,19 @@ def _check(settings: dict[str, Any]) -> None:
 
 
 def _corpus_phones(
-    corpus: TableSource | None, jobs: int | None, reading: dict[str, Any]
-) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    corpus: TableSource | None, reading: dict[str, Any], results: Results
+) -> pd.DataFrame:
     if corpus is None:
-        return pd.DataFrame(), {}
-    loaded = load_corpus(corpus, jobs=jobs, **reading)
+        return pd.DataFrame()
+    loaded = load_corpus(corpus, **reading)
     if loaded.phones.empty:
         name = "The token table" if isinstance(corpus, pd.DataFrame) else corpus
         raise InputError(
             f"{name} has no phones. Use alignments with a phone tier (name it with --phone-tier), "
             "or a table with a column 'phone'."
         )
-    return loaded.phones, {"excluded": loaded.excluded}
+    results.parts["excluded"].append(loaded.excluded)
+    return loaded.phones.sort_values(["speaker", "audio", "start"], ignore_index=True)
 
 
 def _usable(described: PhonemeFeatures, dependent: str) -> tuple[PhonemeFeatures, pd.DataFrame]:
@@ -172,21 +203,3 @@ def _usable(described: PhonemeFeatures, dependent: str) -> tuple[PhonemeFeatures
         ]
         references = references.iloc[:, :0]
     return PhonemeFeatures(described.phonemes, values, kept, notes), references
-
-
-def _tables(tests: GroupTests) -> dict[str, pd.DataFrame]:
-    tables = {name: pd.concat(parts, ignore_index=True) for name, parts in tests.parts.items()}
-    columns = [
-        "signal",
-        "analysis",
-        "series",
-        "n",
-        "peak",
-        "peak_ms",
-        "from_ms",
-        "to_ms",
-        "p_value",
-    ]
-    decoding = tables["decoding"].reindex(columns=columns)
-    q_values = decoding.groupby(["signal", "analysis"])["p_value"].transform(false_discovery_rate)
-    return tables | {"decoding": decoding.assign(q_value=q_values)}

@@ -2,13 +2,14 @@ import shutil
 
 import mne
 import numpy as np
+import pandas as pd
 import pytest
 
 import semaphone as sp
 from semaphone.decoding import simulate as simulator
-from semaphone.decoding.recordings import read_listener
+from semaphone.decoding.recordings import find_recordings, read_listener
 from semaphone.report.phonemes import phoneme_findings
-from semaphone.studies.phonemes_brain import heard_phonemes
+from semaphone.studies.phonemes_events import heard_phonemes
 
 QUICK = ("--step-ms", 20, "--splits", 2, "--bands", 16, "--permutations", 600)
 ENCODED = {"voiced", "plosive", "nasal"}
@@ -118,9 +119,8 @@ def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):
     root = sp.simulate_recordings(
         tmp_path / "bids", code="none", n_listeners=2, n_channels=4, rate=50, strength=3
     )
-    heard = heard_phonemes(root, sp.read_phoneme_events(next(root.rglob("*.tsv"))).head(0))
-    heard = heard[heard["listener"] == "sub-01"]
-    stimulus = sp.envelope_and_pitch(*sp.read_audio(heard["sound_file"][0]), step_ms=20)
+    heard = heard_phonemes(find_recordings(root)[0], pd.DataFrame())
+    stimulus = sp.envelope_and_pitch(*sp.read_audio(root / "stimuli" / "story-0.wav"), step_ms=20)
     residual = read_listener(heard, {"story-0.wav": stimulus}, 20).epochs.signal
     assert residual.std() < 0.6 * read_listener(heard, {}, 20).epochs.signal.std()
     raw = mne.io.read_raw(heard["recording"][0], preload=True, verbose="error")

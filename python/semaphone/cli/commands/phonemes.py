@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from semaphone.cli.option_groups import READING, RUNNING, takes
+from semaphone.cli.option_groups import CLUSTER, READING, RUNNING, SHARING, takes
 from semaphone.cli.options import OutputFolder
 
 
-@takes(READING, RUNNING)
+@takes(READING, SHARING, RUNNING, CLUSTER)
 def phonemes(
     output: OutputFolder,
     corpus: Annotated[
