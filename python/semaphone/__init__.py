@@ -20,6 +20,7 @@ _PACKAGES = (
     "results",
     "report",
     "studies",
+    "installation",
 )
 
 

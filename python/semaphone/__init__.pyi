@@ -1,6 +1,7 @@
 from .corpus import *  # noqa: F403
 from .decoding import *  # noqa: F403
 from .form import *  # noqa: F403
+from .installation import *  # noqa: F403
 from .ldl import *  # noqa: F403
 from .meaning import *  # noqa: F403
 from .phonology import *  # noqa: F403

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from semaphone.r.exchange import read_message, write_message
-from semaphone.r.library import INSTALL_HINT
+from semaphone.r.requirements import require_r_packages
 from semaphone.r.workers import POOL, RError
 from semaphone.runtime.errors import InputError, SemaphoneWarning, SetupError
 
@@ -32,7 +32,8 @@ def call_r(name: str, /, **arguments: object) -> Reply:
         if "semaphone_input_error" in reply["classes"]:
             raise InputError(reply["error"])
         if "packageNotFoundError" in reply["classes"]:
-            raise SetupError(f"R says: {reply['error']}. {INSTALL_HINT}")
+            require_r_packages()
+            raise SetupError(f"R says: {reply['error']}. Add it with install.packages() in R.")
         raise RError(f"R says: {reply['error']}")
     texts = as_tuple(reply["warnings"])
     for text in texts:

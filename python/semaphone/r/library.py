@@ -1,34 +1,17 @@
 """Installs the bundled R package into a cache folder. Run as a module, it prints that folder."""
 
 import hashlib
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import platformdirs
-
+from semaphone.r.requirements import find_r, r_environment, require_r_packages
 from semaphone.runtime.errors import SetupError
+from semaphone.runtime.files import user_cache_folder
 from semaphone.runtime.version import r_package_source
 
 _PARTS = ("DESCRIPTION", "LICENSE", "NAMESPACE", "R/*.R", "man/*.Rd")
-INSTALL_HINT = (
-    "Start Semaphone with ./run, which sets up everything. Or install R 4.1 or later; in R, run "
-    'install.packages(c("arrow", "ggplot2", "jsonlite", "lme4", "lmerTest", "mgcv", '
-    '"processx", "reticulate", "withr")); and then run: pip install rpy2'
-)
-
-
-def find_r() -> Path:
-    """Return the R program: the one beside this Python, else under R_HOME, else on the PATH."""
-    folders = [str(Path(sys.executable).parent)]
-    if home := os.environ.get("R_HOME"):
-        folders.append(str(Path(home, "bin")))
-    if program := shutil.which("R", path=os.pathsep.join([*folders, *os.get_exec_path()])):
-        return Path(program)
-    raise SetupError(f"R was not found. {INSTALL_HINT}")
 
 
 def r_library() -> Path:
@@ -40,10 +23,15 @@ def r_library() -> Path:
         for file in sorted(source.glob(part))
     }
     key = hashlib.sha256(repr((str(program), program.stat().st_mtime, files)).encode())
-    home = os.environ.get("SEMAPHONE_HOME") or platformdirs.user_cache_dir("semaphone")
-    library = Path(home, "r", key.hexdigest()[:16])
-    if not library.is_dir():
-        _install(files, program, library)
+    library = user_cache_folder() / "r" / key.hexdigest()[:16]
+    try:
+        if not library.is_dir():
+            _install(files, program, library)
+    except OSError as error:
+        raise SetupError(
+            f"Semaphone's R package could not be installed in {library.parent} ({error.strerror}). "
+            "Set SEMAPHONE_HOME to a folder of your own."
+        ) from error
     return library
 
 
@@ -56,11 +44,12 @@ def _install(files: dict[Path, bytes], program: Path, library: Path) -> None:
             (package / name).write_bytes(content)
         built.mkdir()
         command = [str(program), "CMD", "INSTALL", "--no-test-load", "-l", str(built), str(package)]
-        finished = subprocess.run(command, capture_output=True, text=True, check=False)
+        finished = subprocess.run(
+            command, capture_output=True, text=True, env=r_environment(), check=False
+        )
         if finished.returncode:
-            raise SetupError(
-                f"R could not install Semaphone's R package. {INSTALL_HINT}\n{finished.stderr}"
-            )
+            require_r_packages()
+            raise SetupError(f"R could not install Semaphone's R package.\n{finished.stderr}")
         try:
             built.rename(library)
         except OSError:

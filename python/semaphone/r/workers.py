@@ -1,6 +1,5 @@
 """A pool of R worker processes, which grows as threads ask for them."""
 
-import importlib.util
 import os
 import shutil
 import signal
@@ -13,7 +12,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from semaphone.r.library import INSTALL_HINT, find_r, r_library
+from semaphone.r.library import r_library
+from semaphone.r.requirements import (
+    find_r,
+    fitting_rpy2,
+    r_environment,
+    require_r_packages,
+    require_rpy2,
+)
 from semaphone.runtime.errors import SemaphoneError, SetupError
 from semaphone.runtime.executor import machine_cores
 
@@ -36,11 +42,9 @@ class Worker:
     def __init__(self, library: Path) -> None:
         home = Path(tempfile.mkdtemp(prefix="semaphone-r-"))
         self.folder, self._log = home / "exchange", home / "log"
-        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {"TMPDIR": str(home)}
+        environment = r_environment() | dict.fromkeys(_THREAD_LIMITS, "1") | {"TMPDIR": str(home)}
         # With R's small first heap, collecting garbage takes a third of a fit's time.
         environment.setdefault("R_VSIZE", "192M")
-        for name in ("R_HOME", "R_TESTS"):  # They describe an R that is calling this Python.
-            environment.pop(name, None)
         # R CMD sets R_HOME and the loader's path, which rpy2 needs.
         program = [find_r(), "CMD", sys.executable, "-P", Path(__file__).with_name("embedded.py")]
         with self._log.open("ab") as log:
@@ -82,6 +86,20 @@ class Worker:
             raise
 
 
+def _started_worker() -> Worker:
+    worker = Worker(r_library())
+    try:
+        worker.wait()
+    except RError as error:
+        require_r_packages()
+        last_words = "\n".join(str(error).splitlines()[1:][-3:])
+        raise SetupError(
+            "rpy2 could not start R. It may have been built for another R; run: pip install "
+            f"--force-reinstall --no-cache-dir {fitting_rpy2()}\n{last_words}"
+        ) from error
+    return worker
+
+
 def _stop(process: subprocess.Popen[bytes], home: Path, owner: int) -> None:
     if os.getpid() == owner:
         with process:
@@ -105,8 +123,7 @@ class Pool:
     def grow(self, size: int) -> None:
         """Start workers in the background, until there are ``size`` or the cores are used up."""
         find_r()
-        if not importlib.util.find_spec("rpy2"):
-            raise SetupError(f"The Python package rpy2 is missing. {INSTALL_HINT}")
+        require_rpy2()
         with self._changed:
             while self._size < min(size, machine_cores(), _MOST_WORKERS):
                 self._size += 1
@@ -148,11 +165,7 @@ class Pool:
         ready = []
         failure: Exception | None = None
         try:
-            worker = Worker(r_library())
-            worker.wait()
-            ready.append(worker)
-        except RError as error:
-            failure = SetupError(f"R could not be started. {INSTALL_HINT}\n{error}")
+            ready.append(_started_worker())
         except Exception as error:
             failure = error
         with self._changed:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import semaphone as sp
-from semaphone.r.library import find_r
+from semaphone.r.requirements import find_r
 
 ANALYSES = Path(__file__).resolve().parents[3] / "analyses"
 

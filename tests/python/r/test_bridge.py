@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import semaphone as sp
-from semaphone.r import library, workers
+from semaphone.r import requirements, workers
 from semaphone.r.bridge import call_r
 
 
@@ -138,8 +138,8 @@ def test_missing_programs_are_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "rpy2", None)
     with pytest.raises(sp.SetupError, match=r"rpy2 is missing.*pip install rpy2"):
         sp.start_r()
-    monkeypatch.setattr(library.shutil, "which", lambda *names, **options: None)
-    with pytest.raises(sp.SetupError, match=r"R was not found.*install R 4\.1"):
+    monkeypatch.setattr(requirements.shutil, "which", lambda *names, **options: None)
+    with pytest.raises(sp.SetupError, match=r"R was not found.*Install R 4\.5"):
         sp.start_r()
 
 

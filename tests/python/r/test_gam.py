@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import semaphone as sp
-from semaphone.r.library import find_r
+from semaphone.r.requirements import find_r
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from semaphone.r.library import find_r
+from semaphone.r.requirements import find_r
 
 ROOT = Path(__file__).resolve().parents[3]
 

@@ -1,0 +1,1 @@
+from .checks import check_installation as check_installation
