@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from semaphone.meaning.language_model import DEFAULT_MODEL, load_model
+from semaphone.meaning.language_model import DEFAULT_MODEL, find_model
 from semaphone.runtime.errors import SetupError
 
 _WAIT_S = 5
@@ -15,11 +15,11 @@ def describe_model(model: str | Path | None) -> str:
 
     name = str(model or DEFAULT_MODEL)
     if (folder := Path(name).expanduser()).is_dir():
-        load_model(folder, "cpu")
+        find_model(folder).load("cpu")
         return f"loads from {folder}"
     with suppress(SetupError, ValueError):  # A download that was cut short, or no hub name at all.
         if isinstance(config := hub.try_to_load_from_cache(name, "config.json"), str):
-            load_model(Path(config).parent, "cpu")
+            find_model(Path(config).parent).load("cpu")
             return f"{name}, loads from this machine"
     try:
         hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), timeout=_WAIT_S)

@@ -42,6 +42,7 @@ def all_packages(**changes):
 
 def test_missing_extras_are_named_and_do_not_fail(command, monkeypatch, here, use_r, tmp_path):
     use_r(**all_packages())
+    monkeypatch.setattr(checks, "r_versions", dict)
     monkeypatch.setitem(sys.modules, "mne", None)
     monkeypatch.setattr(checks, "find_program", lambda name: None)
     done = command("doctor", "-o", tmp_path / "found.csv")
