@@ -6,7 +6,8 @@
 #'   the events of `recordings` list the phonemes.
 #' @param output The results folder.
 #' @param recordings A BIDS folder of MEG or EEG.
-#' @param ... Further options of Python's `phoneme_study`, such as `n_splits` and `seed`.
+#' @param ... Further options of Python's `phoneme_study`, such as `n_splits`, `seed` and
+#'   `scheduler`.
 #' @return The study, as [read_study()] returns it. `$decoding` has a verdict for each time course.
 #' @examples
 #' \dontrun{
@@ -40,7 +41,8 @@ back_to_back <- function(epochs, features, groups = NULL, generalize = FALSE, ..
   model$fit(epochs, features, groups = groups)
   scores <- model$scores_
   colnames(scores) <- colnames(features)
-  list(scores = scores, generalization = if (generalize) model$generalization_)
+  structure(list(scores = scores, generalization = if (generalize) model$generalization_),
+            class = c("semaphone_back_to_back", "semaphone_record"))
 }
 
 #' Cluster permutation test
@@ -57,4 +59,11 @@ back_to_back <- function(epochs, features, groups = NULL, generalize = FALSE, ..
 #' @export
 cluster_test <- function(values, ...) {
   call_python("cluster_test", values, ...)
+}
+
+#' @export
+print.semaphone_cluster_test <- function(x, ...) {
+  NextMethod()
+  print(x$clusters, digits = 3, row.names = FALSE)
+  invisible(x)
 }

@@ -104,3 +104,20 @@ child_console <- function(path) {
     if (!answered) stop("Python ended unexpectedly. The next call starts it again.", call. = FALSE)
   }
 }
+
+#' Check the installation
+#'
+#' Tries each program and package that Semaphone uses, as the command `semaphone doctor` does. It
+#' runs the Python side; see [setup_python()].
+#'
+#' @param model The language model, by name or folder; by default GPT-2.
+#' @param device A torch device; by default the best available.
+#' @return A data frame with a row per `component`. Where `ok` is `FALSE`, `detail` gives the fix.
+#' @examples
+#' \dontrun{
+#' subset(check_installation(), !ok)
+#' }
+#' @export
+check_installation <- function(model = NULL, device = NULL) {
+  call_python("check_installation", model = model, device = device)
+}

@@ -4,8 +4,8 @@ session <- new.env()
 
 # Calls `semaphone.<.name>(...)` and returns its result as R data: a DataFrame as a data frame, an
 # array as an array, a dict as a named list, and a dataclass as a list of class
-# "semaphone_<its name in snake case>". Any other object stays in Python, behind a handle of class
-# "semaphone_python" that can be passed back, and whose attributes and methods `$` reaches.
+# "semaphone_<its name in snake case>" and "semaphone_record". Any other object stays in Python,
+# behind a "semaphone_python" handle that can be passed back, and whose members `$` reaches.
 #
 # A vector of length one arrives in Python as a scalar, unless it is wrapped in I() or the function
 # takes only sequences there. A whole number arrives as an int. An option that is NULL is left out.
@@ -91,4 +91,20 @@ python_handle <- function(id, description) {
 print.semaphone_python <- function(x, ...) {
   writeLines(paste("Python:", .subset2(x, 1)$description))
   invisible(x)
+}
+
+#' @export
+print.semaphone_record <- function(x, ...) {
+  writeLines(c(paste0("<", class(x)[1], ">"), describe_parts(x)))
+  invisible(x)
+}
+
+# A line for each element of a list: its value if that is a single one, or else its size.
+describe_parts <- function(parts) {
+  sprintf("  $%s: %s", names(parts), vapply(unclass(parts), function(part) {
+    if (is.null(dim(part)) && is.atomic(part) && length(part) == 1) {
+      return(format(part, digits = 4))
+    }
+    paste(if (is.null(dim(part))) paste(length(part), "values") else dim(part), collapse = " x ")
+  }, ""))
 }

@@ -10,6 +10,7 @@ results_format <- 1
 #' @examples
 #' \dontrun{
 #' study <- read_study("out")
+#' study
 #' study$pairs
 #' fit <- study_gam(study, c("there", "their"))
 #' ggplot2::autoplot(fit)
@@ -85,11 +86,20 @@ study_gam <- function(study, pair = 1) {
 
 #' @export
 print.semaphone_study <- function(x, ...) {
-  parts <- unclass(x)[setdiff(names(x), c("kind", "settings", "notes", "versions", "folder"))]
-  sizes <- vapply(parts, function(part) {
-    paste(if (is.null(dim(part))) length(part) else dim(part), collapse = " x ")
-  }, "")
-  writeLines(c(sprintf("Semaphone %s study in %s", x$kind, x$folder),
-               sprintf("  $%s: %s", names(parts), sizes), x$notes))
+  writeLines(sprintf("Semaphone %s study in %s", x$kind, x$folder))
+  print(main_table(x), digits = 3, row.names = FALSE)
+  parts <- setdiff(names(x), c("kind", "settings", "notes", "versions", "folder"))
+  writeLines(strwrap(c(paste("Tables and arrays:", toString(parts)), sprintf("Note: %s", x$notes)),
+                     exdent = 2))
   invisible(x)
+}
+
+main_table <- function(study) {
+  switch(study$kind,
+    lexicon = study$accuracy[c("words", "task", "n_words", "strict")],
+    phonemes = study$decoding[study$decoding$analysis %in% c("group", "shifted"),
+                              c("signal", "analysis", "series", "peak", "peak_ms", "q_value")],
+    study$pairs[c("pair", "n_a", "n_b", "p_value", "q_value", "verdict",
+                  if (any(nzchar(study$pairs$holds_for))) "holds_for")]
+  )
 }

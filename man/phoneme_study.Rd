@@ -14,7 +14,8 @@ the events of \code{recordings} list the phonemes.}
 
 \item{recordings}{A BIDS folder of MEG or EEG.}
 
-\item{...}{Further options of Python's \code{phoneme_study}, such as \code{n_splits} and \code{seed}.}
+\item{...}{Further options of Python's \code{phoneme_study}, such as \code{n_splits}, \code{seed} and
+\code{scheduler}.}
 }
 \value{
 The study, as \code{\link[=read_study]{read_study()}} returns it. \verb{$decoding} has a verdict for each time course.

@@ -29,6 +29,7 @@ Reads what a study wrote, from the shell, Python or R. No Python is needed.
 \examples{
 \dontrun{
 study <- read_study("out")
+study
 study$pairs
 fit <- study_gam(study, c("there", "their"))
 ggplot2::autoplot(fit)

@@ -32,3 +32,10 @@ test_that("a saved GAM summarizes, predicts and plots", {
 test_that("a saved duration model gives the fit that was saved with it", {
   expect_near(r_squared(readRDS(format_1("lexicon", "models", "A.rds")))[[1]], 0.670944, 1e-5)
 })
+
+test_that("a study prints its findings", {
+  expect_output(print(read_study(format_1("homophones"))), "wait/weight +20 +20 .* differs")
+  expect_output(print(read_study(format_1("contrast"))), "these speakers only")
+  expect_output(print(read_study(format_1("lexicon"))), "pseudowords +production +4")
+  expect_output(print(read_study(format_1("phonemes"))), "sound +group +manner")
+})

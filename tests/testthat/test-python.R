@@ -57,6 +57,12 @@ test_that("a mistake is an R error with Python's message", {
   expect_refused(read_corpus(c("a", "b")), "`source` must be a data frame or one string")
   expect_error(read_data("~/no such file.csv"), path.expand("~/no such"), fixed = TRUE)
   expect_refused(band_frequencies(NULL), "one whole number")
+  expect_refused(contrast_test(pair$form, pair$tokens, basis = "fine"), "`basis` .* whole numbers")
+  expect_refused(power_curve(pair$form, pair$tokens, size = "big"), "`size` must be one number")
+  out <- withr::local_tempdir()
+  expect_refused(homophone_study(out, out, draws = "many"), "draws must be a number")
+  expect_refused(phoneme_study(out, out, splits = 2), "no option `splits`.*n_splits")
+  expect_refused(homophone_study(out, out, audio = "no"), "`audio` must be TRUE or FALSE")
   expect_error(call_python("no_such_function"), "AttributeError")
 })
 

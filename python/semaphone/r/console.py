@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from semaphone.r.arguments import bind_from_r
+from semaphone.r.arguments import bind_from_r, blame_arguments
 from semaphone.r.exchange import read_message, write_message
 from semaphone.runtime.errors import SemaphoneError, SemaphoneWarning
 from semaphone.runtime.progress import show_progress
@@ -29,7 +29,7 @@ def serve(folder: str) -> None:
         try:
             request = read_message(Path(folder), held=_held)
             reply = {"value": _answer(request)}
-        except SemaphoneError as error:
+        except (SemaphoneError, OSError) as error:
             reply = {"error": str(error)}
         except Exception as error:
             reply = {"failure": "".join(traceback.format_exception(error, limit=-3))}
@@ -45,8 +45,13 @@ def _answer(request: dict[str, Any]) -> Any:
     if not request.get("call", True):
         return {"method": request["name"]} if inspect.ismethod(target) else target
     bound = bind_from_r(target, request["positional"], dict(request["named"]))
-    with show_progress(request["progress"]):
-        result = target(*bound.args, **bound.kwargs)
+    try:
+        with show_progress(request["progress"]):
+            result = target(*bound.args, **bound.kwargs)
+    except (TypeError, ValueError, AttributeError) as error:
+        if not isinstance(error, SemaphoneError):
+            blame_arguments(target, bound)
+        raise
     return getattr(result, request["field"]) if "field" in request else result
 
 

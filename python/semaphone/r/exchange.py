@@ -59,7 +59,8 @@ def _encode(value: Any, folder: Path, held: Held | None) -> Any:
         fields = {name: getattr(value, name) for name in _public_fields(type(value))}
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(value).__name__).lower()
         fields = _encode(fields, folder, held)
-        return {_KIND: "record", "class": f"semaphone_{name}", "fields": fields}
+        classes = [f"semaphone_{name}", "semaphone_record"]
+        return {_KIND: "record", "class": classes, "fields": fields}
     key = uuid.uuid4().hex
     if stored := _store(value, folder / key):
         return stored | {"file": key}
