@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from fake_pairs import BUMP_DB, NO_DIFFERENCE, Sample, draw_samples, frequent_words, planted_bump
-from harness import SHARED
+from harness import shared
 
 import semaphone as sp
 from semaphone.runtime.executor import parallel_map
@@ -29,13 +29,13 @@ def table_row(name: str, scenario: Callable, words: list[Sample], given: argpars
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="?", type=Path, default=SHARED / "data/librispeech")
+    parser.add_argument("corpus", nargs="?", type=Path, help="by default, LibriSpeech in ../shared")
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--gam-runs", type=int, default=40, help="how many also get the GAMs")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
-    words = frequent_words(given.corpus)
+    words = frequent_words(given.corpus or shared("data/librispeech"))
     scenarios = NO_DIFFERENCE | {f"power: {BUMP_DB} dB bump, 80 tokens": planted_bump}
     with sp.show_progress():
         rows = parallel_map(

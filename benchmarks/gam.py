@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import SHARED, show_ratio, timed
+from harness import shared, show_ratio, timed
 from r_half import run_r_half
 
 import semaphone as sp
@@ -12,8 +12,8 @@ from semaphone.r.exchange import write_message
 
 
 def main() -> None:
+    corpus = shared("data/librispeech")
     sp.start_r()
-    corpus = SHARED / "data/librispeech"
     tokens = sp.read_corpus(corpus).query("word in ['to', 'two'] and duration > 0.02")
     tokens = tokens.sort_values("word", kind="stable").tail(400)
     form = sp.time_normalized_spectrograms(tokens)

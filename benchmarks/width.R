@@ -1,0 +1,103 @@
+# The R half of width.py. Its arguments are a corpus and a word table, small and then large.
+
+start_s <- system.time({
+  library(semaphone)
+  band_frequencies()
+})[["elapsed"]]
+
+paths <- matrix(commandArgs(trailingOnly = TRUE), 2, dimnames = list(c("corpus", "words")))
+
+# Each area's calls run in order, and may use what earlier ones have assigned.
+area <- function(unit, size, calls) list(unit = unit, size = size, calls = substitute(calls)[-1])
+
+areas <- list(
+  area("speakers", 6, {
+    spoken <- read_corpus(corpus)
+    final_segments(corpus)
+    time_normalized_spectrograms(spoken)
+    pitch_contours(spoken[seq_len(n * 20), ])
+    contextual_embeddings(spoken[seq_len(n * 2), ])
+    word_surprisal(spoken[seq_len(n * 2), ])
+    homophone_study(corpus, out, pairs = "sea,see", meaning = FALSE, report = FALSE)
+    study <- read_study(out)
+    study_gam(study)
+  }),
+  area("tokens", 200, {
+    pair <- simulate_pair(n)
+    long_table(pair$form, pair$tokens)
+    gam <- difference_gam(pair$form, pair$tokens)
+    save_gam(gam, out)
+    contrast_test(pair$form, pair$tokens)
+    response_test(pair$tokens)
+    power_curve(pair$form, pair$tokens, size = 3, counts = c(40, n))
+    back_to_back(pair$form, as.matrix(pair$tokens[c("duration", "speaking_rate")]))
+    cluster_test(pair$form[, 1, ])
+  }),
+  area("words", 200, {
+    table <- read_data(words)
+    cue_matrix(table$word)
+    meanings <- simulate_meanings(table$word, 300)
+    lexicon <- fit_lexicon(table$word, meanings)
+    add_pseudowords(lexicon, c("blick", "wug"))
+    produce_forms(lexicon)
+    evaluate_lexicon(lexicon)
+    lexicon_measures(lexicon)
+    lexicon$save(out)
+    read_lexicon(out)
+  }),
+  area("rows", 200, {
+    table <- simulate_durations(n)
+    model <- mixed_model(log_duration ~ affix + following + rate + l1norm + (1 | speaker), table)
+    coefficient_table(model)
+    anova_table(model)
+    variance_table(model)
+    residual_table(model)
+    effect_table(model)
+    r_squared(model)
+    variance_inflation(model)
+    predictor_strength(model)
+    pairwise_comparisons(model)
+    selected <- select_model(model)
+    drop_inflated(model)
+    trim_residuals(model)
+    compare_models(full = model, selected = selected$model)
+    plot_effects(model)
+    plot_residuals(model)
+    measures <- c("l1norm", "l2norm", "density", "support")
+    correlation_screen(table, measures)
+    mixed_pca(table, measures)
+    competitive_exclusion(table, "log_duration", measures, random = "speaker")
+    duration_models(table, "log_duration", "affix", measures, random = "speaker")
+  })
+)
+# One line each hands these to Python, as homophone_study is handed; the last installs software.
+timed_elsewhere <- c("band_frequencies", "simulate_corpus", "contrast_study", "lexicon_study",
+                     "phoneme_study", "setup_python")
+exported <- getNamespaceExports("semaphone")
+failed <- character()
+
+name_of <- function(call) c(intersect(all.names(call), exported), "")[1]
+
+time_calls <- function(area, scale) {
+  given <- as.list(paths[, if (scale == 1) 1 else 2])
+  values <- list2env(c(given, n = area$size * scale, out = tempfile()), parent = globalenv())
+  vapply(as.list(area$calls), function(call) {
+    started <- Sys.time()
+    tryCatch(suppressWarnings(suppressMessages(eval(call, values))), error = function(error) {
+      message(deparse1(call), ": ", conditionMessage(error))
+      failed <<- c(failed, name_of(call))
+    })
+    as.numeric(Sys.time() - started, units = "secs")
+  }, numeric(1))
+}
+
+timings <- do.call(rbind, lapply(areas, function(area) {
+  time_calls(area, 1) # First calls load packages.
+  data.frame(name = vapply(as.list(area$calls), name_of, ""), unit = area$unit, size = area$size,
+             small_s = time_calls(area, 1), large_s = time_calls(area, 10))
+}))
+
+cat(jsonlite::toJSON(auto_unbox = TRUE, digits = NA, list(
+  start_s = start_s, timings = timings[!timings$name %in% c("", failed), ], failed = I(failed),
+  without_case = I(setdiff(exported, c(timings$name, timed_elsewhere)))
+)))
