@@ -1,4 +1,4 @@
-"""What the commands that compare two groups print when they finish."""
+"""What the commands of studies print when they finish."""
 
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,22 @@ def print_verdicts(study: "Study") -> None:
     print(study.pairs[columns].to_string(index=False, float_format="{:.4f}".format))
     print(f"Design: {designs_used(study)}.")
     print_exclusions(study.excluded)
-    print(f"Report: {study.folder}/report.html")
+    print_report(study)
+
+
+def print_report(study: "Study", audio: bool = True) -> None:
+    """Print where the report is, and whether it holds any of the corpus's speech."""
+    from semaphone.report.sharing import shows_speech, speech_held
+
+    if study.folder is None or not (report := study.folder / "report.html").exists():
+        return
+    print(f"Report: {report}")
+    if held := speech_held(study, audio):
+        print(f"It holds {held}. If the corpus may not be shared, use --no-audio.")
+    elif not shows_speech(study, audio):
+        print("It holds no recordings or transcripts, nor does figures/. Other results can.")
+    elif study.kind in ("homophones", "contrast"):
+        print("It holds no recordings, as the results have none. A new run of the study adds them.")
 
 
 def print_exclusions(excluded: "pd.DataFrame") -> None:

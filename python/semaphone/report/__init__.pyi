@@ -13,6 +13,7 @@ from .phonemes_figures import plot_sensor_map as plot_sensor_map
 from .phonemes_figures import plot_sequences as plot_sequences
 from .phonemes_figures import plot_time_courses as plot_time_courses
 from .phonemes_figures import plot_trajectory as plot_trajectory
+from .style import save_figure as save_figure
 from .two_groups.overviews import plot_accuracies as plot_accuracies
 from .two_groups.overviews import plot_confusion as plot_confusion
 from .two_groups.overviews import plot_deflation as plot_deflation
@@ -26,4 +27,5 @@ from .two_groups.surfaces import plot_example_token as plot_example_token
 from .two_groups.surfaces import plot_gam_difference as plot_gam_difference
 from .two_groups.surfaces import plot_mean_form as plot_mean_form
 from .two_groups.surfaces import plot_phone_profiles as plot_phone_profiles
+from .writing import redraw_report as redraw_report
 from .writing import write_report as write_report

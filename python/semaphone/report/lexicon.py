@@ -2,12 +2,14 @@
 
 from functools import partial
 
-import matplotlib.figure
 import pandas as pd
 
+from semaphone.corpus.exclusions import count_reasons
+from semaphone.report.drawing import Drawing
 from semaphone.report.lexicon_durations import duration_findings, duration_methods, duration_section
-from semaphone.report.lexicon_figures import panels, plot_measure
+from semaphone.report.lexicon_figures import histograms, plot_measure
 from semaphone.report.page import Figure, Page, Section, Table
+from semaphone.report.references import methods_section, software_sentence
 from semaphone.results.study import Study
 
 _MEANINGS = {
@@ -63,9 +65,9 @@ def lexicon_page(study: Study) -> Page:
         "Shares of words that are right. Homophones share one predicted meaning, so at most one "
         "is strictly understood; under Same form, any of them counts.",
     )
-    return Page(
-        "Discriminative lexicon", findings, summary, [*sections, Section("Methods", methods)]
-    )
+    packages = ["torch", "transformers"] * (study.settings["meanings"] == "model")
+    methods.append(software_sentence(study, *packages, "R", "lme4", "lmerTest"))
+    return Page("Discriminative lexicon", findings, summary, [*sections, methods_section(methods)])
 
 
 def _findings(study: Study) -> list[str]:
@@ -119,8 +121,11 @@ def _measures(measures: pd.DataFrame) -> Section:
             "Highest": values.max().array,
         }
     )
-    caption = "How many words have each value of the eleven measures of Schmitz et al. (2021)."
-    figure = Figure("measures", partial(_all_measures, measures, None), caption, "measures")
+    caption = (
+        "The eleven measures of Schmitz et al. (2021). A bar's height is the number of words with "
+        "such a value; the table below says what each measure is. S is the matrix of meanings."
+    )
+    figure = Figure("measures", _all_measures(values, None), caption, histograms(values))
     return Section(
         "Measures", [figure, Table(table, "measures.csv has these and more for each word.")]
     )
@@ -148,7 +153,7 @@ def _groups(study: Study) -> Section:
     return Section(
         f"Measures by {by}",
         [
-            Figure("groups", partial(_all_measures, measures, by), caption, "groups"),
+            Figure("groups", _all_measures(measures, by), caption, _boxes(measures, by)),
             Table(
                 table.rename_axis("Measure").reset_index(),
                 "A dash under p means that the measure does not vary between the groups' words.",
@@ -182,11 +187,15 @@ def _errors(measures: pd.DataFrame) -> Section | None:
     return Section("Errors", [Table(shown, caption, folded=True)])
 
 
-def _all_measures(measures: pd.DataFrame, by: str | None) -> matplotlib.figure.Figure:
-    figure, axes = panels(len(_MEANINGS))
-    for name, ax in zip(_MEANINGS, axes, strict=True):
-        plot_measure(measures, name, by, ax=ax)
-    return figure
+def _all_measures(measures: pd.DataFrame, by: str | None) -> Drawing:
+    panels = [partial(plot_measure, measures.filter([name, by]), name, by) for name in _MEANINGS]
+    return Drawing(panels, 2.2, columns=4)
+
+
+def _boxes(measures: pd.DataFrame, by: str) -> pd.DataFrame:
+    values = measures[list(_MEANINGS)].astype(float)
+    summaries = values.groupby(measures[by].rename("group"), observed=True).describe()
+    return summaries.stack(0).rename_axis(["group", "measure"]).reset_index()
 
 
 def _methods(study: Study) -> str:
@@ -208,7 +217,8 @@ def _methods(study: Study) -> str:
             else "the minimum-norm least-squares solutions"
         )
     sentences = [
-        f"Following Schmitz, Plag, Baer-Henney and Stein (2021), the forms of "
+        "We fitted a discriminative lexicon (Baayen et al., 2019), following Schmitz et al. "
+        "(2021). The forms of "
         f"{len(study.measures):,} words (column {s['form']}) were coded as {s['n_cues']:,} binary "
         f"{s['n']}-gram cues.",
         f"Meanings of {s['dimensions']:,} dimensions were "
@@ -234,6 +244,9 @@ def _methods(study: Study) -> str:
         if s["reference"] == "real"
         else "ALC and NNC compare a word's predicted meaning with those of all words."
     )
+    for table, rows in study.excluded.groupby("table", sort=False):
+        reasons = [f"{reason}, {count:,}" for reason, count in count_reasons(rows).items()]
+        sentences.append(f"Rows left out of the {table} were: {'; '.join(reasons)}.")
     if (study.accuracy["words"] == "held-out words").any():
         sentences.append(f"Held-out words came from a {s['split']} split, with a separate fit.")
     return " ".join(sentences)
@@ -242,6 +255,6 @@ def _methods(study: Study) -> str:
 def _group_methods(study: Study) -> str:
     return (
         f"Measures were compared between levels of {study.settings['by']} by the "
-        f"{study.groups['test'].iloc[0]} test, each word counting once, with Benjamini and "
-        "Hochberg's correction over the measures."
+        f"{study.groups['test'].iloc[0]} test, each word counting once, with a control of the "
+        "false discovery rate over the measures (Benjamini and Hochberg, 1995)."
     )

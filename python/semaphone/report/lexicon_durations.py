@@ -3,12 +3,11 @@
 import re
 from functools import partial
 
-import matplotlib.figure
 import pandas as pd
 
-from semaphone.report.lexicon_figures import UNITS, panels, plot_effect, plot_residuals
+from semaphone.report.drawing import Drawing
+from semaphone.report.lexicon_figures import UNITS, plot_effect, plot_residuals
 from semaphone.report.page import Block, Figure, Section, Table
-from semaphone.report.style import new_figure
 from semaphone.results.study import Study
 from semaphone.stats.permutation import false_discovery_rate
 
@@ -89,7 +88,8 @@ def duration_methods(study: Study) -> str:
     """Describe the models for a methods section."""
     settings = study.settings
     return (
-        "Log duration was modelled with lme4 and lmerTest, controlling for "
+        f"The log duration of {len(study.durations):,} tokens was modelled with lme4 (Bates "
+        "et al., 2015) and lmerTest (Kuznetsova et al., 2017), controlling for "
         f"{', '.join(settings['covariates']) or 'nothing else'}, with random intercepts for "
         f"{', '.join(settings['random']) or 'nothing'} (an entry is a row of the word table). "
         "Measures were standardized over tokens. Predictors correlated at |rho| ≥ 0.5 were "
@@ -118,33 +118,24 @@ def _model_section(study: Study, letter: str) -> Section:
     if len(effects := part("effects")):
         caption = (
             "The duration that the final model predicts along each predictor, averaged over the "
-            "others, with 95% intervals."
+            "others. Bands and bars are 95% intervals; a flat line means no effect."
         )
-        blocks.append(
-            Figure(f"effects-{letter}", partial(_effects, effects), caption, "model_effects")
-        )
+        blocks.append(Figure(f"effects-{letter}", _effects(effects), caption, effects))
     caption = (
-        "Residuals of log duration. On the left they should form an even band, and on the right "
-        "follow the line; trimming has cut off both tails."
+        "Residuals of log duration, a point for each token. In A they should form an even band, "
+        "and in B follow the line; trimming has cut off both tails."
     )
-    draw = partial(_residuals, part("residuals"))
-    blocks.append(Figure(f"residuals-{letter}", draw, caption, "model_residuals"))
+    residuals = part("residuals")[["fitted", "standardized", "normal_quantile"]]
+    panels = [partial(plot_residuals, residuals, against) for against in ("fitted", "normal")]
+    blocks.append(Figure(f"residuals-{letter}", Drawing(panels, 2.4), caption, residuals))
     blocks += [
         Table(part(name), text, folded=True) for name, text in _STEPS.items() if len(part(name))
     ]
     return Section(f"Model {letter}: {_MODELS[letter]}", blocks)
 
 
-def _effects(effects: pd.DataFrame) -> matplotlib.figure.Figure:
-    predictors = effects["predictor"].unique()
-    figure, axes = panels(len(predictors), sharey=True)
-    for predictor, ax in zip(predictors, axes, strict=True):
-        plot_effect(effects, predictor, ax=ax)
-    return figure
-
-
-def _residuals(residuals: pd.DataFrame) -> matplotlib.figure.Figure:
-    figure, axes = new_figure(1, 2, height=2.4)
-    for against, ax in zip(("fitted", "normal"), axes, strict=True):
-        plot_residuals(residuals, against, ax=ax)
-    return figure
+def _effects(effects: pd.DataFrame) -> Drawing:
+    labelled = effects.assign(response_label="duration (s)")
+    panels = [partial(plot_effect, labelled, name) for name in effects["predictor"].unique()]
+    columns = min(4, len(panels))
+    return Drawing(panels, 2.2, columns, width=0.7 + 2.2 * columns, sharey=True)

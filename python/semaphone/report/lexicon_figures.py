@@ -1,16 +1,18 @@
 """Figures of a lexicon's measures and of the mixed models of durations."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from semaphone.report.style import BLUE, GREY, ORANGE, axes_or_new, house_style, new_figure
+from semaphone.report.style import BLUE, GREY, ORANGE, axes_or_new, house_style
 from semaphone.runtime.errors import InputError, require_choice, require_columns
 from semaphone.runtime.seeds import random_stream
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 UNITS = {
     "l1norm": "units of S",
@@ -25,7 +27,10 @@ UNITS = {
     "path_entropies": "bits",
     "aldc": "edits",
 }
+_OTHER_UNITS = {"base_duration": "s", "speaking_rate": "syllables/s"}
+_BINS = 30
 _MOST_POINTS = 150
+_MOST_VECTOR_POINTS = 2000
 _MOST_LEVEL_CHARACTERS = 26
 
 
@@ -42,15 +47,14 @@ def plot_measure(
     require_columns(measures.columns, [name, *filter(None, [by])], "The table of measures")
     ax = axes_or_new(ax)
     known = measures[measures[name].notna()]
-    # Single precision hides rounding error, which the axes would otherwise magnify.
-    values = known[name].astype("float32").astype(float).round(12)
+    values = _as_drawn(known[name])
     if known.empty:
         ax.text(0.5, 0.5, "no values", ha="center", color=GREY, transform=ax.transAxes)
         ax.set(xticks=[], yticks=[], xlabel=_label(name))
     elif by is None:
-        ax.hist(values, bins=30, color=BLUE)
+        ax.hist(values, bins=_BINS, color=BLUE)
         ax.set(xlabel=_label(name), ylabel="words")
-        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.locator_params(axis="x", nbins=4)
     else:
         groups = {str(level): part for level, part in values.groupby(known[by], observed=True)}
         ax.boxplot(
@@ -80,12 +84,13 @@ def plot_effect(effects: pd.DataFrame, predictor: str, *, ax: Axes | None = None
     if rows["level"].isna().all():
         ax.fill_between(rows["value"], rows["lower"], rows["upper"], color=BLUE, alpha=0.2, lw=0)
         ax.plot(rows["value"], rows["estimate"], color=BLUE)
-        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.locator_params(axis="x", nbins=4)
     else:
         ax.vlines(range(len(rows)), rows["lower"], rows["upper"], color=BLUE)
         ax.scatter(range(len(rows)), rows["estimate"], color=BLUE, s=16)
         _name_levels(ax, rows["level"].tolist(), first=0)
-    ax.set(xlabel=_label(rows["predictor_label"].iloc[0]), ylabel=rows["response_label"].iloc[0])
+    predictor_label, response_label = rows[["predictor_label", "response_label"]].iloc[0]
+    ax.set(xlabel=_label(predictor_label), ylabel=response_label)
     return ax
 
 
@@ -102,25 +107,35 @@ def plot_residuals(
     require_choice(against, ("fitted", "normal"), "against")
     rows, ax = _of_one_model(residuals), axes_or_new(ax)
     across = rows["fitted" if against == "fitted" else "normal_quantile"]
-    ax.scatter(across, rows["standardized"], s=5, color=BLUE, alpha=0.5, linewidths=0)
+    dots = ax.scatter(across, rows["standardized"], s=5, color=BLUE, alpha=0.5, linewidths=0)
+    dots.set_rasterized(len(rows) > _MOST_VECTOR_POINTS)
     ends = np.array([across.min(), across.max()])
     ax.plot(ends, ends * (against == "normal"), color=GREY, linewidth=1)
-    label = "fitted response" if against == "fitted" else "normal quantile (SD)"
+    label = (
+        "fitted value (on the response's scale)" if against == "fitted" else "normal quantile (SD)"
+    )
     ax.set(xlabel=label, ylabel="residual (SD)")
     return ax
 
 
-def panels(count: int, *, sharey: bool = False) -> tuple[Figure, list[Axes]]:
-    """Return a page-wide figure with this many axes, four in a row."""
-    rows = -(-count // 4)
-    figure, grid = new_figure(rows, 4, height=2.2 * rows, squeeze=False, sharey=sharey)
-    for unused in grid.flat[count:]:
-        unused.set_axis_off()
-    return figure, list(grid.flat[:count])
+def histograms(measures: pd.DataFrame) -> pd.DataFrame:
+    """Return the bars that `plot_measure` draws for each column."""
+    bars = []
+    for name, values in measures.items():
+        counts, edges = np.histogram(_as_drawn(values.dropna()), _BINS)
+        bars.append(
+            pd.DataFrame({"measure": name, "from": edges[:-1], "to": edges[1:], "words": counts})
+        )
+    return pd.concat(bars, ignore_index=True)
+
+
+def _as_drawn(values: pd.Series) -> pd.Series:
+    """Hide rounding error, which the axes would otherwise magnify."""
+    return values.astype("float32").astype(float).round(12)
 
 
 def _label(name: str) -> str:
-    unit = (UNITS | {"speaking_rate": "syllables/s"}).get(name)
+    unit = (UNITS | _OTHER_UNITS).get(name)
     return f"{name} ({unit})" if unit else name
 
 

@@ -1,24 +1,14 @@
-"""The one page design of all reports: what a page holds, and how it becomes HTML."""
+"""The one page design of all reports: what a page holds."""
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from pathlib import Path
+from typing import TypeVar
 
-import jinja2
-import matplotlib.figure
-import numpy as np
 import pandas as pd
 
-from semaphone.report.style import house_style
-from semaphone.results.study import Study
-from semaphone.runtime.files import atomic_path
-from semaphone.runtime.progress import step
+from semaphone.report.drawing import Drawing
 
-_MOST_ROWS = 500
+Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
@@ -35,16 +25,49 @@ class Figure:
     """A figure that is drawn when the page is written.
 
     Attributes:
-        name: A file name for it, without an ending.
-        draw: Returns the Matplotlib figure.
-        caption: How to read it.
-        table: The name of the study's table or array that holds its numbers.
+        name: A name for its files, without an ending.
+        drawing: Its panels.
+        caption: What it shows, and how to read it.
+        data: The numbers behind it.
+        priority: Where a page cannot hold all its files, lower numbers go in first.
     """
 
     name: str
-    draw: Callable[[], matplotlib.figure.Figure]
+    drawing: Drawing
     caption: str
-    table: str = ""
+    data: pd.DataFrame
+    priority: float = 0
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A token to listen to.
+
+    Attributes:
+        name: A name for its files, without an ending.
+        context: The words before it.
+        word: The word that it is, or is a part of.
+        about: Who says it, and where.
+        clip: A FLAC file of it in its surroundings.
+        token_clip: One of the token alone.
+        priority: As for a figure.
+    """
+
+    name: str
+    context: str
+    word: str
+    about: str
+    clip: bytes
+    token_clip: bytes
+    priority: float
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """Lists of recordings side by side, each under its heading."""
+
+    lists: dict[str, Sequence[Recording]]
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -55,80 +78,33 @@ class Section:
     blocks: Sequence["Block"]
 
 
-Block = str | Table | Figure | Section
+Block = str | Table | Figure | Recordings | Section
 
 
 @dataclass(frozen=True)
 class Page:
-    """A report: the findings in plain sentences, the main table, then the detail."""
+    """A report: the findings in plain sentences, the main table, then the detail.
+
+    ``alerts`` stand above the findings, and say what the results lack.
+    """
 
     title: str
     findings: Sequence[str]
     summary: Table | None
     sections: Sequence[Section]
+    alerts: Sequence[str] = ()
 
 
-def write_page(page: Page, study: Study, path: Path) -> None:
-    """Write a page as one self-contained HTML file, ending with the study's notes and settings."""
-    figures = list(_figures(page.sections))
-    images = {}
-    with step("Drawing the report", len(figures)) as advance:
-        for figure in figures:
-            images[id(figure)] = _image(figure)
-            advance(1)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("semaphone.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    html = environment.get_template("page.html").render(
-        page=page,
-        study=study,
-        image=lambda figure: images[id(figure)],
-        kind=lambda block: "str" if isinstance(block, str) else type(block).__name__,
-        cells=_cells,
-        most_rows=_MOST_ROWS,
-    )
-    with atomic_path(path) as scratch:
-        scratch.write_text(html, encoding="utf-8")
-
-
-def format_value(value: object) -> str:
-    """Return a table cell as people read it: three significant digits, and a dash for none."""
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if pd.isna(value) is True:
-        return "–"
-    if isinstance(value, Integral) or (isinstance(value, float) and abs(value) >= 999.5):
-        return f"{value:,.0f}"
-    return f"{value:.3g}" if isinstance(value, Real) else str(value)
-
-
-def _cells(frame: pd.DataFrame) -> Iterator[list[tuple[str, float | None]]]:
-    """Yield each row's cells as their text and, for a number, the value to sort by."""
-    for row in frame.head(_MOST_ROWS).itertuples(index=False):
-        yield [(format_value(value), _number(value)) for value in row]
-
-
-def _number(value: object) -> float | None:
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and not pd.isna(value)
-    return float(value) if is_number else None  # type: ignore[arg-type]
-
-
-def _figures(blocks: Sequence[Block]) -> Iterator[Figure]:
+def blocks_of(kind: type[Kind], blocks: Sequence[Block]) -> Iterator[Kind]:
+    """Yield the blocks of one kind in reading order, however deep in sections they lie."""
     for block in blocks:
-        if isinstance(block, Figure):
+        if isinstance(block, kind):
             yield block
-        elif isinstance(block, Section):
-            yield from _figures(block.blocks)
+        if isinstance(block, Section):
+            yield from blocks_of(kind, block.blocks)
 
 
-@house_style()
-def _image(figure: Figure) -> str:
-    content = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.draw().savefig(content, format="png", dpi=130)
-    return "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
+def headed(table: pd.DataFrame, headings: dict[str, str]) -> pd.DataFrame:
+    """Return the columns that have a heading and a value, under that heading."""
+    present = [name for name in headings if name in table and table[name].notna().any()]
+    return table[present].set_axis([headings[name] for name in present], axis=1)

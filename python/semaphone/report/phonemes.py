@@ -1,44 +1,51 @@
 """The report of the phoneme study."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-
-import matplotlib.figure
 import numpy as np
 import pandas as pd
 
-from semaphone.decoding.units import FROM_OFFSET, FROM_ONSET, HISTORY, SHIFT_PHONEMES
-from semaphone.report import phonemes_figures as plots
-from semaphone.report.page import Block, Figure, Page, Section, Table
-from semaphone.report.style import new_figure
+from semaphone.corpus.exclusions import count_reasons
+from semaphone.decoding.units import HISTORY, SHIFT_PHONEMES
+from semaphone.report.page import Block, Page, Section
+from semaphone.report.phonemes_sections import code_section, plain_table, signal_section, speech
+from semaphone.report.references import methods_section, software_sentence
+from semaphone.report.sharing import shows_speech, without_folders
 from semaphone.results.study import Study
 
 _LEVEL = 0.05
-_BARS = "Bands are standard errors across units, and bars mark clusters with p ≤ 0.05."
 
 
-def phonemes_page(study: Study) -> Page:
-    """Return the report of a saved phoneme study."""
-    sections = [_example(study)] if "example" in study.tables else []
-    sections += [_signal(study, signal) for signal in _signals(study)]
+def phonemes_page(study: Study, *, audio: bool = True) -> Page:
+    """Return the report of a saved phoneme study; without ``audio``, none of its speech."""
+    sections = [speech(study)] if "example" in study.tables and shows_speech(study, audio) else []
+    sections += [signal_section(study, signal) for signal in _signals(study)]
     if "latency" in study.tables:
-        sections.append(_code(study))
+        sections.append(code_section(study))
     if "comparisons" in study.tables:
         caption = "Tests of single numbers: a and b are the means of the two things named."
-        sections.append(Section("Comparisons", [_table(study.comparisons, caption, folded=False)]))
-    data: list[Block] = [_methods(study), _table(study.units, "The units of the tests")]
-    data.append(_table(study.subsets, "The subsets of phonemes; for the brain, of one listener"))
+        sections.append(
+            Section("Comparisons", [plain_table(study.comparisons, caption, folded=False)])
+        )
+    data: list[Block] = [_methods(study), plain_table(study.units, "The units of the tests")]
+    data.append(
+        plain_table(study.subsets, "The subsets of phonemes; for the brain, of one listener")
+    )
     if len(excluded := study.tables.get("excluded", pd.DataFrame())):
-        data.append(_table(excluded["reason"].value_counts().reset_index(), "Left out on reading"))
+        data.append(plain_table(count_reasons(excluded).reset_index(name="count"), "Left out"))
+    failures = study.tables.get("failures", pd.DataFrame())
+    alerts = [
+        f"Not analysed, and so in no result for the {row.signal}: {row.unit}. "
+        + without_folders(row.reason)
+        for row in failures.itertuples()
+    ]
     rows = study.decoding.query("analysis in ['family', 'group', 'shifted']")
     rows = rows[(rows["analysis"] != "group") | (rows["series"] != "phonetic")]
     caption = (
         "Each row's peak score (0 is chance, 1 is perfect) and its heaviest cluster above chance. "
         "The q-value corrects for the rows of one signal and analysis."
     )
-    summary = _table(rows, caption, folded=False)
-    sections.append(Section("Methods", data))
-    return Page("Decoding phoneme sequences", phoneme_findings(study), summary, sections)
+    summary = plain_table(rows, caption, folded=False)
+    sections.append(methods_section(data))
+    return Page("Decoding phoneme sequences", phoneme_findings(study), summary, sections, alerts)
 
 
 def phoneme_findings(study: Study) -> list[str]:
@@ -102,144 +109,23 @@ def _signals(study: Study) -> list[str]:
     return study.decoding["signal"].unique().tolist()
 
 
-def _table(frame: pd.DataFrame, caption: str, folded: bool = True) -> Table:
-    def heading(name: str) -> str:
-        return name.replace("_ms", " (ms)").replace("_value", "").replace("_", " ")
-
-    return Table(frame.rename(columns=heading), caption, folded)
-
-
-def _panels(
-    name: str,
-    panels: Sequence[Callable[..., object]],
-    caption: str,
-    table: str,
-    rows: int = 1,
-    height: float = 3,
-    share: bool = False,
-) -> Figure:
-    def draw() -> matplotlib.figure.Figure:
-        grid = {"height": height * rows, "squeeze": False, "sharey": share}
-        figure, axes = new_figure(rows, len(panels) // rows, **grid)
-        for panel, ax in zip(panels, axes.flat, strict=True):
-            panel(ax=ax)
-        return figure
-
-    return Figure(name, draw, caption, table)
-
-
-def _example(study: Study) -> Section:
-    caption = "The first stretch of speech. Darker phonemes are nearer the start of their word."
-    traces = "example_brain" in study.arrays
-    caption += " Below are a few sensors of the first listener, as they are decoded." * traces
-    panel = partial(plots.plot_annotated_speech, study)
-    figure = _panels("speech", [panel], caption, "example", height=3 + 1.5 * traces)
-    return Section("The speech", [figure])
-
-
-def _signal(study: Study, signal: str) -> Section:
-    def of(plot: Callable[..., object], *arguments: object, **options: object) -> Callable:
-        return partial(plot, study, *arguments, signal=signal, **options)
-
-    def rows(table: str) -> pd.DataFrame:
-        return study.tables[table].query(f"signal == '{signal}'").drop(columns="signal")
-
-    course, subsets = partial(of, plots.plot_time_courses), ("all", "short", "long")
-    families = study.features.groupby("family", sort=False)["feature"].agg(list)
-    by_family = [course("feature", names[:18], shares=True) for names in families]
-    pairs = [["P1", "P-1"], ["short word", "long word"]]
-    pairs += [[f"low {name}", f"high {name}"] for name in ("surprisal", "entropy")]
-    matrix_plots = plots.plot_generalization, plots.plot_generalization_slices
-    blocks: list[Block] = [
-        _panels(
-            f"{signal}-families", [course("family", shares=True)],
-            f"Each family's summed scores, as a share of the peak sum of all features. {_BARS}",
-            "curves",
-        ),
-        _panels(
-            f"{signal}-control", [course("group"), course("shifted")],
-            "Phonetic features (left), and the same features taken from the phoneme "
-            f"{SHIFT_PHONEMES} places earlier (right), which should stay at zero.",
-            "curves", share=True,
-        ),
-        _panels(
-            f"{signal}-features", by_family, "Single features, a panel per family.", "curves",
-            rows=2 - len(by_family) % 2, height=3.4,
-        ),
-        _panels(
-            f"{signal}-history", [course("history"), course("transfer")],
-            "Left: the current and three earlier phonemes, from one response. Right: decoders "
-            "trained on word-initial phonemes (P1), tested at other positions; P-1 is the last.",
-            "curves",
-        ),
-        _panels(
-            f"{signal}-positions", [course("subset", FROM_ONSET), course("subset", FROM_OFFSET)],
-            "Phonetic features by position from the word's start (left) and end (right).",
-            "curves", share=True,
-        ),
-        _panels(
-            f"{signal}-generalization",
-            [of(plot, name) for plot in matrix_plots for name in subsets],
-            "Decoders trained at one time and tested at another, for all phonemes and the shortest "
-            "and longest quarter, with slices below. A square is a static code, and a narrow "
-            "diagonal a moving one. Lines enclose clusters above chance with p ≤ 0.05.",
-            f"{signal}_generalization", rows=2, height=2.6,
-        ),
-        _panels(
-            f"{signal}-sequence", [of(plots.plot_position_contours), of(plots.plot_position_stack)],
-            "Above: where each position generalizes, at t > 4 (thick) and t > 3.5 (thin). Contours "
-            "that cross share a pattern. Below: their diagonals above zero, stacked.",
-            f"{signal}_generalization_t", rows=2,
-        ),
-        _panels(
-            f"{signal}-contrasts", [course("subset", pair) for pair in pairs],
-            "Word edges, word length at P1, and the outer quartiles of surprisal and entropy after "
-            "P1. Bars compare each curve with chance; the table below tests their differences.",
-            "curves", rows=2, height=2.6,
-        ),
-        _table(rows("decoding").query("analysis == 'contrast'"), "Contrasts", folded=False),
-        _table(rows("overlap"), "The share of each position's cells that another position has too"),
-        _table(rows("shares"), "Each family's share of all scores"),
-        _table(rows("decoding"), "Every time course"),
-    ]  # fmt: skip
-    return Section(f"Decoding from the {signal}", blocks)
-
-
-def _code(study: Study) -> Section:
-    listeners = study.units[study.units["signal"] == "brain"]
-    caption = (
-        f"Time since onset, decoded from the sensors. On single responses r is "
-        f"{listeners['latency_r'].mean():.2f}; after averaging by time, as drawn, it is "
-        f"{listeners['latency_r_averaged'].mean():.2f}. The dashed line is chance."
-    )
-    blocks: list[Block] = [
-        _panels("latency", [partial(plots.plot_latency, study)], caption, "latency")
-    ]
-    if "trajectories" in study.tables:
-        names, times = study.settings["mapped_features"], range(0, 501, 100)
-        maps = [partial(plots.plot_sensor_map, study, name, at) for name in names for at in times]
-        caption = "The magnitude of the listeners' mean map, from 0 (dark) to its row's peak."
-        blocks.append(_panels("maps", maps, caption, "maps", rows=len(names), height=1.6))
-        paths = [partial(plots.plot_trajectory, study, name) for name in names]
-        caption = "Each map's similarity to the right and front halves of the sensors, over time."
-        blocks.append(_panels("trajectories", paths, caption, "trajectories", height=3.4))
-        blocks.append(_table(study.structure, "Structure of the trajectories", folded=False))
-    if "sequences" in study.tables:
-        caption = (
-            "Phonemes reconstructed from simulated sums of the maps of voicing and plosives. With "
-            "no noise added this is an upper bound: it shows only that the maps differ over time."
-        )
-        panel = partial(plots.plot_sequences, study)
-        blocks.append(_panels("sequences", [panel], caption, "sequences"))
-    return Section("The brain's code in time and space", blocks)
-
-
 def _methods(study: Study) -> str:
     settings, parts = study.settings, []
     parts.append(
         f"Following Gwilliams et al. (2022), {len(study.features)} features were decoded every "
         f"{settings['step_ms']} ms from 200 ms before to 600 ms after each phoneme's onset."
     )
+    for signal, units in study.units.groupby("signal", sort=False):
+        kind = settings["sound_units"] if signal == "sound" else "listeners"
+        parts.append(
+            f"The {signal} was analysed in {len(units):,} {kind}, with "
+            f"{units['n_phonemes'].sum():,.0f} phonemes in all."
+        )
+    if len(excluded := study.tables.get("excluded", pd.DataFrame())):
+        reasons = [f"{reason}, {count:,}" for reason, count in count_reasons(excluded).items()]
+        parts.append(f"Exclusions, by reason, were: {'; '.join(reasons)}.")
+    if len(failures := study.tables.get("failures", pd.DataFrame())):
+        parts.append(f"No analysis was possible for {', '.join(map(str, failures['unit']))}.")
     if "sound" in _signals(study):
         parts.append(
             f"The sound, at {settings['rate_hz']:,} Hz, gave {settings['n_bands']} "
@@ -250,32 +136,37 @@ def _methods(study: Study) -> str:
     if "brain" in _signals(study):
         removed = "was" if study.units["trf_r"].notna().any() else "was not"
         parts.append(
-            f"Recordings were filtered from 0.1 up to {min(50, 390 / settings['step_ms']):.3g} "
-            f"Hz, the response to envelope and pitch {removed} removed, and each listener had up "
-            f"to {settings['n_splits']} splits."
+            "Recordings were filtered with MNE-Python (Gramfort et al., 2013) from 0.1 up to "
+            f"{min(50, 390 / settings['step_ms']):.3g} Hz, the response to envelope and pitch "
+            f"{removed} removed, and each listener had up to {settings['n_splits']} splits."
         )
     halves = "contiguous blocks" if settings["split"] == "blocks" else "shuffled epochs"
     search = "generalized" if settings["alpha_search"] == "gcv" else "leave-one-out"
     parts.append(
-        f"Back-to-back regression used halves of {halves}, ridge penalties chosen by {search} "
-        f"cross-validation, and a second-stage penalty of {settings['second_alpha']:g}."
+        f"Back-to-back regression (King et al., 2020) used halves of {halves}, ridge penalties "
+        f"chosen by {search} cross-validation, and a second-stage penalty of "
+        f"{settings['second_alpha']:g}."
     )
+    # Results without this setting held neighbours and the floor only in the tests of features.
+    throughout = "audio" in settings
     if settings["neighbours"]:
-        parts.append(
-            "Each feature was scored with the surrounding phonemes' onsets and features held "
-            "constant, and so were the contrasts of word edges, length, surprisal and entropy."
-        )
+        held = "Every score and map was" if throughout else "Features and their contrasts were"
+        parts.append(f"{held} computed with nearby phonemes' onsets and features held constant.")
     for signal in _signals(study):
         levels = ", ".join(settings[f"{signal}_references"])
         parts.append(
-            f"In the {signal}, features were tested against {settings['floors'][signal]:.2g}, "
-            f"which is {100 * settings['margin']:g}% of the strongest score"
+            f"In the {signal}, {'scores' if throughout else 'features'} were tested against "
+            f"{settings['floors'][signal]:.2g}, which is "
+            f"{100 * settings['margin']:g}% of the strongest score"
             + (f", and the reference levels were {levels}." if levels else ".")
         )
     if "brain" in _signals(study) and settings["margin"]:
         parts.append("Brain contrasts had to exceed a bound on the shared story's own error.")
     parts.append(
-        f"Two-tailed cluster tests had up to {settings['n_permutations']:,} sign flips "
-        f"({min(1000, settings['n_permutations']):,} for matrices) and a threshold of p < 0.05."
+        "Two-tailed cluster tests (Maris and Oostenveld, 2007) had up to "
+        f"{settings['n_permutations']:,} sign flips ({min(1000, settings['n_permutations']):,} for "
+        "matrices) and a threshold of p < 0.05, with the false discovery rate controlled within "
+        "each analysis (Benjamini and Hochberg, 1995)."
     )
+    parts.append(software_sentence(study, *(["mne"] * ("brain" in _signals(study)))))
     return " ".join(parts)

@@ -1,11 +1,11 @@
 """Figures of the phoneme study. ``signal`` is ``"sound"`` or ``"brain"``."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-import matplotlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.axes import Axes
-from scipy.stats import zscore
 
 from semaphone.decoding.dynamics import OVERLAP_T, PHONEME_MS
 from semaphone.decoding.recordings import import_mne
@@ -14,10 +14,14 @@ from semaphone.report.style import DIVERGING, GREY, PALETTE, SEQUENTIAL, axes_or
 from semaphone.results.study import Study
 from semaphone.runtime.errors import require_choice
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _TIME = "Time from phoneme onset (ms)"
+# Oranges count from a word's start and blues from its end, each darkest at the edge.
 _COLOURS = {
-    **{name: matplotlib.colormaps["Oranges"](0.95 - n / 7) for n, name in enumerate(FROM_ONSET)},
-    **{name: matplotlib.colormaps["Blues"](0.38 + n / 7) for n, name in enumerate(FROM_OFFSET)},
+    **dict(zip(FROM_ONSET, ("#8e2d04", "#c54102", "#ec620f", "#fd8c3b", "#fdb170"), strict=True)),
+    **dict(zip(FROM_OFFSET, ("#9cc9e1", "#65aad4", "#3989c1", "#1764ab", "#083e81"), strict=True)),
 }
 
 
@@ -32,7 +36,8 @@ def plot_annotated_speech(study: Study, *, ax: Axes | None = None) -> Axes:
         ax.imshow(sound, "Greys", origin="lower", aspect="auto", extent=extent, vmin=faintest)
         ticks = {0: "0", 40: "Mel band 40", 80: "80"}
     if "example_brain" in study.arrays:
-        traces = np.nan_to_num(zscore(study.example_brain))
+        traces = study.example_brain - study.example_brain.mean(axis=0)
+        traces = traces / np.where(traces.std(axis=0) > 0, traces.std(axis=0), 1)
         levels = bottom - np.linspace(10, 70, traces.shape[1])
         times = np.arange(len(traces)) * study.settings["step_ms"] / 1000
         ax.plot(times, levels + 2 * traces, color=PALETTE[0], lw=0.6)
@@ -91,7 +96,12 @@ def plot_generalization(
     ax, times = axes_or_new(ax), getattr(study, f"{signal}_times")
     matrix = study.arrays[f"{signal}_generalization"][GENERALIZED.index(subset)]
     limit = np.nan_to_num(np.abs(matrix)).max() or 1
-    mesh = ax.pcolormesh(times, times, matrix, cmap=DIVERGING, vmin=-limit, vmax=limit)
+    half_step = (times[1] - times[0]) / 2
+    extent = (times[0] - half_step, times[-1] + half_step) * 2
+    mesh = ax.imshow(
+        matrix, DIVERGING, vmin=-limit, vmax=limit, origin="lower", extent=extent,
+        interpolation="nearest",
+    )  # fmt: skip
     clusters = study.arrays[f"{signal}_generalization_clusters"][shown.index(subset)]
     if 0 < clusters.mean() < 1:
         ax.contour(times, times, clusters, [0.5], colors="k", linewidths=0.6)
@@ -174,6 +184,7 @@ def plot_trajectory(study: Study, feature: str, *, ax: Axes | None = None) -> Ax
     ax.plot(path["right"], path["front"], color=GREY, lw=0.5)
     dots = ax.scatter(path["right"], path["front"], 12, path["time_ms"], cmap=SEQUENTIAL, zorder=2)
     ax.figure.colorbar(dots, ax=ax, label="Time (ms)", location="bottom")
+    ax.locator_params(nbins=4)
     ax.set(xlabel="Right (cosine)", ylabel="Front (cosine)", title=feature.replace("_", " "))
     return ax
 

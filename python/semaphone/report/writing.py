@@ -1,19 +1,99 @@
-"""Writing a study's report."""
+"""Writing a study's report, with the files of its figures and recordings."""
 
 from pathlib import Path
 
-from semaphone.report.lexicon import lexicon_page
-from semaphone.report.page import write_page
-from semaphone.report.phonemes import phonemes_page
-from semaphone.report.two_groups.page import two_groups_page
+from semaphone.report.drawing import figure_files
+from semaphone.report.markup import Attachment, page_html
+from semaphone.report.page import Figure, Page, Recordings, blocks_of
+from semaphone.report.sharing import shareable, shows_speech
+from semaphone.results.folder import read_study, revise_folder
 from semaphone.results.study import Study
+from semaphone.runtime.files import atomic_path
 
-_PAGES = {"lexicon": lexicon_page, "phonemes": phonemes_page}
+_FILES_OF_SPEECH = ("clips/pair-[0-9][0-9][0-9]*.flac", "figures/example-speech.*")
 
 
 def write_report(
-    study: Study, folder: str | Path, *, audio: bool = True, jobs: int | None = None
-) -> None:
-    """Write ``report.html`` and the files of its figures under a folder."""
-    page = _PAGES.get(study.kind, two_groups_page)(study)
-    write_page(page, study, Path(folder, "report.html"))
+    study: Study,
+    folder: str | Path,
+    *,
+    audio: bool = True,
+    pdf: bool = False,
+    jobs: int | None = None,
+) -> Path:
+    """Write ``report.html`` in a folder, with ``figures/`` and ``clips/``, and return its path.
+
+    For a study's own results folder, use :func:`redraw_report`.
+
+    Args:
+        study: The results.
+        folder: Where to write.
+        audio: Whether to include recordings and transcripts, if the study allows them.
+        pdf: Whether to save each figure as PDF besides SVG.
+        jobs: The cores to use; by default all.
+
+    >>> sp.write_report(sp.read_study(results), "to-share", audio=False).name  # doctest: +SKIP
+    'report.html'
+    """
+    study, folder = shareable(study), Path(folder).expanduser()
+    page = _page(study, shows_speech(study, audio))
+    figures, shown, contents = list(blocks_of(Figure, page.sections)), _clips(page), {}
+    formats = ("svg", "pdf") if pdf else ("svg",)
+    drawn = figure_files([(figure.drawing, figure.data) for figure in figures], formats, jobs)
+    for figure, files in zip(figures, drawn, strict=True):
+        stem = f"figures/{figure.name}"
+        shown[f"{stem}.svg"] = Attachment(files["svg"], figure.priority)
+        shown[f"{stem}.csv"] = Attachment(files["csv"], figure.priority + 1)
+        contents |= {f"{stem}.{ending}": content for ending, content in files.items()}
+    contents |= {path: file.content for path, file in shown.items()}
+    contents["report.html"] = page_html(page, study, shown).encode()
+    for pattern in _FILES_OF_SPEECH:
+        for earlier in folder.glob(pattern):
+            earlier.unlink()
+    for path, content in contents.items():
+        with atomic_path(folder / path) as scratch:
+            scratch.write_bytes(content)
+    return folder / "report.html"
+
+
+def redraw_report(
+    results: str | Path, *, audio: bool = True, pdf: bool = False, jobs: int | None = None
+) -> Study:
+    """Draw the report of a results folder anew, and return its study. No corpus is needed.
+
+    The options are those of :func:`write_report`.
+
+    >>> sp.redraw_report("out", pdf=True).kind  # doctest: +SKIP
+    'homophones'
+    """
+    with revise_folder(results) as folder:
+        study = read_study(folder.path)
+        write_report(study, folder.staging, audio=audio, pdf=pdf, jobs=jobs)
+        folder.retire("figures/")
+        folder.retire("clips/")
+    return study
+
+
+def _page(study: Study, audio: bool) -> Page:
+    """Lay out a study's page, without loading what the other kinds of study need."""
+    if study.kind == "lexicon":
+        from semaphone.report.lexicon import lexicon_page
+
+        return lexicon_page(study)
+    if study.kind == "phonemes":
+        from semaphone.report.phonemes import phonemes_page
+
+        return phonemes_page(study, audio=audio)
+    from semaphone.report.two_groups.page import two_groups_page
+
+    return two_groups_page(study, audio=audio)
+
+
+def _clips(page: Page) -> dict[str, Attachment]:
+    return {
+        f"clips/{one.name}{suffix}.flac": Attachment(content, one.priority)
+        for block in blocks_of(Recordings, page.sections)
+        for recordings in block.lists.values()
+        for one in recordings
+        for suffix, content in (("", one.clip), ("-alone", one.token_clip))
+    }

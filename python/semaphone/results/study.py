@@ -1,11 +1,21 @@
 """A study's results in memory."""
 
+import html
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+_VERDICTS = ("pairs", ["pair", "n_a", "n_b", "p_value", "q_value", "effect_size", "verdict"])
+_MAIN_TABLES = {
+    "homophones": _VERDICTS,
+    "contrast": _VERDICTS,
+    "lexicon": ("accuracy", ["words", "task", "n_words", "strict", "same_form"]),
+    "phonemes": ("decoding", ["signal", "analysis", "series", "peak", "peak_ms", "q_value"]),
+}
+_MOST_ROWS = 40
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +50,28 @@ class Study:
         return [*super().__dir__(), *self.tables, *self.arrays]
 
     def __repr__(self) -> str:
-        place = f" in {self.folder}" if self.folder else ""
-        contents = {**self.tables, **self.arrays}
-        lines = [f"  {name}: {' x '.join(map(str, part.shape))}" for name, part in contents.items()]
-        return "\n".join([f"Semaphone {self.kind} study{place}", *lines])
+        return "\n".join([self._title(), *(f"  {line}" for line in self._contents())])
+
+    def _repr_html_(self) -> str:
+        name, columns = _MAIN_TABLES.get(self.kind, ("", []))
+        main = self.tables.get(name, pd.DataFrame()).filter(columns)
+        if "analysis" in main:
+            main = main[main["analysis"].isin(["family", "group"])]
+        table = main.to_html(
+            index=False, max_rows=_MOST_ROWS, float_format="{:.3g}".format, na_rep="–", border=0
+        )
+        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
+        contents = html.escape("\n".join(self._contents()))
+        # The classes keep Jupyter from reading a word's dollar signs as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(self._title())}</b>'
+            f"{table if len(main) else ''}<ul>{notes}</ul>"
+            f"<details><summary>Tables and arrays</summary><pre>{contents}</pre></details></div>"
+        )
+
+    def _title(self) -> str:
+        return f"Semaphone {self.kind} study" + (f" in {self.folder}" if self.folder else "")
+
+    def _contents(self) -> list[str]:
+        parts = {**self.tables, **self.arrays}
+        return [f"{name}: {' x '.join(map(str, part.shape))}" for name, part in parts.items()]

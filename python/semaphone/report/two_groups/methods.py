@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from semaphone.corpus.exclusions import count_reasons
+from semaphone.report.references import software_sentence
 from semaphone.results.study import Study
 from semaphone.stats.verdicts import join_words
 
@@ -13,9 +14,9 @@ def methods_paragraph(study: Study) -> str:
     """Return a description of the analysis, ready to adapt for a manuscript."""
     settings, versions, tokens = study.settings, study.versions, study.tokens
     sentences = [
-        f"We compared {len(tokens):,} tokens from {tokens['speaker'].nunique():,} speakers with "
-        f"Semaphone {versions['semaphone']} (seed {settings['seed']}), following Tseng, Ernestus, "
-        "ten Bosch and Baayen, ‘Letters hide the truth from our eyes’."
+        f"We compared {len(study.pairs):,} {'pair' if len(study.pairs) == 1 else 'pairs'} of "
+        f"{'homophones' if study.kind == 'homophones' else 'groups'} in {len(tokens):,} tokens "
+        f"from {tokens['speaker'].nunique():,} speakers, following Tseng et al."
     ]
     if study.kind == "homophones":
         sentences.append(
@@ -24,6 +25,8 @@ def methods_paragraph(study: Study) -> str:
         )
     else:
         sentences.append(_selection(settings))
+    if failed := failed_pairs(study):
+        sentences.append(f"No analysis was possible for {join_words(list(failed))}.")
     if len(study.excluded):
         counts = count_reasons(study.excluded)
         reasons = [f"{reason}, {count:,}" for reason, count in counts.items()]
@@ -51,22 +54,32 @@ def methods_paragraph(study: Study) -> str:
         f"{designs_used(study)}. The false discovery rate over pairs was "
         f"held at {settings['alpha']:g} (Benjamini and Hochberg, 1995)."
     )
+    responses = study.responses["response"].unique().tolist()
+    sentences.append(f"The same test was applied to {join_words(responses)}.")
     if "mgcv" in versions:
         sentences.append(
-            "Descriptive difference surfaces came from generalized additive models (Wood, 2017; "
-            f"mgcv {versions['mgcv']})."
+            "Descriptive difference surfaces came from generalized additive models (Wood, 2017) "
+            f"with a basis of {settings['gam_basis']} along each axis."
         )
     if "meaning" in study.arrays:
         layer = "the last layer" if settings["layer"] == -1 else f"layer {settings['layer']}"
+        source = " (Radford et al., 2019)" * (settings["model"] == "openai-community/gpt2")
         sentences.append(
-            f"Embeddings were {layer} of {settings['model']} for a window of "
+            f"Embeddings were {layer} of {settings['model']}{source} for a window of "
             f"{settings['window']} words that ends in the token."
         )
     sentences.append(
         f"Accuracies are balanced and cross-validated in up to ten folds, on at most "
         f"{settings['components']} principal components."
     )
-    return " ".join(sentences)
+    packages = ["scikit-learn", *(["torch", "transformers"] * ("meaning" in study.arrays))]
+    return " ".join([*sentences, software_sentence(study, *packages, "R", "mgcv")])
+
+
+def failed_pairs(study: Study) -> dict[str, str]:
+    """Return why pairs were not analysed, by the names of those that share a reason."""
+    parts = (note.partition(": not analysed. ") for note in study.notes)
+    return {names: reason for names, found, reason in parts if found}
 
 
 def designs_used(study: Study) -> str:

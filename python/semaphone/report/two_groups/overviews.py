@@ -1,11 +1,11 @@
 """Figures that set all pairs side by side."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 
 from semaphone.report.style import (
     BLUE,
@@ -20,6 +20,9 @@ from semaphone.results.study import Study
 from semaphone.runtime.errors import require_choice
 from semaphone.stats.verdicts import DIFFERS
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _BAND: dict[str, Any] = {"color": "#d5d9dd", "linewidth": 7}
 
 
@@ -28,7 +31,7 @@ def plot_effect_sizes(study: Study, response: str | None = None, *, ax: Axes | N
     """Draw each pair's effect size with its interval: that of form, or of a numeric response.
 
     >>> sp.plot_effect_sizes(sp.read_study(results), "duration").get_xlabel()
-    'Second minus first (ms)'
+    'b minus a (ms)'
     """
     table = study.responses.query("response == @response") if response else study.pairs
     rows, y, ax = _by_pair(study, table, ax)
@@ -41,10 +44,11 @@ def plot_effect_sizes(study: Study, response: str | None = None, *, ax: Axes | N
     ax.hlines(y, bounds["effect_low"], bounds["effect_high"], color=BLUE)
     faces = np.where(rows["verdict"] == DIFFERS, BLUE, "white")
     ax.scatter(rows["effect_size"], y, c=faces, edgecolors=BLUE, zorder=3)
-    what = "Second minus first" if response else "Root mean square difference"
+    what = "b minus a" if response else "Root mean square difference"
     unit = table["unit"].iloc[0] or f"units of {response}"
     ax.set(xlim=(low - room, high + room), xlabel=f"{what} ({unit})")
-    ax.set_title(response or study.settings["form"])
+    name = response or study.settings["form"]
+    ax.set_title(name.capitalize() if response in (None, "duration") else name)
     return ax
 
 
@@ -86,7 +90,7 @@ def plot_token_alignment(
     ax.hlines(y, *strict, color=ORANGE, linewidth=2)
     faces = np.where(rows["verdict"] == "aligned", BLUE, "white")
     ax.scatter(gain["r_l2"], y, c=faces, edgecolors=BLUE, zorder=3)
-    ax.set(xlabel="R_L2 less its mean over within-word permutations", title=direction.capitalize())
+    ax.set(xlabel="R_L2 above the within-word baseline (no unit)", title=direction.capitalize())
     return ax
 
 
@@ -101,11 +105,13 @@ def plot_confusion(study: Study, *, ax: Axes | None = None) -> Axes:
         study.confusion.pivot(index="true", columns="predicted", values="tokens"),
         axes_or_new(ax),
     )
-    image = ax.imshow(counts.div(counts.sum(axis=1), axis=0), SEQUENTIAL, vmin=0, vmax=1)
-    ax.set_xticks(range(len(counts)), counts.columns, rotation=90)
-    ax.set_yticks(range(len(counts)), counts.index)
+    shares = counts.div(counts.sum(axis=1), axis=0)
+    image = ax.imshow(shares, SEQUENTIAL, vmin=0, vmax=1, interpolation="nearest")
+    size = min(9, 400 / len(counts))
+    ax.set_xticks(range(len(counts)), counts.columns, rotation=90, size=size)
+    ax.set_yticks(range(len(counts)), counts.index, size=size)
     ax.set(xlabel="Classified as", ylabel="Spoken")
-    ax.figure.colorbar(image, ax=ax, label="Share of the row's tokens")
+    ax.figure.colorbar(image, ax=ax, label="Share of the row's tokens", shrink=0.7)
     return ax
 
 
@@ -117,11 +123,12 @@ def plot_embedding_map(study: Study, *, ax: Axes | None = None) -> Axes:
     6
     """
     ax = axes_or_new(ax, height=5)
-    halo = [withStroke(linewidth=2.5, foreground="white")]
+    # An outline would turn the words into shapes in an SVG file.
+    pad = {"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.7}
     for number, (label, points) in enumerate(study.embedding_map.groupby("label")):
         colour, marker = PALETTE[number % 6], "o^sD"[number // 6 % 4]
         ax.scatter(points["x"], points["y"], s=9, color=colour, marker=marker, alpha=0.7, lw=0)
-        ax.text(points["x"].median(), points["y"].median(), label, ha="center", path_effects=halo)
+        ax.text(points["x"].median(), points["y"].median(), label, ha="center", bbox=pad)
     ax.set(xlabel="t-SNE 1 (arbitrary units)", ylabel="t-SNE 2 (arbitrary units)")
     return ax
 
@@ -174,7 +181,11 @@ def _boxes(table: pd.DataFrame, group: str, value: str, ax: Axes | None) -> Axes
     ax = axes_or_new(ax)
     groups = {name: part.dropna() for name, part in table.groupby(group, sort=False)[value]}
     ax.boxplot(
-        list(groups.values()), orientation="horizontal", tick_labels=list(groups), showfliers=False
+        list(groups.values()),
+        orientation="horizontal",
+        tick_labels=list(groups),
+        showfliers=False,
+        medianprops={"color": ORANGE},
     )
     for place, values in enumerate(groups.values(), 1):
         spread = np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]

@@ -1,22 +1,31 @@
 """The page of a homophone or contrast study."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import matplotlib.figure
+import numpy as np
+import pandas as pd
 
 from semaphone.corpus.exclusions import count_reasons
-from semaphone.report.page import Block, Figure, Page, Section, Table
-from semaphone.report.style import PAGE_WIDTH_IN, new_figure
+from semaphone.form.spectrogram import band_frequencies
+from semaphone.report.drawing import Drawing, excerpt
+from semaphone.report.page import Block, Figure, Page, Section, Table, headed
+from semaphone.report.references import methods_section
+from semaphone.report.style import PAGE_WIDTH_IN
 from semaphone.report.two_groups import overviews
-from semaphone.report.two_groups.methods import designs_used, methods_paragraph
-from semaphone.report.two_groups.pair_sections import headed, pair_section
+from semaphone.report.two_groups.methods import designs_used, failed_pairs, methods_paragraph
+from semaphone.report.two_groups.pair_sections import pair_by_pair
 from semaphone.report.two_groups.surfaces import plot_example_token
 from semaphone.results.study import Study
 from semaphone.stats.verdicts import DIFFERS, NO_EVIDENCE, join_words
 
 _DIRECTIONS = ("comprehension", "production")
+_PARTLY_FAILED = re.compile(r": no (GAM was fitted|accuracies or mappings were computed)\. ")
+_MOST_NAMED = 12
+_EFFECT = ["pair", "effect_size", "effect_low", "effect_high", "unit", "q_value", "verdict"]
+_BOXES = "Each point is a pair; a box spans their middle half, with a line at the median."
 _SUMMARY = {
     "pair": "Pair (a/b)",
     "n_a": "Tokens a",
@@ -34,7 +43,7 @@ _SUMMARY = {
 }
 
 
-def two_groups_page(study: Study) -> Page:
+def two_groups_page(study: Study, *, audio: bool) -> Page:
     """Return the report of a homophone or contrast study."""
     pairs = study.pairs
     headings = {name: text.format(unit=pairs["unit"].iloc[0]) for name, text in _SUMMARY.items()}
@@ -42,20 +51,25 @@ def two_groups_page(study: Study) -> Page:
         headed(pairs.replace({"holds_for": {"": None}}), headings),
         "The verdict rests on q, the adjusted p-value corrected for the number of pairs. The "
         "columns to the right of the effect are the paper's descriptive figures, which speakers "
-        "and neighbouring sounds inflate. Click a heading to sort.",
+        "and neighbouring sounds inflate; the last three are accuracies, with chance at 0.5. Click "
+        "a heading to sort.",
     )
-    each_pair = [pair_section(study, n, row) for n, row in enumerate(pairs.itertuples(), 1)]
     sections = [
         _effects(study),
-        Section("Pair by pair", each_pair),
-        _classification(study),
+        pair_by_pair(study, audio),
+        *([_classification(study)] if "accuracies" in study.tables else []),
         *([_meaning(study)] if "alignment" in study.tables else []),
-        _duration(study),
-        _data(study),
-        Section("Methods", [methods_paragraph(study)]),
+        *([_duration(study)] if "accuracies" in study.tables else []),
+        _data(study, audio),
+        methods_section([methods_paragraph(study)]),
     ]
     title = "Homophones" if study.kind == "homophones" else f"Contrast by {study.settings['by']}"
-    return Page(title, _findings(study), summary, sections)
+    alerts = [
+        f"Not analysed, and so in no table below: {names}. {reason}"
+        for names, reason in failed_pairs(study).items()
+    ]
+    alerts += [note for note in study.notes if _PARTLY_FAILED.search(note)]
+    return Page(title, _findings(study), summary, sections, alerts)
 
 
 def _findings(study: Study) -> list[str]:
@@ -64,8 +78,13 @@ def _findings(study: Study) -> list[str]:
         return [pairs["sentence"].iloc[0], *study.responses["sentence"], _design(study)]
 
     def listed(chosen: Any, what: str) -> str:
-        names = f": {join_words(chosen['pair'].tolist())}" if len(chosen) else ""
-        return f"{len(chosen)} of {len(pairs)} pairs {what}{names}."
+        names = chosen["pair"].tolist()
+        if len(names) > _MOST_NAMED + 1:
+            names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
+        if len(chosen) == 1:
+            what = re.sub(r"^(differ|seem)\b", r"\1s", re.sub("^have ", "has ", what))
+        which = f": {join_words(names)}" if names else ""
+        return f"{len(chosen) or 'None'} of the {len(pairs)} pairs {what}{which}."
 
     form = "pitch" if study.settings["form"] == "pitch" else "sound"
     findings = [listed(pairs[pairs["verdict"] == DIFFERS], f"differ in {form} after adjustment")]
@@ -87,37 +106,34 @@ def _design(study: Study) -> str:
 
 
 def _row(
-    study: Study, plots: list[Callable[..., Any]], height: float, **grid: Any
-) -> Callable[[], matplotlib.figure.Figure]:
-    """Return a function that draws the plots side by side."""
-
-    def draw() -> matplotlib.figure.Figure:
-        width = min(PAGE_WIDTH_IN, 6.5 * len(plots))
-        figure, axes = new_figure(1, len(plots), width=width, height=height, squeeze=False, **grid)
-        for plot, ax in zip(plots, axes.flat, strict=True):
-            plot(study, ax=ax)
-        return figure
-
-    return draw
+    part: Study, plot: Callable[..., Any], height: float, options: Sequence[Any] = ()
+) -> Drawing:
+    """Return a plot for each value of its option, side by side; or without any, just one."""
+    panels = [partial(plot, part, option) for option in options] or [partial(plot, part)]
+    return Drawing(panels, height, width=min(PAGE_WIDTH_IN, 6.5 * len(panels)), sharey=True)
 
 
-def _per_pair(study: Study, plot: Callable[..., Any], **option: Any) -> Callable[[], Any]:
-    """Return a function that draws one panel of pairs for each value of an option."""
-    ((name, values),) = option.items()
-    plots: list[Callable[..., Any]] = [partial(plot, **{name: value}) for value in values]
-    return _row(study, plots, overviews.height_for(study), sharey=True)
+def _per_pair(
+    study: Study, plot: Callable[..., Any], options: Sequence[Any], **tables: pd.DataFrame
+) -> Drawing:
+    part = excerpt(study, settings=["form"], **({"pairs": study.pairs[["pair"]]} | tables))
+    return _row(part, plot, overviews.height_for(study), options)
 
 
 def _effects(study: Study) -> Section:
-    responses = [None, *study.responses["response"].unique()]
+    form, responses = study.pairs[_EFFECT], study.responses[["response", *_EFFECT]]
     caption = (
-        f"Adjusted effects with {1 - study.settings['alpha']:.0%} intervals; a filled point has "
-        "the verdict ‘differs’. The size of a difference in form is its root mean square over all "
-        "cells, corrected for noise. The test gives more weight to patterns in which tokens vary "
-        "little, so the verdict and the interval can disagree."
+        f"Adjusted effects with {1 - study.settings['alpha']:.0%} intervals. A filled point has "
+        "the verdict ‘differs’. A: the size of a difference in form is its root mean square over "
+        "all cells, corrected for noise. The test gives more weight to patterns in which tokens "
+        "vary little, so the verdict and the interval can disagree. Further panels: to the right "
+        "of zero, the second of a pair (b) has more than the first (a)."
     )
-    draw = _per_pair(study, overviews.plot_effect_sizes, response=responses)
-    return Section("Effects", [Figure("effects", draw, caption, "pairs")])
+    options = [None, *responses["response"].unique()]
+    plot = overviews.plot_effect_sizes
+    drawing = _per_pair(study, plot, options, pairs=form, responses=responses)
+    data = pd.concat([form.assign(response=study.settings["form"])[responses.columns], responses])
+    return Section("Effects", [Figure("effects", drawing, caption, data)])
 
 
 def _accuracy_figure(study: Study, name: str, methods: tuple[str, ...], what: str) -> Figure:
@@ -126,8 +142,10 @@ def _accuracy_figure(study: Study, name: str, methods: tuple[str, ...], what: st
         "permutations. Diamonds are adjusted for the covariates, with speakers kept apart across "
         "folds. Chance is 0.5."
     )
-    draw = _per_pair(study, overviews.plot_accuracies, method=methods)
-    return Figure(name, draw, caption, "accuracies")
+    rows = study.accuracies[study.accuracies["method"].isin(methods)]
+    rows = rows[rows["input"].isin(["original", "adjusted"])]
+    drawing = _per_pair(study, overviews.plot_accuracies, methods, accuracies=rows)
+    return Figure(name, drawing, caption, rows)
 
 
 def _classification(study: Study) -> Section:
@@ -138,18 +156,22 @@ def _classification(study: Study) -> Section:
         headings |= {"accuracy": "Accuracy", "standard_error": "SE", "baseline": "Baseline"}
         blocks.append(Table(headed(study.classification, headings), "All pairs, and all words."))
     if "confusion" in study.tables:
-        draw = _row(
-            study, [overviews.plot_confusion], min(6.5, 2.5 + overviews.height_for(study) / 2)
+        side = min(PAGE_WIDTH_IN, 4 + 0.13 * study.confusion["true"].nunique())
+        panel = partial(overviews.plot_confusion, excerpt(study, "confusion"))
+        caption = (
+            "Which pairs are taken for which. A row shows how one pair's tokens were classified, "
+            "so a bright diagonal means few mistakes. Pairs that share a word count as one."
         )
-        caption = "Which pairs are taken for which. Pairs that share a word count as one."
-        blocks.append(Figure("confusion", draw, caption, "confusion"))
+        drawing = Drawing([panel], side - 0.9, width=side)
+        blocks.append(Figure("confusion", drawing, caption, study.confusion))
     headings = {"pair": "Pair", "pause": "Pause", "share_a": "Share of a", "share_b": "Share of b"}
     headings |= {"statistic": "χ²", "pairs": "Pairs", "r": "r", "p_value": "p"}
     for name, caption in (
         ("pauses", "How often each group stands beside a pause"),
         ("pause_correlations", "How those χ² values correlate with accuracy, over pairs"),
     ):
-        blocks.append(Table(headed(study.tables[name], headings), caption, folded=True))
+        if len(table := headed(study.tables[name], headings)):
+            blocks.append(Table(table, caption, folded=True))
     return Section("Telling tokens apart", blocks)
 
 
@@ -158,28 +180,31 @@ def _meaning(study: Study) -> Section:
     if "embedding_map" in study.tables:
         caption = (
             f"A t-SNE map of the embeddings of {len(study.embedding_map):,} sampled tokens. Near "
-            "points have similar meanings; long distances say little."
+            "points have similar meanings; long distances say little. Each word stands at the "
+            "median of its tokens."
         )
-        draw = _row(study, [overviews.plot_embedding_map], 5.5)
-        blocks.append(Figure("embedding-map", draw, caption, "embedding_map"))
+        drawing = _row(excerpt(study, "embedding_map"), overviews.plot_embedding_map, 5.5)
+        blocks.append(Figure("embedding-map", drawing, caption, study.embedding_map))
     what = (
         "How often a linear mapping from form to meaning (comprehension), or back (production), "
         "lands nearest to a token of the right group."
     )
     caption = (
-        "Whether single tokens align with their own embeddings. Grey bands hold 95% of the "
+        "Whether single tokens align with their own embeddings. Points are the fit of the "
+        "mapping (R_L2), less its mean over permutations within words. Grey bands hold 95% of the "
         "paper's permutations within words, which coarticulation alone can beat. Orange lines "
         "hold 95% of permutations within word and previous phone; these give the verdict, and a "
         "filled point is aligned."
     )
-    draw = _per_pair(study, overviews.plot_token_alignment, direction=_DIRECTIONS)
+    aligned = study.alignment
+    drawing = _per_pair(study, overviews.plot_token_alignment, _DIRECTIONS, alignment=aligned)
     headings = {"pair": "Pair", "direction": "Direction", "r_l2": "R_L2"}
     headings |= {"held_out_r2": "Held-out R²", "p_within_word": "p within word"}
     headings |= {"p_value": "Strict p", "q_value": "q", "verdict": "Verdict"}
     centroids = {"pair": "Pair", "r": "r", "baseline": "Random vectors", "p_value": "p"}
     blocks += [
         _accuracy_figure(study, "mappings", _DIRECTIONS, what),
-        Figure("token-alignment", draw, caption, "alignment"),
+        Figure("token-alignment", drawing, caption, aligned),
         Table(headed(study.alignment, headings), "Token alignment", folded=True),
         Table(
             headed(study.centroids, centroids),
@@ -192,25 +217,27 @@ def _meaning(study: Study) -> Section:
 
 def _duration(study: Study) -> Section:
     methods = study.accuracies.query("input == 'duration only'")["method"].unique()
-    plots: list[Any] = [partial(overviews.plot_deflation, method=method) for method in methods]
+    rows = study.accuracies.query("method in @methods and input != 'adjusted'")
+    rows = rows[["pair", "method", "input", "accuracy"]]
     caption = (
         "Accuracy from the original forms, from forms deflated of duration by partial least "
-        "squares, and from duration alone. Each point is a pair."
+        f"squares, and from duration alone. {_BOXES} What the deflated forms keep above chance "
+        "(0.5) is not due to duration."
     )
-    blocks: list[Block] = [
-        Figure("deflation", _row(study, plots, 2.3, sharey=True), caption, "accuracies")
-    ]
+    drawing = _row(excerpt(study, accuracies=rows), overviews.plot_deflation, 2.3, list(methods))
+    blocks: list[Block] = [Figure("deflation", drawing, caption, rows)]
     if "decomposition" in study.tables:
         caption = (
             "How much of duration each set of predictors explains in the tokens it was fitted to. "
-            "Each point is a pair, and the permuted form shows chance."
+            f"{_BOXES} The permuted form shows chance."
         )
-        draw = _row(study, [overviews.plot_duration_regressions], 2.6)
+        part = excerpt(study, "duration_regressions")
+        drawing = _row(part, overviews.plot_duration_regressions, 2.6)
         parts = study.decomposition.groupby(["part", "component"], sort=False, as_index=False)
         headings = {"part": "Part", "component": "Component", "share": "Share"}
         headings["duration_r2"] = "R² of duration"
         blocks += [
-            Figure("duration-regressions", draw, caption, "duration_regressions"),
+            Figure("duration-regressions", drawing, caption, study.duration_regressions),
             Table(
                 headed(parts[["share", "duration_r2"]].mean(), headings),
                 "The forms' squared norm, split into what meaning predicts and what it leaves; "
@@ -220,12 +247,29 @@ def _duration(study: Study) -> Section:
     return Section("The part played by duration", blocks)
 
 
-def _data(study: Study) -> Section:
-    blocks: list[Block] = []
-    if "example" in study.tables:
-        plots: list[Any] = [partial(plot_example_token, normalized=x) for x in (False, True)]
-        caption = "One token before and after time normalization. Brighter is louder."
-        blocks.append(Figure("example", _row(study, plots, 2.8), caption, "example_spectrogram"))
+def _example(study: Study) -> Figure:
+    token, form = study.example, study.form[study.example["row"]]
+    part = excerpt(
+        study,
+        "example_spectrogram",
+        settings=["form", "steps", "margin_ms"],
+        example=token.assign(row=0),
+    )
+    part.arrays["form"] = form
+    panels = [partial(plot_example_token, part, normalized=x) for x in (False, True)]
+    caption = (
+        "One token before (A) and after (B) time normalization. Brighter is louder. The table has "
+        "the normalized token."
+    )
+    caption += " Dashed lines mark its edges." * bool(study.settings.get("margin_ms"))
+    band, step = np.indices(form.shape[1:]).reshape(2, -1)
+    hertz = band_frequencies(form.shape[1])[band]
+    data = pd.DataFrame({"frequency_hz": hertz, "step": step, "level_db": form.ravel()})
+    return Figure("example-speech", Drawing(panels, 2.8), caption, data)
+
+
+def _data(study: Study, audio: bool) -> Section:
+    blocks: list[Block] = [_example(study)] if audio and "example" in study.tables else []
     durations = study.durations.set_axis(
         ["Measure (ms)", "Mean", "SD", "Lower quartile", "Median", "Upper quartile"], axis=1
     )

@@ -1,99 +1,202 @@
 """The part of the report that each pair has to itself."""
 
+import re
+from collections.abc import Iterator
 from functools import partial
+from string import ascii_uppercase
 from typing import Any
 
-import matplotlib.figure
 import pandas as pd
 
-from semaphone.report.page import Block, Figure, Section, Table
-from semaphone.report.style import new_figure
+from semaphone.report.drawing import Drawing, excerpt
+from semaphone.report.page import Block, Figure, Recording, Recordings, Section, Table, headed
+from semaphone.report.sharing import speech_held
 from semaphone.report.two_groups import surfaces
 from semaphone.results.study import Study
 
-_BALANCE = {
-    "covariate": "Covariate",
-    "standardized_difference": "Standardized difference",
-    "explained": "Share of the label explained",
-}
-_ACCURACIES = {
-    "method": "Method",
-    "input": "Input",
-    "accuracy": "Accuracy",
-    "standard_error": "SE",
-    "baseline": "Permutation baseline",
-    "baseline_high": "Its 97.5% point",
-    "p_value": "p",
+_OF_EACH_PAIR = (
+    *("pairs", "surfaces", "centroids", "phone_profiles"),
+    *("responses", "balance", "accuracies", "typical_tokens"),
+)
+_COVARIATES = {
+    "duration": "duration (s)",
+    "speaking_rate": "speaking rate (syllables/s)",
+    "pause_before": "pause before (share)",
+    "pause_after": "pause after (share)",
+    "previous_phone": "previous phone",
+    "next_phone": "next phone",
 }
 
 
-def headed(table: pd.DataFrame, headings: dict[str, str]) -> pd.DataFrame:
-    """Return the columns that have a heading and a value, under that heading."""
-    present = [name for name in headings if name in table and table[name].notna().any()]
-    return table[present].rename(columns=headings)
+def pair_by_pair(study: Study, audio: bool) -> Section:
+    """Return a section for each pair. The clearest differences have first claim on the page."""
+    tables = {
+        name: dict(iter(study.tables[name].groupby("pair")))
+        for name in _OF_EACH_PAIR
+        if name in study.tables
+    }
+    places = study.pairs["p_value"].rank(method="first", na_option="bottom") / len(study.pairs)
+    blocks: list[Block] = [] if speech_held(study, audio) else [_why_silent(study, audio)]
+    for number, (pair, place) in enumerate(zip(study.pairs["pair"], places, strict=True), 1):
+        own = {name: parts[pair] for name, parts in tables.items() if pair in parts}
+        stem = f"pair-{number:03d}-{re.sub('[^A-Za-z0-9]+', '-', pair)[:40]}".strip("-")
+        blocks.append(Section(pair, list(_blocks(study, own, stem, 1 + place, audio))))
+    return Section("Pair by pair", blocks)
 
 
-def pair_section(study: Study, number: int, row: Any) -> Section:
-    """Return one pair's verdicts, figure and tables."""
-
-    def own(table: str) -> pd.DataFrame:
-        return study.tables[table][study.tables[table]["pair"] == row.pair]
-
-    balance = own("balance")
-    shown = headed(balance, _BALANCE)
-    for place, (key, word) in enumerate((("a", row.word_a), ("b", row.word_b)), 1):
-        means = balance[f"mean_{key}"].map("{:.3g}".format)
-        text = means.where(balance[f"mean_{key}"].notna(), balance[f"commonest_{key}"])
-        shown.insert(min(place, shown.shape[1]), f"‘{word}’", text)
-    panels, caption = _panels(study, row)
-    blocks: list[Block] = [
-        row.sentence,
-        *own("responses")["sentence"],
-        f"Design: {row.design}.",
-        Figure(f"pair-{number:03d}", partial(_draw, study, row.pair, panels), caption, "surfaces"),
-        Table(shown, "Balance: each covariate's mean, or its commonest value", folded=True),
-        Table(headed(own("accuracies"), _ACCURACIES), "Accuracies and baselines", folded=True),
-    ]
-    return Section(row.pair, blocks)
+def _why_silent(study: Study, audio: bool) -> str:
+    if not audio or "typical_tokens" in study.tables:
+        return "Recordings and transcripts are left out of this report."
+    return "These results were saved without recordings. Run the study again to hear its tokens."
 
 
-def _panels(study: Study, row: Any) -> tuple[list[Any], str]:
-    if study.settings["form"] == "pitch":
-        panels: list[Any] = [surfaces.plot_mean_form, surfaces.plot_difference]
-        caption = (
-            "The mean contours, and their adjusted difference in its simultaneous band; the line "
-            "is thick where they differ."
+def _blocks(
+    study: Study, own: dict[str, pd.DataFrame], stem: str, priority: float, audio: bool
+) -> Iterator[Block]:
+    row = next(own["pairs"].itertuples())
+    yield " ".join([row.sentence, *own["responses"]["sentence"], f"Design: {row.design}."])
+    yield _figure(study, own, row, stem, priority)
+    if speech_held(study, audio):
+        yield _recordings(study, own["typical_tokens"], row, stem, priority)
+    if "accuracies" in own:
+        yield _accuracies(own["accuracies"])
+    if "balance" in own:
+        yield _balance(own["balance"], row, audio)
+
+
+def _figure(
+    study: Study, own: dict[str, pd.DataFrame], row: Any, stem: str, priority: float
+) -> Figure:
+    # Neither q nor the pair's number is drawn, so other pairs do not change the figure.
+    shown = own["pairs"].filter(["pair", "word_a", "word_b", "n_a", "n_b", "within"])
+    drawn = {name: own[name] for name in ("surfaces", "centroids", "phone_profiles") if name in own}
+    if study.settings.get("margin_ms"):
+        drawn["tokens"] = study.tokens.filter(["start", "end", study.settings.get("within")])
+    settings = ["form", "steps", "margin_ms", "within"]
+    part = excerpt(study, settings=settings, pairs=shown.assign(model=bool(row.model)), **drawn)
+    plots, sentences = _panels(study, own, row)
+    panels = [partial(plot, part, row.pair, *arguments) for plot, *arguments in plots]
+    columns = 2 if len(panels) in (2, 4) else 3
+    drawing = Drawing(panels, 2.7, columns, fitted=False)
+    data = own["surfaces"].drop(columns=["pair", "band", "step"]).dropna(axis=1, how="all")
+    if "phone_profiles" in own:
+        data = data.join(_phone_shares(own["phone_profiles"], own["surfaces"]["step"], row.word_b))
+    return Figure(stem, drawing, " ".join(sentences), data, priority)
+
+
+def _phone_shares(profiles: pd.DataFrame, steps: pd.Series, second: str) -> pd.DataFrame:
+    """Return a column for each group and phone drawn, on the first of the rows of each step."""
+    drawn = profiles[profiles["phone"].isin(surfaces.common_phones(profiles))]
+    names = "share_" + drawn["phone"] + (drawn["level"] == second).map({False: "_a", True: "_b"})
+    wide = drawn.assign(name=names).pivot(index="step", columns="name", values="share")
+    first = steps.drop_duplicates()
+    return wide.reindex(first).fillna(0).set_axis(first.index)
+
+
+def _panels(study: Study, own: dict[str, pd.DataFrame], row: Any) -> tuple[list[Any], list[str]]:
+    """Return the plots with their arguments, and the sentences of the caption."""
+    level, pitch = f"{1 - study.settings['alpha']:.0%}", study.settings["form"] == "pitch"
+    sentences = [f"‘{row.word_a}’ and ‘{row.word_b}’ over normalized time."]
+    plots: list[Any] = []
+
+    def add(sentence: str, *added: tuple) -> None:
+        letters = ascii_uppercase[len(plots) : len(plots) + len(added)]
+        sentences.append(f"{', '.join(letters)}: {sentence}")
+        plots.extend(added)
+
+    if pitch:
+        add("the mean contours.", (surfaces.plot_mean_form,))
+        add(
+            f"their adjusted difference in its simultaneous {level} band, above zero where "
+            f"‘{row.word_b}’ is higher, and thick where they differ.",
+            (surfaces.plot_difference,),
         )
     else:
-        panels = [partial(surfaces.plot_mean_form, level=level) for level in "ab"]
-        panels.append(surfaces.plot_difference)
-        caption = (
-            f"The mean spectrograms, and their adjusted difference: red where ‘{row.word_b}’ has "
-            "more energy, outlined where they differ."
+        means = [(surfaces.plot_mean_form, key) for key in "ab"]
+        add("the mean spectrograms; brighter is louder.", *means)
+        add(
+            f"their adjusted difference, red where ‘{row.word_b}’ has more energy and blue where "
+            f"it has less; an outline is the simultaneous {level} region in which they differ.",
+            (surfaces.plot_difference,),
         )
     if row.model:
-        panels.append(surfaces.plot_gam_difference)
-        caption += (
-            " The GAM's difference, with bounds at ±1 SE, describes the sample and is no test."
+        bounds = "in a band of ±1 SE" if pitch else "with broken contours at ±1 SE"
+        add(
+            f"the GAM's difference {bounds}, which describes the sample and is no test.",
+            (surfaces.plot_gam_difference,),
         )
-    if "centroids" in study.tables:
-        panels.append(surfaces.plot_centroid_contrast)
-        caption += (
-            " ‘Meaning’ is the difference that the two mean embeddings predict, with its "
-            "correlation to the GAM's and that of random word vectors."
+    if "centroids" in own:
+        add(
+            f"the difference that the two mean embeddings predict{' (dashed)' * pitch}; r is its "
+            f"correlation with {'the GAM’s lines' if row.model else 'that of the means'}, "
+            "beside that for random word vectors.",
+            (surfaces.plot_centroid_contrast,),
         )
-    if "phone_profiles" in study.tables and (study.phone_profiles["pair"] == row.pair).any():
-        panels.append(surfaces.plot_phone_profiles)
-        caption += " The last panel shows where the aligner put each phone."
-    return panels, caption
+    if "phone_profiles" in own:
+        add("where the aligner put each phone.", (surfaces.plot_phone_profiles,))
+    if margin_ms := study.settings.get("margin_ms"):
+        sentences.append(
+            "Dashed vertical lines are the edges of a token of median length; beyond them lie the "
+            f"margins of {margin_ms:g} ms."
+        )
+    return plots, sentences
 
 
-def _draw(study: Study, pair: str, panels: list[Any]) -> matplotlib.figure.Figure:
-    columns = 2 if len(panels) in (2, 4) else 3
-    rows = -(-len(panels) // columns)
-    figure, axes = new_figure(rows, columns, width=10.5, height=2.7 * rows, squeeze=False)
-    for panel, ax in zip(panels, axes.flat, strict=False):
-        panel(study, pair, ax=ax)
-    for ax in axes.flat[len(panels) :]:
-        ax.remove()
-    return figure
+def _recordings(
+    study: Study, typical: pd.DataFrame, row: Any, stem: str, priority: float
+) -> Recordings:
+    lists: dict[str, Any] = {row.word_a: [], row.word_b: []}
+    margins_s = 2 * (study.settings.get("margin_ms") or 0) / 1000
+    tokens = study.tokens.iloc[typical["row"]].to_dict("records")
+    for one, token in zip(typical.itertuples(), tokens, strict=True):
+        phone = f"phone {token['phone']}, " if "phone" in token else ""
+        length_ms = 1000 * (token["end"] - token["start"] - margins_s)
+        recording = Recording(
+            name=f"{stem}-{'ab'[one.level == row.word_b]}{one.rank}",
+            context="" if pd.isna(token.get("context")) else token["context"],
+            word=token["word"],
+            about=f"speaker {token['speaker']}, {phone}{length_ms:.0f} ms",
+            clip=one.clip,
+            token_clip=one.token_clip,
+            priority=priority + (one.rank if one.rank > 1 else 0),
+        )
+        lists[one.level].append(recording)
+    caption = "Typical tokens: those nearest to the mean form, from different speakers if possible."
+    return Recordings(lists, caption)
+
+
+def _accuracies(rows: pd.DataFrame) -> Table:
+    of = {name: part.set_index("method") for name, part in rows.groupby("input")}
+    columns = {}
+    for name, heading in (("original", "Accuracy"), ("adjusted", "Adjusted")):
+        if name in of:
+            band = of[name][["baseline_low", "baseline_high"]].to_numpy()
+            ranges = pd.Series([f"{low:.2f}–{high:.2f}" for low, high in band], of[name].index)
+            columns[name, heading] = of[name]["accuracy"].round(2)
+            columns[name, "Baseline"] = ranges.where(of[name]["baseline_low"].notna())
+            columns[name, "p"] = of[name]["p_value"]
+    for name, heading in (("deflated", "Without duration"), ("duration only", "Duration alone")):
+        columns[name, heading] = of[name]["accuracy"].round(2)
+    table = pd.concat(columns, axis=1).droplevel(0, axis=1).rename_axis("Method")
+    caption = (
+        "Accuracies. A baseline holds 95% of permutations; ‘Adjusted’ removes the covariates and "
+        "keeps speakers apart."
+    )
+    return Table(table.reset_index(allow_duplicates=True), caption)
+
+
+def _balance(rows: pd.DataFrame, row: Any, transcripts: bool) -> Table:
+    table = pd.DataFrame({"covariate": rows["covariate"].replace(_COVARIATES)})
+    for key in "ab":
+        means = rows[f"mean_{key}"]
+        table[key] = means.map("{:.3g}".format).where(means.notna(), rows[f"commonest_{key}"])
+        if not transcripts:
+            table[key] = table[key].mask(rows["covariate"] == "context", "left out")
+    table = table.join(rows[["standardized_difference", "explained"]].round(2) + 0.0)
+    headings = {"covariate": "Covariate", "a": f"‘{row.word_a}’", "b": f"‘{row.word_b}’"}
+    headings |= {"standardized_difference": "Difference (SD)", "explained": "Share explained"}
+    caption = (
+        "Balance: each covariate's mean or commonest value, and how much of group membership it "
+        "explains alone."
+    )
+    return Table(headed(table, headings), caption)

@@ -1,13 +1,14 @@
 """Figures of one pair, over normalized time: spectrograms or pitch contours, and differences."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from semaphone.form.spectrogram import band_frequencies
+from semaphone.form.segments import RATE_HZ
+from semaphone.form.spectrogram import WINDOW_SAMPLES, band_frequencies
 from semaphone.report.style import (
     BLUE,
     DIVERGING,
@@ -20,6 +21,9 @@ from semaphone.report.style import (
 )
 from semaphone.results.study import Study
 from semaphone.runtime.errors import InputError, require_choice
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _TICKS_HZ = np.array([250, 500, 1000, 2000, 4000, 6000])
 _COMMON_SHARE = 0.15
@@ -35,6 +39,7 @@ class _Cells:
         self.is_pitch = study.settings["form"] == "pitch"
         self.time = self["time"][0]
         self.b_minus_a = f"{self.row['word_b']} − {self.row['word_a']}"
+        self.edges = _pair_edges(study, pair)
 
     def __getitem__(self, column: str) -> np.ndarray:
         if column not in self.table or self.table[column].isna().all():
@@ -43,12 +48,49 @@ class _Cells:
 
     def draw(self, ax: Axes, values: np.ndarray, **colours: Any) -> None:
         """Draw a surface in dB; without colours, as a difference."""
-        reach = np.abs(values).max() or 1
+        reach = np.nanmax(np.abs(values)) or 1
         colours = colours or {"cmap": DIVERGING, "vmin": -reach, "vmax": reach}
         draw_bands(ax, values, self["frequency_hz"][:, 0], **colours)
+        _mark_edges(ax, self.edges)
 
     def label_contour_axes(self, ax: Axes, what: str) -> None:
         ax.set(xlim=(0, 1), xlabel="Normalized time", ylabel=what)
+        _mark_edges(ax, self.edges)
+
+
+def _pair_edges(study: Study, pair: str) -> list[float]:
+    """Return where in normalized time a pair's median token starts and ends, if it has a margin."""
+    if not study.settings.get("margin_ms"):
+        return []
+    tokens, within = study.tokens, study.settings.get("within")
+    if within:
+        value = study.pairs.set_index("pair").loc[pair, "within"]
+        tokens = tokens[tokens[within].astype(str) == str(value)]
+    return _edges(study, float((tokens["end"] - tokens["start"]).median()))
+
+
+def _edges(study: Study, length_s: float) -> list[float]:
+    if not (margin_s := (study.settings.get("margin_ms") or 0) / 1000):
+        return []
+    if study.settings["form"] == "pitch":
+        return [margin_s / length_s, 1 - margin_s / length_s]
+    # Time runs from the middle of the first frame to that of the last, a whole hop at a time.
+    hops = study.settings["steps"] - 1
+    span = (round(length_s * RATE_HZ) - WINDOW_SAMPLES) // hops * hops
+    return [(at * RATE_HZ - WINDOW_SAMPLES / 2) / span for at in (margin_s, length_s - margin_s)]
+
+
+def _mark_edges(ax: Axes, edges: list[float]) -> None:
+    """Draw lines in black and white, which show on any colour, and keep the axis as it is."""
+    limits = ax.get_xlim()
+    for edge in edges:
+        ax.axvline(edge, color="black", gapcolor="white", linestyle=(0, (4, 3)), linewidth=1)
+    ax.set_xlim(limits)
+
+
+def _set_title(ax: Axes, title: str) -> None:
+    """Set a title small enough for a third of the page, whatever the groups are called."""
+    ax.set_title(title, size=float(np.clip(330 / len(title), 5, 10)))
 
 
 def draw_bands(ax: Axes, values: np.ndarray, hertz: np.ndarray, **colours: Any) -> None:
@@ -61,7 +103,7 @@ def draw_bands(ax: Axes, values: np.ndarray, hertz: np.ndarray, **colours: Any) 
     ticks = _TICKS_HZ[(hertz[0] <= _TICKS_HZ) & (hertz[-1] >= _TICKS_HZ)]
     ax.set_yticks(np.interp(ticks, hertz, np.arange(len(hertz))), [str(tick) for tick in ticks])
     ax.set(xlabel="Normalized time", ylabel="Frequency (Hz)")
-    ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_title("dB", fontsize=8)
+    ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_xlabel("dB", loc="left")
 
 
 @house_style()
@@ -81,14 +123,14 @@ def plot_mean_form(
     if cells.is_pitch:
         for key, colour, style in (("a", BLUE, "-"), ("b", ORANGE, "--")):
             ax.plot(cells.time, forms[key][0], style, color=colour, label=cells.row[f"word_{key}"])
-        ax.legend(ax.lines, [cells.row["word_a"], cells.row["word_b"]])
+        ax.legend(ax.lines[-2:], [cells.row["word_a"], cells.row["word_b"]])
         ax.set_title("Predicted pitch" if predicted else "Mean pitch")
         cells.label_contour_axes(ax, "Semitones above 100 Hz")
         return ax
     both = np.array(list(forms.values()))
-    cells.draw(ax, forms[level], cmap=SEQUENTIAL, vmin=both.min(), vmax=both.max())
+    cells.draw(ax, forms[level], cmap=SEQUENTIAL, vmin=np.nanmin(both), vmax=np.nanmax(both))
     what = "predicted" if predicted else f"mean of {cells.row[f'n_{level}']:,} tokens"
-    ax.set_title(f"{cells.row[f'word_{level}']}: {what}")
+    _set_title(ax, f"{cells.row[f'word_{level}']}: {what}")
     return ax
 
 
@@ -101,7 +143,7 @@ def plot_difference(study: Study, pair: str, *, ax: Axes | None = None) -> Axes:
     """
     cells, ax = _Cells(study, pair), axes_or_new(ax)
     difference, region = cells["difference"], cells["region"]
-    ax.set_title(f"{cells.b_minus_a}, adjusted{'' if region.any() else ': no region'}")
+    _set_title(ax, f"{cells.b_minus_a}, adjusted{'' if region.any() else ': no region'}")
     if cells.is_pitch:
         _draw_curve(ax, cells, difference[0], cells["margin"][0])
         ax.plot(cells.time, np.where(region, difference, np.nan)[0], color="black", linewidth=3)
@@ -129,7 +171,7 @@ def plot_gam_difference(study: Study, pair: str, *, ax: Axes | None = None) -> A
     if not cells.is_pitch:
         cells.draw(ax, cells["gam_difference"])
     _draw_gam(ax, cells)
-    ax.set_title(f"{cells.b_minus_a}, GAM")
+    _set_title(ax, f"{cells.b_minus_a}, GAM")
     return ax
 
 
@@ -144,7 +186,8 @@ def plot_centroid_contrast(study: Study, pair: str, *, ax: Axes | None = None) -
     contrast = cells["predicted_b"] - cells["predicted_a"]
     if cells.is_pitch:
         ax.plot(cells.time, contrast[0], "--", color=ORANGE)
-        cells.label_contour_axes(ax, "Difference (semitones)")
+        if not cells.row["model"]:
+            cells.label_contour_axes(ax, "Difference (semitones)")
     else:
         cells.draw(ax, contrast)
     if cells.row["model"]:
@@ -152,6 +195,12 @@ def plot_centroid_contrast(study: Study, pair: str, *, ax: Axes | None = None) -
     fit = study.centroids.set_index("pair").loc[pair]
     ax.set_title(f"Meaning: r {fit['r']:.2f}, random {fit['baseline']:.2f}")
     return ax
+
+
+def common_phones(profiles: pd.DataFrame) -> list[str]:
+    """Return the phones of one pair's profiles that are drawn: those that many tokens are in."""
+    peaks = profiles.groupby("phone")["share"].max().nlargest(len(PALETTE))
+    return peaks.index[peaks >= min(_COMMON_SHARE, peaks.max())].tolist()
 
 
 @house_style()
@@ -165,16 +214,15 @@ def plot_phone_profiles(study: Study, pair: str, *, ax: Axes | None = None) -> A
     rows: pd.DataFrame = study.phone_profiles.query("pair == @pair")
     shares = rows.pivot_table("share", "step", ["phone", "level"], fill_value=0)
     shares = shares.reindex(range(len(cells.time)), fill_value=0)
-    peaks = shares.max().groupby("phone").max().nlargest(len(PALETTE) - 1)
-    common = peaks.index[peaks >= min(_COMMON_SHARE, peaks.max())]
-    shown = sorted(common, key=lambda phone: shares[phone].sum(axis=1).idxmax())
+    shown = sorted(common_phones(rows), key=lambda phone: shares[phone].sum(axis=1).idxmax())
     for phone, colour in zip(shown, PALETTE, strict=False):
         for level, curve in shares[phone].items():
             ax.plot(cells.time, curve, "-" if level == cells.row["word_a"] else "--", color=colour)
         highest = shares[phone].max(axis=1)
         peak = cells.time[highest >= 0.98 * highest.max()].mean()
         ax.text(np.clip(peak, 0.05, 0.95), highest.max() + 0.03, phone, ha="center", color=colour)
-    ax.set(ylim=(0, 1.12), title=f"Phones: {cells.row['word_a']} ―, {cells.row['word_b']} ---")
+    ax.set_ylim(0, 1.12)
+    _set_title(ax, f"Phones: {cells.row['word_a']} ―, {cells.row['word_b']} ---")
     cells.label_contour_axes(ax, "Share of tokens")
     return ax
 
@@ -191,13 +239,16 @@ def plot_example_token(study: Study, *, normalized: bool = True, ax: Axes | None
     if normalized:
         form = study.form[token["row"]]
         draw_bands(ax, form, band_frequencies(len(form)), cmap=SEQUENTIAL)
+        _mark_edges(ax, _edges(study, length_ms / 1000))
         ax.set_title(f"The same token in {form.shape[1]} steps and {len(form)} mel bands")
         return ax
     values, extent = study.example_spectrogram, (5, length_ms - 5, -50, 8050)
     image = ax.imshow(
         values, SEQUENTIAL, origin="lower", aspect="auto", extent=extent, vmin=values.max() - 70
     )
-    ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_title("dB", fontsize=8)
+    ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_xlabel("dB", loc="left")
+    if margin_ms := study.settings.get("margin_ms"):
+        _mark_edges(ax, [margin_ms, length_ms - margin_ms])
     ax.set(
         xlabel="Time (ms)", ylabel="Frequency (Hz)", title=f"{token['word']}, {length_ms:.0f} ms"
     )
@@ -205,6 +256,8 @@ def plot_example_token(study: Study, *, normalized: bool = True, ax: Axes | None
 
 
 def _draw_gam(ax: Axes, cells: _Cells) -> None:
+    from matplotlib.ticker import MaxNLocator
+
     surface, error = cells["gam_difference"], cells["gam_standard_error"]
     if cells.is_pitch:
         _draw_curve(ax, cells, surface[0], error[0])

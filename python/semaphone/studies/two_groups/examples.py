@@ -10,11 +10,12 @@ import soundfile
 
 from semaphone.corpus.audio import audio_info, read_segments
 from semaphone.form.segments import RATE_HZ
-from semaphone.runtime.stages import run_stage
+from semaphone.runtime.stages import forget_stage, run_stage
 from semaphone.stats.covariates import two_levels
 from semaphone.studies.two_groups.pair_tests import Pair
 
-TOKENS_PER_GROUP = 3
+_TOKENS_PER_GROUP = 3
+_STAGE = "Typical tokens"
 _BEFORE_S, _AFTER_S = 1.2, 0.4
 # A recording is shared only as far as an example needs, however long a table's tokens are.
 _LONGEST_S = 10.0
@@ -44,9 +45,10 @@ def typical_tokens(
     chosen = [_choose(tokens, form, pair) for pair in pairs]
     table = pd.concat(chosen, ignore_index=True)
     if not audio:
+        forget_stage(_STAGE)
         return table
     spans = [_spans(tokens.iloc[own["row"]], margin_ms / 1000) for own in chosen]
-    cut = run_stage(_cut_all, spans, label="Typical tokens", files=_recordings, jobs=jobs)
+    cut = run_stage(_cut_all, spans, label=_STAGE, files=_recordings, jobs=jobs)
     clips = [both for of_pair in cut for both in of_pair]
     return table.join(pd.DataFrame(clips, columns=["clip", "token_clip"]))
 
@@ -63,7 +65,7 @@ def _choose(tokens: pd.DataFrame, form: np.ndarray, pair: Pair) -> pd.DataFrame:
         group = group.sort_values("distance", kind="stable")
         # Every speaker's best token comes before anyone's second best.
         turn = group.groupby(tokens["speaker"].array[group["row"]], dropna=False).cumcount()
-        best = group.iloc[np.argsort(turn.to_numpy(), kind="stable")[:TOKENS_PER_GROUP]]
+        best = group.iloc[np.argsort(turn.to_numpy(), kind="stable")[:_TOKENS_PER_GROUP]]
         groups.append(best.assign(rank=np.arange(1, len(best) + 1)))
     return pd.concat(groups)
 

@@ -1,0 +1,101 @@
+"""From a page and its files to HTML."""
+
+import base64
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from semaphone.report.page import Figure, Page, Section, blocks_of
+from semaphone.results.study import Study
+
+# Mail servers commonly refuse more than 25 MB.
+MOST_BYTES = 24_000_000
+_MOST_ROWS = 500
+_MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv", "flac": "audio/flac"}
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file that a page shows. If not all fit in the page, lower priorities go in first."""
+
+    content: bytes
+    priority: float
+
+
+def page_html(page: Page, study: Study, files: Mapping[str, Attachment]) -> str:
+    """Return a page with as many of its files inside as fit. It links to the others by path."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("semaphone.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    figures = blocks_of(Figure, page.sections)
+    sections = list(enumerate(blocks_of(Section, page.sections), 1))
+    render = partial(
+        environment.get_template("page.html").render,
+        page=page,
+        study=study,
+        settings=_settings(study.settings),
+        numbers={figure.name: number for number, figure in enumerate(figures, 1)},
+        anchors={id(section): f"part-{number}" for number, section in sections},
+        id=id,
+        targets={section.title: f"part-{number}" for number, section in sections},
+        kind=lambda block: "str" if isinstance(block, str) else type(block).__name__,
+        cells=_cells,
+        most_rows=_MOST_ROWS,
+    )
+    sources = {path: path for path in files}
+    room = MOST_BYTES - len(render(sources=sources, linked=len(files)).encode())
+    for path in sorted(files, key=lambda path: files[path].priority):
+        if len(address := _data_address(path, files[path].content)) <= room:
+            sources[path], room = address, room - len(address)
+    return render(sources=sources, linked=sum(path == to for path, to in sources.items()))
+
+
+def format_value(value: object) -> str:
+    """Return a table cell as people read it: three significant digits, and a dash for none."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if pd.isna(value) is True:
+        return "–"
+    if isinstance(value, Integral) or (isinstance(value, float) and abs(value) >= 999.5):
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if isinstance(value, Real) else str(value)
+
+
+def _data_address(path: str, content: bytes) -> str:
+    media_type = _MEDIA_TYPES[path.rpartition(".")[2]]
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _cells(frame: pd.DataFrame) -> Iterator[list[tuple[str, float | None]]]:
+    """Yield each row's cells as their text and, for a number, the value to sort by."""
+    for row in frame.head(_MOST_ROWS).to_numpy(dtype=object):
+        yield [(format_value(value), _number(value)) for value in row]
+
+
+def _number(value: Any) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, Real) or pd.isna(value):
+        return None
+    return float(np.clip(float(value), -1e308, 1e308))  # JavaScript cannot read "inf".
+
+
+def _settings(settings: dict[str, Any]) -> dict[str, str]:
+    def text(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return "; ".join(f"{name}: {text(part)}" for name, part in value.items())
+        if isinstance(value, list | tuple):
+            return ", ".join(f"({text(x)})" if np.ndim(x) else text(x) for x in value)
+        if isinstance(value, bool):
+            return format_value(value)
+        return "" if value is None else str(value)
+
+    return {name: shown for name, value in settings.items() if (shown := text(value))}

@@ -1,0 +1,58 @@
+"""What a report gives away: recordings, transcripts and the folders of its author's machine."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from semaphone.results.study import Study
+
+# The folders at the head of an absolute path. A phoneme between slashes is none.
+_FOLDERS = re.compile(r"(?<![\w/\\.:])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+(?=[\w.])")
+_WHOLE_PATH = re.compile(r"(?:~|[A-Za-z]:|\.\.)?[/\\].+[/\\][^/\\]")
+
+
+def shows_speech(study: Study, audio: bool) -> bool:
+    """Tell whether recordings and transcripts may be shown. A study's own refusal stands."""
+    return audio and bool(study.settings.get("audio", True))
+
+
+def speech_held(study: Study, audio: bool = True) -> str:
+    """Return what a study's report holds of its corpus's speech, as a phrase; or nothing."""
+    if not shows_speech(study, audio):
+        return ""
+    if study.kind == "phonemes":
+        return "a stretch of transcript" + " and its spectrogram" * (
+            "example_sound" in study.arrays
+        )
+    return "recordings and transcripts" * ("clip" in study.tables.get("typical_tokens", ()))
+
+
+def shareable(study: Study) -> Study:
+    """Return a study that names files without their folders."""
+    folders = {str(study.folder or "")}
+
+    def shortened(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {name: shortened(part) for name, part in value.items()}
+        if isinstance(value, list | tuple):
+            return [shortened(part) for part in value]
+        if isinstance(value, str | PurePath) and _WHOLE_PATH.match(str(value)):
+            folders.add(str(PurePath(value).parent))
+            return PurePath(value).name
+        return value
+
+    settings = shortened(study.settings)
+    settings.pop("scheduler", None)
+    notes = study.notes
+    # Only a folder that is known can be told from the text around it if its name has spaces.
+    for folder in sorted(folders, key=len, reverse=True):
+        if " " in folder:
+            notes = [re.sub(re.escape(folder) + r"[/\\]", "", note) for note in notes]
+    return replace(study, settings=settings, notes=[*map(without_folders, notes)])
+
+
+def without_folders(text: str) -> str:
+    """Return a message whose absolute paths are cut down to the names of their files."""
+    return _FOLDERS.sub("", text)
