@@ -106,6 +106,29 @@ def mappings(folder: str) -> None:
             )
 
 
+def rerun(folder: Path) -> None:
+    words = shared("data/ldl/english_8000.csv")
+    command = [
+        sys.executable,
+        "-m",
+        "semaphone",
+        "lexicon",
+        words,
+        "--dimensions=300",
+        "-o",
+        folder,
+    ]
+
+    def measures() -> bytes:
+        subprocess.run(command, check=True, capture_output=True)
+        return (folder / "measures.csv").read_bytes()
+
+    (first_s, first), (again_s, again) = timed(measures, 1), timed(measures, 1)
+    assert again == first
+    job = "rerun of `semaphone lexicon`, 8,000 words, 300 dimensions"
+    show_ratio(job, again_s, "its first run", first_s, 5)
+
+
 def zipf_sentences(count: int, vocabulary: int = 8000) -> list[list[str]]:
     rng = np.random.default_rng(0)
     chances = 1 / np.arange(1, vocabulary + 1)
@@ -155,3 +178,4 @@ if __name__ == "__main__":
     lexomes()
     with tempfile.TemporaryDirectory() as scratch:
         mappings(scratch)
+        rerun(Path(scratch, "out"))

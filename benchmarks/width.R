@@ -70,9 +70,9 @@ areas <- list(
     duration_models(table, "log_duration", "affix", measures, random = "speaker")
   })
 )
-# One line each hands these to Python, as homophone_study is handed; the last installs software.
+# One line each hands these to Python, as homophone_study is handed. The last two see to set-up.
 timed_elsewhere <- c("band_frequencies", "simulate_corpus", "contrast_study", "lexicon_study",
-                     "phoneme_study", "setup_python")
+                     "phoneme_study", "setup_python", "check_installation")
 exported <- getNamespaceExports("semaphone")
 failed <- character()
 

@@ -12,6 +12,7 @@ from semaphone.stats.adjustment import whitener
 from semaphone.stats.contrast import response_values
 from semaphone.stats.covariates import balance_table, choose_covariates, two_levels
 from semaphone.stats.designs import choose_design
+from semaphone.stats.folds import shuffled_folds
 from semaphone.stats.null_draws import NullDraws, adjust_for_design, draw_null
 from semaphone.stats.smooth_basis import SmoothBasis, as_surfaces
 from semaphone.stats.verdicts import INSEPARABLE, find_obstacle
@@ -171,7 +172,7 @@ def _held_out_share(residuals: np.ndarray, planted: np.ndarray) -> float:
         weights = whiten @ (planted @ whiten)
         return weights / max(weights @ planted, 1e-30)
 
-    folds = np.arange(len(residuals)) % min(_FOLDS, len(residuals))
+    folds = shuffled_folds(np.zeros(len(residuals)), _FOLDS, random_stream(0, "salience"))
     held_out = sum(
         np.square(residuals[folds == fold] @ filter_of(residuals[folds != fold])).sum()
         for fold in np.unique(folds)

@@ -151,9 +151,11 @@ def lexicon_study(
         training = Training.of(meanings, n, ldl, use_frequency)
         lexicon = training.lexicon
         lexicon.save(folder.staging / "model.npz")
-        said = remembered(produce, training, search, label="Production")
+        said = remembered(produce, training, search, label="Production", own_progress=True)
         search["threshold"] = float(said.words["threshold"].iloc[0])
-        measures = remembered(measure, training, said.words, reference, label="Measures")
+        measures = remembered(
+            measure, training, said.words, reference, label="Measures", own_progress=True
+        )
         described, by = remembered(word_tables, measures, table, by, label="Tables")
         tables |= described | {"candidates": candidate_table(said.candidates, table)}
         if held.any():

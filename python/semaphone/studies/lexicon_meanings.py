@@ -93,7 +93,9 @@ def _learned_meanings(
     dimensions = _affordable(words) if dimensions is None else dimensions
     # The table's other columns have no part in learning, so they stay out of its key.
     bare = replace(words, table=words.table[["word", "pseudoword"]])
-    vectors = run_once(_learn, sentences, bare, add, dimensions, label="Meanings", files=files)
+    vectors = run_once(
+        _learn, sentences, bare, add, dimensions, label="Meanings", files=files, own_progress=True
+    )
     return _summed(words, add, vectors, "the sentences")
 
 

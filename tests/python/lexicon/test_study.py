@@ -228,7 +228,9 @@ def steps(run, capsys):
         with sp.show_progress():
             study = run(words, **options)
         lines = capsys.readouterr().err.splitlines()
-        return study, {line.partition(":")[0] for line in lines if "kept" not in line}
+        kept = {line.partition(":")[0] for line in lines if "kept" in line}
+        stages = {"Meanings", "Mappings", "Production", "Measures", "Tables"}
+        return study, (stages | {"Held-out words"} if "held_out" in options else stages) - kept
 
     return run_and_list
 
