@@ -2,7 +2,7 @@
 
 The small corpus is 14,000 real tokens, renamed as the words of 35 pairs. The large one has ten
 copies of their recordings, each with speakers of its own. Every token gets a context of real words
-drawn at random, so that the language model cannot spare itself any.
+drawn at random, so that the language model cannot spare itself any. Arguments go to the command.
 """
 
 import subprocess

@@ -72,6 +72,8 @@ def pitch_contours(
     require_at_least(steps, 2, "The number of steps")
     if (segment_lengths(tokens) <= 0).any():
         raise InputError("Some tokens do not end after they start. Leave them out.")
+    if pitch_range is not None and np.shape(pitch_range) != (2,):
+        raise InputError(f"The pitch range must be two numbers of hertz, not {pitch_range!r}.")
     if pitch_range is not None or "speaker" not in tokens:
         floor_hz, ceiling_hz = _WIDE_RANGE_HZ if pitch_range is None else pitch_range
         return _contours(tokens, steps, floor_hz, ceiling_hz, jobs)

@@ -68,9 +68,7 @@ def voice_samples(corpus: Corpus, tokens: pd.DataFrame, method: Method) -> pd.Da
     """Return the tokens that give each speaker's pitch range, whichever words are compared."""
     if method.form != "pitch" or method.pitch_range:
         return None
-    said = corpus.tokens[corpus.tokens["speaker"].isin(tokens["speaker"])]
-    lots = pd.util.hash_array(said["start"].to_numpy())
-    return said.iloc[np.argsort(lots)].groupby("speaker").head(_TOKENS_FOR_PITCH_RANGE)
+    return corpus.sample_of_speakers(tokens["speaker"].unique(), _TOKENS_FOR_PITCH_RANGE)
 
 
 def measure(
