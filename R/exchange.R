@@ -1,5 +1,5 @@
 # Values cross between R and Python as a JSON message, with Arrow files beside it for tables and
-# arrays. python/semaphone/r/exchange.py is the other half.
+# arrays, which are in R's order. python/semaphone/r/exchange.py is the other half.
 
 write_message <- function(value, folder) {
   json <- jsonlite::toJSON(encode(value, folder), auto_unbox = TRUE, null = "null", na = "null",
@@ -35,11 +35,14 @@ encode <- function(value, folder) {
   } else if (is.data.frame(value)) {
     stored("table", write_table, value)
   } else if (is.array(value)) {
-    stored("array", write_table, list2DF(list(value = c(aperm(value)))), shape = I(dim(value)))
+    stored("array", write_table, list2DF(list(value = as.vector(value))), shape = I(dim(value)))
   } else if (inherits(value, "formula")) {
     deparse1(value)
   } else if (is_plain_vector(value)) {
     value
+  } else if (is_ragged_text(value)) {
+    list(`$kind` = "ragged", values = I(unlist(value, use.names = FALSE)),
+         lengths = I(lengths(value)))
   } else if (is_collection(value)) {
     lapply(unclass(as.list(value)), encode, folder)
   } else {
@@ -49,7 +52,14 @@ encode <- function(value, folder) {
 
 # jsonlite writes these whole, far faster than an element at a time.
 is_plain_vector <- function(value) {
-  is.null(attributes(value)) && (is.character(value) || is.numeric(value) && all(is.finite(value)))
+  bare <- is.null(attributes(value)) || identical(attributes(value), list(class = "AsIs"))
+  bare && (is.character(value) || is.numeric(value) && all(is.finite(value)))
+}
+
+# Such as the phones of each word in a lexicon.
+is_ragged_text <- function(value) {
+  is_text <- function(item) is.character(item) && identical(attributes(item), list(class = "AsIs"))
+  is.list(value) && length(value) > 0 && is.null(names(value)) && all(vapply(value, is_text, NA))
 }
 
 is_collection <- function(value) {
@@ -74,12 +84,14 @@ decode <- function(node, folder) {
     return(node)
   }
   if (is.null(node[["$kind"]])) {
-    return(simplify(lapply(node, decode, folder)))
+    nested <- vapply(node, is.list, NA)
+    node[nested] <- lapply(node[nested], decode, folder)
+    return(simplify(node))
   }
   file <- file.path(folder, node[["file"]])
   switch(node[["$kind"]],
     table = read_table(file),
-    array = read_array(file, unlist(node$shape)),
+    array = shaped(read_table(file)$value, unlist(node$shape)),
     sparse = read_sparse(file, unlist(node$shape)),
     object = readRDS(file),
     handle = python_handle(node$id, node$description),
@@ -90,9 +102,10 @@ decode <- function(node, folder) {
 
 # A sequence of scalars of one type becomes a vector.
 simplify <- function(items) {
-  scalar <- vapply(items, function(item) is.atomic(item) && length(item) == 1, NA)
-  alike <- length(unique(vapply(items, mode, ""))) == 1
-  if (is.null(names(items)) && all(scalar) && alike) unlist(items) else items
+  all_are <- function(test) all(vapply(items, test, NA))
+  scalars <- length(items) > 0 && is.null(names(items)) && all(lengths(items) == 1)
+  alike <- scalars && (all_are(is.character) || all_are(is.numeric) || all_are(is.logical))
+  if (alike) unlist(items) else items
 }
 
 write_table <- function(table, file) {
@@ -110,10 +123,9 @@ read_table <- function(file) {
   list2DF(lapply(table, plain_column), nrow(table))
 }
 
-# Python's arrays are in C order, with the last axis running fastest.
-read_array <- function(file, shape) {
-  values <- read_table(file)$value
-  if (length(shape) < 2) values else aperm(array(values, rev(shape)))
+shaped <- function(values, shape) {
+  if (length(shape) > 1) dim(values) <- shape
+  values
 }
 
 read_sparse <- function(file, shape) {

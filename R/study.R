@@ -35,6 +35,12 @@ read_study <- function(path) {
   structure(c(tables, arrays, about), class = "semaphone_study")
 }
 
+# A results folder's arrays are in C order, with the last axis running fastest.
+read_array <- function(file, shape) {
+  values <- shaped(read_table(file)$value, rev(shape))
+  if (is.array(values)) aperm(values) else values
+}
+
 read_manifest <- function(path) {
   if (!is.character(path) || length(path) != 1) stop_input("`path` must name one folder.")
   file <- file.path(path, "manifest.json")

@@ -1,6 +1,6 @@
 """Values cross between Python and R as a JSON message, with Arrow files for tables and arrays.
 
-``R/exchange.R`` is the other half.
+Arrays are in R's order, since NumPy transposes faster. ``R/exchange.R`` is the other half.
 """
 
 import dataclasses
@@ -10,6 +10,7 @@ import os
 import re
 import uuid
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from semaphone.runtime.table_writing import read_arrow, write_arrow
 
 _MESSAGE = "message.json"
 _KIND = "$kind"
+_SLAB_ROWS = 64
 
 Held = dict[str, object]
 
@@ -84,7 +86,7 @@ def _store(value: Any, file: Path) -> dict[str, Any] | None:
         write_arrow(_portable(value), file)
         return {_KIND: "table"}
     if isinstance(value, np.ndarray | pd.Series | pd.Index):
-        values = value.ravel() if isinstance(value, np.ndarray) else value.array
+        values = value.ravel(order="F") if isinstance(value, np.ndarray) else value.array
         write_arrow(_portable(pd.DataFrame({"value": values}, copy=False)), file)
         return {_KIND: "array", "shape": value.shape}
     if scipy.sparse.issparse(value):
@@ -117,8 +119,11 @@ def _decode(node: dict[str, Any], folder: Path, held: Held) -> Any:
         case "table":
             return read_arrow(folder / node["file"])
         case "array":
-            values = read_arrow(folder / node["file"])["value"].to_numpy(copy=True)
-            return values.reshape(node["shape"])
+            values = read_arrow(folder / node["file"])["value"].to_numpy()
+            return _in_c_order(values.reshape(node["shape"], order="F"))
+        case "ragged":
+            items = iter(node["values"])
+            return [list(islice(items, length)) for length in node["lengths"]]
         case "sparse":
             cells = read_arrow(folder / node["file"])
             places = (cells["row"], cells["column"])
@@ -132,3 +137,11 @@ def _decode(node: dict[str, Any], folder: Path, held: Held) -> Any:
         case "number":
             return float(node["value"])
     return node
+
+
+def _in_c_order(array: np.ndarray) -> np.ndarray:
+    """Copy in slabs that fit the processor's cache, which is several times faster for forms."""
+    copy = np.empty(array.shape, array.dtype)
+    for first in range(0, len(array), _SLAB_ROWS):
+        copy[first : first + _SLAB_ROWS] = array[first : first + _SLAB_ROWS].copy(order="F")
+    return copy

@@ -62,6 +62,8 @@ def test_arrays_keep_their_axes():
     array = np.arange(24.0).reshape(2, 3, 4)
     np.testing.assert_array_equal(round_trip(np.asfortranarray(array)), array)
     np.testing.assert_array_equal(call_r("rowSums", x=array, dims=2).value, array.sum(axis=2))
+    tall = np.arange(1200.0).reshape(200, 2, 3)
+    np.testing.assert_array_equal(call_r("aperm", a=tall.T).value, tall)
     sparse = scipy.sparse.csr_array(array[0] % 3)
     np.testing.assert_array_equal(round_trip(sparse).toarray(), sparse.toarray())
 
