@@ -4,12 +4,11 @@ Name any of trf, clusters and b2b to run only those. The last needs 6 GB of memo
 """
 
 import sys
-import tracemalloc
 from functools import partial
 
 import mne
 import numpy as np
-from harness import show_ratio, timed
+from harness import measured, show_memory, show_ratio, show_skipped, show_time, timed
 from mtrf.model import TRF as PeerTRF
 from scipy import ndimage
 from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
@@ -18,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from semaphone.decoding import decoders, trf
 from semaphone.decoding.back_to_back import BackToBack
+from semaphone.runtime.devices import choose_device
 from semaphone.stats.clusters import cluster_test
 
 rng = np.random.default_rng(0)
@@ -26,12 +26,10 @@ mne.set_log_level("error")
 
 def back_to_back() -> None:
     Y = rng.normal(size=(25_000, 31))
-    X = rng.standard_normal((25_000, 208, 201), dtype=np.float32)
-    X[:, :31, 100] += 0.3 * Y
-    tracemalloc.start()
-    ours_s, model = timed(lambda: BackToBack(100, generalize=True).fit(X, Y), 1)
-    memory = 1 + tracemalloc.get_traced_memory()[1] / X.nbytes
-    tracemalloc.stop()
+    X = rng.random((25_000, 208, 201), dtype=np.float32)
+    X[:, :31, 100] += 0.1 * Y
+    model = BackToBack(100, generalize=True, device="cpu")
+    ours_s, peak_gb, _ = measured(lambda: model.fit(X, Y))
     halves, x = model.decoders_.halves, X[:, :, 100].astype(float)
 
     def peer() -> np.ndarray:
@@ -44,12 +42,26 @@ def back_to_back() -> None:
             scores.append(LinearRegression().fit(Y[~train], predicted).coef_.diagonal())
         return np.mean(scores, axis=0)
 
-    peer_s, scores = timed(peer, 2)
+    peer_s, scores = timed(peer, 1)
     np.testing.assert_allclose(model.scores_[100], scores, atol=0.01)
     peer_name = "scikit-learn, diagonal only (4 of 20,100 fits, scaled)"
     job = "back-to-back with generalization, 25,000 x 208 x 201"
     show_ratio(job, ours_s, peer_name, peer_s * 20_100 / 4, 200)
-    print(f"Peak memory, with the epochs: {memory:.2f}x the epochs (target 1.5x)")
+    show_memory(f"{job}, with the epochs", ours_s, peak_gb, 1.5 * X.nbytes / 1e9)
+    on_gpu(job, X, Y, model.generalization_)
+
+
+def on_gpu(job: str, X: np.ndarray, Y: np.ndarray, expected: np.ndarray) -> None:
+    if not (device := choose_device()).startswith("cuda"):
+        show_skipped(f"{job}, on a GPU", "unmeasured: there is no CUDA device")
+        return
+    import torch
+
+    on_card = torch.asarray(X, device=device)
+    # The scores come back in NumPy, so the card has finished when the clock stops.
+    seconds, model = timed(lambda: BackToBack(100, generalize=True).fit(on_card, Y), 2)
+    np.testing.assert_allclose(model.generalization_, expected, atol=1e-4)
+    show_time(f"{job}, already on the GPU ({torch.cuda.get_device_name()})", seconds, 2)
 
 
 def receptive_field() -> None:

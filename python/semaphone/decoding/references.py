@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from semaphone.stats.ridge import RANK_TOLERANCE
+from semaphone.stats.ridge import RANK_TOLERANCE, solve_ridge
 
 USUAL = ("vowel", "coronal", "mid")
 _ROUNDING, _DIGITS = 1e-6, 10
@@ -31,7 +31,7 @@ def find_references(features: pd.DataFrame, preferred: Sequence[object] = USUAL)
     sums = pd.DataFrame(index=features.columns)
     for column in np.lexsort((commonness, names.isin(preferred))):
         shared = correlation[kept, column]
-        weights = np.linalg.solve(correlation[np.ix_(kept, kept)], shared)
+        weights = solve_ridge(correlation[np.ix_(kept, kept)], shared) if kept else shared
         if 1 - weights @ shared > 100 * RANK_TOLERANCE:
             kept.append(column)
         else:

@@ -33,7 +33,7 @@ def score_decoders(
     They are averaged over the splits whose test half identifies the feature, and NaN if none does.
     """
     require_at_least(ridge, 0, "The second stage's penalty")
-    (_, n_channels, n_times), halves, dtype = X.shape, stages[0].decoders.halves, float_type(X)
+    n_channels, halves, dtype = X.shape[1], stages[0].decoders.halves, float_type(X)
     design = scratch_array((len(Y), 1 + Y.shape[1]), float)
     design[:, 0] = 1
     np.subtract(Y, Y.mean(axis=0), out=design[:, 1:])
@@ -42,18 +42,17 @@ def score_decoders(
     totals = [np.zeros(_shape(stage)) for stage in stages]
 
     def score_times(part: Epochs, times: slice) -> None:
-        test = backend.put_floats(~halves.train, dtype)
+        tests = backend.put_floats(~halves.train, dtype)
 
-        def sums(columns: np.ndarray, members: list[np.ndarray]) -> Any:
+        def sums(columns: np.ndarray, members: list[np.ndarray], test: Any) -> Any:
             cross = cross_products(part, columns, members, backend).reshape(len(members), -1)
             return (test @ cross).reshape(len(test), columns.shape[1], -1)
 
-        shared = sums(design, halves.members()) if n_shared else None
+        shared = sums(design, halves.members(), tests) if n_shared else None
         for stage, solver, total in zip(stages, solvers, totals, strict=True):
             columns = design[:, solver.columns].astype(dtype)
-            patterns = _patterns(
-                solver, shared, (sums(columns, m) for m in solver.members), backend
-            )
+            own = (sums(columns, members, tests[: len(solver.own)]) for members in solver.members)
+            patterns = _patterns(solver, shared, own, backend)
             patterns = patterns.reshape(*patterns.shape[:3], -1, n_channels)
             _multiply(stage, patterns, times, total, backend)
 
@@ -122,7 +121,8 @@ def _patterns(solver: Solvers, shared: Any, own_sums: Iterable[Any], backend: Ba
     parts.clear()
     if n_shared := solver.shared.shape[3]:
         rows = solver.shared.reshape(len(patterns), -1, n_shared)
-        patterns += (backend.put_floats(rows, rows.dtype) @ shared).reshape(patterns.shape)
+        held = backend.put_floats(rows, rows.dtype) @ shared[: len(rows)]
+        patterns += held.reshape(patterns.shape)
     return patterns
 
 

@@ -4,6 +4,7 @@ The system keeps such an array in memory for as long as there is room, so that l
 Its file has no name, and goes when the array or the process does.
 """
 
+import errno
 import math
 import os
 import tempfile
@@ -60,6 +61,8 @@ def _scratch_file() -> Iterator[IO[bytes]]:
         with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=folder) as file:
             yield file
     except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
         raise SetupError(
             f"{folder} cannot hold the arrays that are too large for memory ({error.strerror}). "
             "Free space there, or set TMPDIR to a folder on a larger disk."

@@ -95,7 +95,7 @@ def find_solvers(
     share_credit: bool,
     jobs: int | None,
 ) -> list[Solvers]:
-    """Solve the regressions of stages that have the same halves.
+    """Solve the regressions of stages whose halves are the first stage's, or its first few.
 
     A feature's rows are zero in a split whose test half does not identify it. With
     ``share_credit``, varying is enough.
@@ -108,7 +108,7 @@ def find_solvers(
         tests = ~halves.train[splits]
         for split, test, gram in zip(splits, tests, np.tensordot(tests, grams, 1), strict=True):
             whole = {m: _regression(gram[np.ix_(m, m)], 0, share_credit) for m in models}
-            for solver in solvers:
+            for solver in (solver for solver in solvers if split < len(solver.own)):
                 model = whole[tuple(solver.model)] if len(solver.held) else None
                 solver.solve(split, test, model, ridge, share_credit)
 

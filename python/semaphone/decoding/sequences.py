@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from semaphone.decoding.epochs import pieces
 from semaphone.runtime.errors import require_at_least
 from semaphone.runtime.seeds import random_stream
-from semaphone.stats.permutation import permutation_p_value
+from semaphone.stats.folds import grouped_folds
+from semaphone.stats.permutation import permutation_p_value, permutations_within
 from semaphone.stats.ridge import solve_ridge
 
 # Voicing and plosive manner of b, p, s and z.
@@ -38,6 +40,7 @@ def simulate_sequences(
     [True, True, True, False, False, False]
     """
     require_at_least(noise, 0, "noise")
+    require_at_least(n_permutations, 1, "The number of permutations")
     rng, orders = random_stream(seed, "sequences"), np.array(list(permutations(range(4))))
     words = rng.permutation(np.repeat(np.arange(len(orders)), _REPEATS))
     stream = _PHONEMES[orders[words].ravel()]
@@ -46,17 +49,19 @@ def simulate_sequences(
     at = np.abs(np.asarray(times_ms)[:, None] - ages).argmin(axis=0)
     responses = np.einsum("elf,flc->ec", history, np.array([voicing, plosive])[:, at])
     responses = responses / (responses.std() or 1) + noise * rng.normal(size=responses.shape)
-    folds = rng.permutation(len(orders))[np.repeat(words, 4)] % _FOLDS
+    folds = grouped_folds(np.repeat(words, 4), _FOLDS, rng)
     targets = history.reshape(len(history), -1)
     predicted = np.empty_like(targets)
     for fold in range(_FOLDS):
         x, y = responses[folds != fold], targets[folds != fold]
         predicted[folds == fold] = responses[folds == fold] @ solve_ridge(x.T @ x, x.T @ y, 1.0)
-    rows = []
-    for lag in range(_LONGEST):
-        truth, guess = history[:, lag], predicted.reshape(history.shape)[:, lag]
-        guess = guess / ((np.linalg.norm(guess) or 1) * np.linalg.norm(truth))
-        null = [np.vdot(truth[rng.permutation(len(truth))], guess) for _ in range(n_permutations)]
-        cosine = np.vdot(truth, guess)
-        rows.append((lag + 1, cosine, float(permutation_p_value(cosine, null))))
-    return pd.DataFrame(rows, columns=["history", "cosine", "p_value"])
+    guess = predicted.reshape(history.shape)
+    norms = np.linalg.norm(guess, axis=(0, 2)) * np.linalg.norm(history, axis=(0, 2))
+    guess = guess / np.where(norms, norms, 1)[:, None]
+    cosines, null = np.einsum("elf,elf->l", history, guess), []
+    # Each lag's labels are the stream's in another order, so one shuffle serves them all.
+    for draws in pieces(np.arange(n_permutations)):
+        shuffled = permutations_within(np.zeros(len(stream)), len(draws), rng)
+        null.append(sum(stream[:, f][shuffled] @ guess[..., f] for f in range(stream.shape[1])))
+    p_values = map(float, map(permutation_p_value, cosines, np.concatenate(null).T))
+    return pd.DataFrame({"history": ages // _APART_MS, "cosine": cosines, "p_value": [*p_values]})

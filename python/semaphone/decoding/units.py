@@ -29,6 +29,8 @@ SUBSETS = (
 )
 HISTORY = 4
 SHIFT_PHONEMES = 60
+# The transfer needs decoders of its own. More splits would nearly double a listener's time.
+TRANSFER_SPLITS = 20
 _NEEDED = (
     *("word", "phone", "start", "end", "position", "from_end", "into_word", "sentence"),
     *("audio", "channel", "recording", "sound", "sound_onset"),
@@ -141,12 +143,16 @@ def decode_unit(
 
     seed, backend = derive_seed(options.seed, unit.name), Backend(options.device)
     halves = draw_halves(len(Y), options.n_splits, groups=blocks, split=options.split, seed=seed)
-    fit = partial(fit_decoders, halves=halves, backend=backend, alpha_search=options.alpha_search)
+    fit = partial(fit_decoders, backend=backend, alpha_search=options.alpha_search)
     masks = subset_masks(unit.phonemes, unit.values)
     # One fit serves all models but the transfer: they differ only in their second stage.
-    decoders = fit(epochs, np.hstack([earlier, unit.values.to_numpy(float), shifted]))
+    decoders = fit(epochs, np.hstack([earlier, unit.values.to_numpy(float), shifted]), halves)
     main = decoders.of(slice(len(past), None))
-    sounds, onset = main.of(slice(n_phonetic)), fit(epochs, phonetic, rows=masks["P1"])
+    sounds, fewer = (
+        main.of(slice(n_phonetic)),
+        replace(halves, train=halves.train[:TRANSFER_SPLITS]),
+    )
+    onset = fit(epochs, phonetic, fewer, rows=masks["P1"])
 
     held = np.r_[control, around]
     later = (unit.phonemes.groupby("sentence").cumcount() >= HISTORY - 1).to_numpy()

@@ -13,6 +13,7 @@ from semaphone.studies.phonemes_events import heard_phonemes
 
 QUICK = ("--step-ms", 20, "--splits", 2, "--bands", 16, "--permutations", 600)
 ENCODED = {"voiced", "plosive", "nasal"}
+SUMMARIES = ("peak", "width", "angle")
 
 
 def simulate(folder, code, events=()):
@@ -36,9 +37,10 @@ def credited(study, analysis):
     return set(verdicts(study, "brain", analysis).query("q_value <= 0.05").index)
 
 
-@pytest.fixture
-def undrawn(monkeypatch):
-    monkeypatch.setattr("semaphone.studies.phonemes.write_report", lambda *_, **__: None)
+def differences(study):
+    """The brain's contrasts and comparisons of subsets that are significant."""
+    rows = study.comparisons.query("signal == 'brain' and p_value <= 0.05")
+    return credited(study, "contrast") | {m for m in rows["measure"] if m.startswith(SUMMARIES)}
 
 
 def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
@@ -57,7 +59,15 @@ def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     features = verdicts(study, "brain", "feature")
     assert set(features["peak"].nlargest(3).index) == ENCODED
     assert credited(study, "group") == {"phonetic", "voicing", "manner"}
-    assert not credited(study, "contrast")
+    assert not differences(study)
+    assert (
+        study.settings["mapped_features"]
+        == study.structure["feature"].tolist()
+        == ["voiced", "plosive"]
+    )
+    history = verdicts(study, "brain", "history")
+    assert (history["q_value"] < 0.05).all()
+    assert history["to_ms"].diff().dropna().between(-120, -40).all()
     assert study.example_brain.shape[1] == 6
     assert 50 <= features.loc["voiced", "peak_ms"] <= 350
     assert (verdicts(study, "brain", "shifted")["q_value"] > 0.05).all()
@@ -81,7 +91,7 @@ def test_codes_are_told_apart_on_real_event_times(
     assert finding in command("phonemes", "--recordings", root, "-o", tmp_path / "out", *QUICK).out
     study = sp.read_study(tmp_path / "out")
     assert credited(study, "feature") == ENCODED
-    assert not credited(study, "contrast")
+    assert not differences(study)
 
 
 def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undrawn, monkeypatch):
@@ -100,6 +110,12 @@ def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undr
     options = {"step_ms": 20, "n_splits": 2, "n_permutations": 600}
     study = sp.phoneme_study(None, tmp_path / "out", recordings=root, **options)
     assert credited(study, "feature") == {"vowel"}
+    assert not differences(study)
+    assert "structure" not in study.tables
+    # The response lasts from about 50 to 350 ms, whatever the neighbours' responses suggest.
+    train, test = np.nonzero(study.brain_generalization_clusters[0])
+    assert 40 <= study.brain_times[np.r_[train, test]].min() <= 100
+    assert 280 <= study.brain_times[np.r_[train, test]].max() <= 360
     assert "response to loudness and pitch left in" in phoneme_findings(study)[-1]
     front = study.sensors.set_index("sensor")["y"]
     assert front.index.tolist() == names
@@ -113,6 +129,13 @@ def test_responses_to_onsets_and_loudness_credit_no_feature(
     root = simulate(tmp_path / "bids", "moving")
     run = command("phonemes", root, "--recordings", root, "-o", tmp_path / "out", *QUICK)
     assert "brain of 10 listeners: no phonetic feature" in run.out
+    study = sp.read_study(tmp_path / "out")
+    assert (study.decoding.query("signal == 'brain'")["q_value"] > 0.05).all()
+    assert study.comparisons.query("signal == 'brain' and p_value <= 0.05").measure.tolist() == [
+        "r of elapsed time, single responses: observed, zero"
+    ]
+    assert not study.brain_generalization_clusters.any()
+    assert not len(study.maps)
 
 
 def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):

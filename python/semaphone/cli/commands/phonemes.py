@@ -57,6 +57,7 @@ def phonemes(
     **options: Any,
 ) -> None:
     """Decode phonetic features over time, from sound and from brain recordings."""
+    from semaphone.cli.printing import print_report
     from semaphone.report.phonemes import phoneme_findings
     from semaphone.studies.phonemes import phoneme_study
 
@@ -67,4 +68,5 @@ def phonemes(
         alpha_search=alpha_search, second_alpha=second_alpha, dependent=dependent, maps=maps,
         neighbours=neighbours, margin=margin, **options,
     )  # fmt: skip
-    print(*phoneme_findings(study), f"Report: {output / 'report.html'}", sep="\n")
+    print(*phoneme_findings(study), sep="\n")
+    print_report(study, options["audio"])
