@@ -1,5 +1,6 @@
 """From a figure's description to its files. A description is plain data, so files are cached."""
 
+import re
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 # Fewer panels are drawn before new processes could import Matplotlib.
 _PANELS_FOR_PROCESSES = 48
 _MOST_LETTERS = 8
-_DIGITS = 6
+_DIGITS = 5
+_SVG_PATH = re.compile(rb'<path d="[^"]*')
 # Matplotlib's settings are global, and a cluster's worker may have several threads.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -95,7 +97,13 @@ def _files(figure: tuple[Drawing, pd.DataFrame], formats: Sequence[str]) -> dict
             save_figure(drawn, Path(folder, f"figure.{ending}"))
             drawn.set_layout_engine("none")
         write_csv(_rounded(data), Path(folder, "figure.csv"))
-        return {file.suffix[1:]: file.read_bytes() for file in sorted(Path(folder).iterdir())}
+        files = {file.suffix[1:]: file.read_bytes() for file in Path(folder).iterdir()}
+    return files | {"svg": _SVG_PATH.sub(_shortened, files["svg"])}
+
+
+def _shortened(path: re.Match[bytes]) -> bytes:
+    """Keep coordinates to a hundredth of a point, which is finer than any print."""
+    return re.sub(rb"(?<=\.\d\d)\d+| (?=\n)", b"", path[0])
 
 
 @house_style()

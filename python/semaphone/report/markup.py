@@ -11,7 +11,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from semaphone.report.page import Figure, Page, Section, blocks_of
+from semaphone.report.page import Figure, Page, Section, Table, blocks_of
 from semaphone.results.study import Study
 
 # Mail servers commonly refuse more than 25 MB.
@@ -60,7 +60,7 @@ def page_html(page: Page, study: Study, files: Mapping[str, Attachment]) -> str:
     return render(sources=sources, linked=sum(path == to for path, to in sources.items()))
 
 
-def format_value(value: object) -> str:
+def _text(value: object) -> str:
     """Return a table cell as people read it: three significant digits, and a dash for none."""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
@@ -76,10 +76,15 @@ def _data_address(path: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _cells(frame: pd.DataFrame) -> Iterator[list[tuple[str, float | None]]]:
+def _cells(table: Table) -> Iterator[list[tuple[str, float | None]]]:
     """Yield each row's cells as their text and, for a number, the value to sort by."""
-    for row in frame.head(_MOST_ROWS).to_numpy(dtype=object):
-        yield [(format_value(value), _number(value)) for value in row]
+    for row in table.frame.head(_MOST_ROWS).to_numpy(dtype=object):
+        numbers = [_number(value) for value in row]
+        texts = [
+            f"{value:z.2f}" if name in table.hundredths and number is not None else _text(value)
+            for name, value, number in zip(table.frame.columns, row, numbers, strict=True)
+        ]
+        yield list(zip(texts, numbers, strict=True))
 
 
 def _number(value: Any) -> float | None:
@@ -93,9 +98,9 @@ def _settings(settings: dict[str, Any]) -> dict[str, str]:
         if isinstance(value, Mapping):
             return "; ".join(f"{name}: {text(part)}" for name, part in value.items())
         if isinstance(value, list | tuple):
-            return ", ".join(f"({text(x)})" if np.ndim(x) else text(x) for x in value)
+            return ", ".join(f"({text(x)})" if isinstance(x, list) else text(x) for x in value)
         if isinstance(value, bool):
-            return format_value(value)
+            return _text(value)
         return "" if value is None else str(value)
 
     return {name: shown for name, value in settings.items() if (shown := text(value))}

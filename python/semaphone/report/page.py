@@ -13,11 +13,15 @@ Kind = TypeVar("Kind")
 
 @dataclass(frozen=True)
 class Table:
-    """A sortable table. Its column names are the headings."""
+    """A sortable table, whose column names are the headings.
+
+    Numbers have three significant digits, or two decimals under the headings in ``hundredths``.
+    """
 
     frame: pd.DataFrame
     caption: str = ""
     folded: bool = False
+    hundredths: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,10 @@ def plot_annotated_speech(study: Study, *, ax: Axes | None = None) -> Axes:
     if "example_sound" in study.arrays:
         sound, bottom = study.example_sound.T, 0
         extent, faintest = (0, sound.shape[1] / 100, 0, 80), sound.max() - 65
-        ax.imshow(sound, "Greys", origin="lower", aspect="auto", extent=extent, vmin=faintest)
+        ax.imshow(
+            sound, "Greys", origin="lower", aspect="auto", extent=extent, vmin=faintest,
+            interpolation="nearest",
+        )  # fmt: skip
         ticks = {0: "0", 40: "Mel band 40", 80: "80"}
     if "example_brain" in study.arrays:
         traces = study.example_brain - study.example_brain.mean(axis=0)
@@ -73,17 +76,17 @@ def plot_time_courses(
         curve = curves[curves["series"] == name]
         mean, se = curve[["share", "share_se"] if shares else ["score", "se"]].to_numpy().T
         colour = _COLOURS.get(name, PALETTE[number % 6])
-        dashes = ("-", "--", ":")[number // 6 % 3]
+        dashes = "--" if name in FROM_OFFSET else ("-", "--", ":")[number // 6 % 3]
         ax.plot(curve["time_ms"], mean, dashes, color=colour, label=name.replace("_", " "))
         ax.fill_between(curve["time_ms"], mean - se, mean + se, color=colour, alpha=0.2, lw=0)
-        bar = np.where(curve["significant"], 0.012 + 0.016 * number, np.nan)
-        ax.plot(curve["time_ms"], bar, color=colour, lw=2, transform=ax.get_xaxis_transform())
+        bar = np.where(curve["significant"], 0.018 * (len(names) - number), np.nan)
+        ax.plot(curve["time_ms"], bar, dashes, c=colour, lw=2, transform=ax.get_xaxis_transform())
     ax.axhline(0, color=GREY, lw=0.6)
     low, high = ax.get_ylim()
     ax.set(xlabel=_TIME, ylabel="Share of explainable variance" if shares else "Score (β)")
-    ax.set_ylim(low - 0.02 * len(names) * (high - low), high)
+    ax.set_ylim(low - 0.025 * len(names) * (high - low), high)
     if names:
-        ax.legend(fontsize=7, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.4)
+        ax.legend(fontsize=7, loc="upper left", bbox_to_anchor=(1, 1), handlelength=2)
     return ax
 
 
@@ -123,7 +126,7 @@ def plot_generalization_slices(
     for row in np.abs(times[:, None] - [40, 140, 240]).argmin(axis=0):
         ax.plot(times, matrix[row], label=f"{times[row]:.0f} ms")
     ax.set(xlabel="Test time (ms)", ylabel="Score (β)")
-    ax.legend(fontsize=6, title="Trained at", title_fontsize=6, loc="upper right", handlelength=1)
+    ax.legend(fontsize=7, title="Trained at", title_fontsize=7, loc="upper right", handlelength=1)
     return ax
 
 
@@ -139,6 +142,7 @@ def plot_position_contours(study: Study, *, signal: str = "sound", ax: Axes | No
                 ax.contour(shifted, times, t, [level], colors=[_COLOURS[name]], linewidths=width)
         ax.plot([], [], color=_COLOURS[name], label=name)
     ax.set(xlabel="Test time from word onset (ms)", ylabel="Training time (ms)")
+    ax.set_xlim(times[0] - len(FROM_OFFSET) * PHONEME_MS, shifted[-1])
     ax.legend(fontsize=7, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 
@@ -156,6 +160,7 @@ def plot_position_stack(study: Study, *, signal: str = "sound", ax: Axes | None 
     ]
     ax.stackplot(clock, layers, colors=[_COLOURS[name] for name in POSITIONS])
     ax.set(xlabel="Time from word onset (ms)", ylabel="Summed score (β)")
+    ax.set_xlim(clock[0], times[-1] + shifts[-1])
     return ax
 
 

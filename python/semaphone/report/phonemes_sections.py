@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,10 @@ from semaphone.report.page import Block, Figure, Section, Table
 from semaphone.report.style import PAGE_WIDTH_IN
 from semaphone.results.study import Study
 
-_BARS = "Bands are standard errors across units, and bars mark clusters with p ≤ 0.05."
+_BARS = (
+    "Zero is chance. Bands are standard errors across units, and the bars below, in the legend's "
+    "order, mark clusters with p ≤ 0.05."
+)
 _MOST_FEATURES = 18
 _MAP_TIMES_MS = range(0, 501, 100)
 
@@ -47,6 +51,8 @@ def signal_section(study: Study, signal: str) -> Section:
     courses = partial(_time_courses, study, signal)
     families = study.features.groupby("family", sort=False)["feature"].agg(list)
     features = [("feature", names[:_MOST_FEATURES]) for names in families]
+    lettered = ", ".join(map("{} ({})".format, families.index, ascii_uppercase))
+    cut = f" Each has its first {_MOST_FEATURES}." * (max(map(len, families)) > _MOST_FEATURES)
     pairs = [["P1", "P-1"], ["short word", "long word"]]
     pairs += [[f"low {name}", f"high {name}"] for name in ("surprisal", "entropy")]
     blocks: list[Block] = [
@@ -59,7 +65,7 @@ def signal_section(study: Study, signal: str) -> Section:
             "Phonetic features and their control. A: the features. B: the same features taken from "
             f"the phoneme {SHIFT_PHONEMES} places earlier, which should stay at zero.", sharey=True,
         ),
-        courses("features", features, "Single features, a panel for each family.", shares=True),
+        courses("features", features, f"Single features by family: {lettered}.{cut}", shares=True),
         courses(
             "history", [("history", None), ("transfer", None)],
             "What one response holds. A: the current and three earlier phonemes. B: decoders "

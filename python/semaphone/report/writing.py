@@ -69,7 +69,7 @@ def redraw_report(
     with revise_folder(results) as folder:
         study = read_study(folder.path)
         write_report(study, folder.staging, audio=audio, pdf=pdf, jobs=jobs)
-        folder.retire("figures/")
+        folder.retire("figures/example-speech.")
         folder.retire("clips/")
     return study
 

@@ -22,6 +22,10 @@ for (const link of document.querySelectorAll("a.image")) {
   });
 }
 
+for (const image of document.images) {
+  image.addEventListener("click", () => image.classList.toggle("enlarged"));
+}
+
 let playing = null;
 for (const button of document.querySelectorAll("button.play")) {
   const audio = button.nextElementSibling;

@@ -183,12 +183,14 @@ def _boxes(table: pd.DataFrame, group: str, value: str, ax: Axes | None) -> Axes
     ax.boxplot(
         list(groups.values()),
         orientation="horizontal",
-        tick_labels=list(groups),
+        manage_ticks=False,
+        widths=0.45,
         showfliers=False,
         medianprops={"color": ORANGE},
     )
     for place, values in enumerate(groups.values(), 1):
         spread = np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
         ax.scatter(values, place + spread, s=10, color=BLUE, zorder=3)
+    ax.set_yticks(range(1, len(groups) + 1), list(groups))
     ax.set_ylim(len(groups) + 0.5, 0.5)
     return ax

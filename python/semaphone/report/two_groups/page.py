@@ -28,10 +28,10 @@ _EFFECT = ["pair", "effect_size", "effect_low", "effect_high", "unit", "q_value"
 _BOXES = "Each point is a pair; a box spans their middle half, with a line at the median."
 _SUMMARY = {
     "pair": "Pair (a/b)",
-    "n_a": "Tokens a",
-    "n_b": "Tokens b",
     "verdict": "Verdict",
     "holds_for": "For",
+    "n_a": "Tokens a",
+    "n_b": "Tokens b",
     "p_value": "p",
     "q_value": "q",
     "effect_size": "Effect ({unit})",
@@ -51,8 +51,9 @@ def two_groups_page(study: Study, *, audio: bool) -> Page:
         headed(pairs.replace({"holds_for": {"": None}}), headings),
         "The verdict rests on q, the adjusted p-value corrected for the number of pairs. The "
         "columns to the right of the effect are the paper's descriptive figures, which speakers "
-        "and neighbouring sounds inflate; the last three are accuracies, with chance at 0.5. Click "
+        "and neighbouring sounds inflate; from LDA on they are accuracies, and chance is 0.5. Click "
         "a heading to sort.",
+        hundredths=[text for name, text in headings.items() if name.endswith(("size", "accuracy"))],
     )
     sections = [
         _effects(study),
@@ -154,7 +155,8 @@ def _classification(study: Study) -> Section:
     if len(study.tables.get("classification", ())):
         headings = {"task": "Telling apart", "folds": "Folds", "classes": "Classes"}
         headings |= {"accuracy": "Accuracy", "standard_error": "SE", "baseline": "Baseline"}
-        blocks.append(Table(headed(study.classification, headings), "All pairs, and all words."))
+        caption = "How well it tells all pairs apart, and all words. The baseline is chance."
+        blocks.append(Table(headed(study.classification, headings), caption))
     if "confusion" in study.tables:
         side = min(PAGE_WIDTH_IN, 4 + 0.13 * study.confusion["true"].nunique())
         panel = partial(overviews.plot_confusion, excerpt(study, "confusion"))
@@ -170,7 +172,7 @@ def _classification(study: Study) -> Section:
         ("pauses", "How often each group stands beside a pause"),
         ("pause_correlations", "How those χ² values correlate with accuracy, over pairs"),
     ):
-        if len(table := headed(study.tables[name], headings)):
+        if "p" in (table := headed(study.tables[name], headings)):
             blocks.append(Table(table, caption, folded=True))
     return Section("Telling tokens apart", blocks)
 
@@ -221,8 +223,8 @@ def _duration(study: Study) -> Section:
     rows = rows[["pair", "method", "input", "accuracy"]]
     caption = (
         "Accuracy from the original forms, from forms deflated of duration by partial least "
-        f"squares, and from duration alone. {_BOXES} What the deflated forms keep above chance "
-        "(0.5) is not due to duration."
+        f"squares, and from duration alone. {_BOXES} Deflated forms above chance (0.5) differ "
+        "in more than a linear effect of duration."
     )
     drawing = _row(excerpt(study, accuracies=rows), overviews.plot_deflation, 2.3, list(methods))
     blocks: list[Block] = [Figure("deflation", drawing, caption, rows)]

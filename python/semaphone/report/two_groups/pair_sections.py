@@ -172,17 +172,18 @@ def _accuracies(rows: pd.DataFrame) -> Table:
         if name in of:
             band = of[name][["baseline_low", "baseline_high"]].to_numpy()
             ranges = pd.Series([f"{low:.2f}–{high:.2f}" for low, high in band], of[name].index)
-            columns[name, heading] = of[name]["accuracy"].round(2)
+            columns[name, heading] = of[name]["accuracy"]
             columns[name, "Baseline"] = ranges.where(of[name]["baseline_low"].notna())
             columns[name, "p"] = of[name]["p_value"]
     for name, heading in (("deflated", "Without duration"), ("duration only", "Duration alone")):
-        columns[name, heading] = of[name]["accuracy"].round(2)
+        columns[name, heading] = of[name]["accuracy"]
     table = pd.concat(columns, axis=1).droplevel(0, axis=1).rename_axis("Method")
     caption = (
         "Accuracies. A baseline holds 95% of permutations; ‘Adjusted’ removes the covariates and "
         "keeps speakers apart."
     )
-    return Table(table.reset_index(allow_duplicates=True), caption)
+    shares = [heading for heading in table if heading != "p"]
+    return Table(table.reset_index(allow_duplicates=True), caption, hundredths=shares)
 
 
 def _balance(rows: pd.DataFrame, row: Any, transcripts: bool) -> Table:
@@ -192,11 +193,11 @@ def _balance(rows: pd.DataFrame, row: Any, transcripts: bool) -> Table:
         table[key] = means.map("{:.3g}".format).where(means.notna(), rows[f"commonest_{key}"])
         if not transcripts:
             table[key] = table[key].mask(rows["covariate"] == "context", "left out")
-    table = table.join(rows[["standardized_difference", "explained"]].round(2) + 0.0)
+    table = table.join(rows[["standardized_difference", "explained"]])
     headings = {"covariate": "Covariate", "a": f"‘{row.word_a}’", "b": f"‘{row.word_b}’"}
     headings |= {"standardized_difference": "Difference (SD)", "explained": "Share explained"}
     caption = (
         "Balance: each covariate's mean or commonest value, and how much of group membership it "
         "explains alone."
     )
-    return Table(headed(table, headings), caption)
+    return Table(headed(table, headings), caption, hundredths=list(headings.values()))

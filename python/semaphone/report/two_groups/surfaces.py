@@ -54,6 +54,7 @@ class _Cells:
         _mark_edges(ax, self.edges)
 
     def label_contour_axes(self, ax: Axes, what: str) -> None:
+        ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         ax.set(xlim=(0, 1), xlabel="Normalized time", ylabel=what)
         _mark_edges(ax, self.edges)
 
@@ -102,8 +103,15 @@ def draw_bands(ax: Axes, values: np.ndarray, hertz: np.ndarray, **colours: Any) 
     )
     ticks = _TICKS_HZ[(hertz[0] <= _TICKS_HZ) & (hertz[-1] >= _TICKS_HZ)]
     ax.set_yticks(np.interp(ticks, hertz, np.arange(len(hertz))), [str(tick) for tick in ticks])
+    ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
     ax.set(xlabel="Normalized time", ylabel="Frequency (Hz)")
-    ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_xlabel("dB", loc="left")
+    _add_scale(ax, image)
+
+
+def _add_scale(ax: Axes, image: Any) -> None:
+    scale = ax.figure.colorbar(image, ax=ax, pad=0.03)
+    scale.ax.set_xlabel("dB", loc="left")
+    scale.locator.set_params(nbins=5)  # type: ignore[call-arg]
 
 
 @house_style()
@@ -244,9 +252,15 @@ def plot_example_token(study: Study, *, normalized: bool = True, ax: Axes | None
         return ax
     values, extent = study.example_spectrogram, (5, length_ms - 5, -50, 8050)
     image = ax.imshow(
-        values, SEQUENTIAL, origin="lower", aspect="auto", extent=extent, vmin=values.max() - 70
+        values,
+        SEQUENTIAL,
+        origin="lower",
+        aspect="auto",
+        extent=extent,
+        vmin=values.max() - 70,
+        interpolation="nearest",
     )
-    ax.figure.colorbar(image, ax=ax, pad=0.02).ax.set_xlabel("dB", loc="left")
+    _add_scale(ax, image)
     if margin_ms := study.settings.get("margin_ms"):
         _mark_edges(ax, [margin_ms, length_ms - margin_ms])
     ax.set(

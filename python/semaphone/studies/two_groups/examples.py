@@ -16,7 +16,7 @@ from semaphone.studies.two_groups.pair_tests import Pair
 
 _TOKENS_PER_GROUP = 3
 _STAGE = "Typical tokens"
-_BEFORE_S, _AFTER_S = 1.2, 0.4
+_BEFORE_S, _AFTER_S = 1.0, 0.4
 # A recording is shared only as far as an example needs, however long a table's tokens are.
 _LONGEST_S = 10.0
 
