@@ -1,11 +1,12 @@
 """Reading one alignment file, in any of the formats."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from semaphone.corpus.labels import SILENCES, has_letter_or_digit
@@ -59,10 +60,9 @@ def read_alignment(
     0  Hello,    0.1  0.4     Ann
     """
     voices = read_voices(os.fspath(path), word_tier, phone_tier)
-    words = _intervals([(voice.words, voice.speaker) for voice in voices])
-    phones = _intervals([(voice.phones, voice.speaker) for voice in voices if voice.phones])
-    spelled = words["label"].map(has_letter_or_digit).astype(bool)
-    return Alignment(words[spelled].reset_index(drop=True), phones)
+    words = _intervals([(voice.words, voice.speaker) for voice in voices], has_letter_or_digit)
+    phones = _intervals([(voice.phones, voice.speaker) for voice in voices if voice.phones], bool)
+    return Alignment(words, phones)
 
 
 def read_voices(path: str, word_tier: str | None, phone_tier: str | None) -> list[Voice]:
@@ -103,16 +103,29 @@ def naming_file(path: str) -> Iterator[None]:
         ) from error
 
 
-def _intervals(tiers: list[tuple[Tier, str]]) -> pd.DataFrame:
-    types = {"label": "str", "start": "float64", "end": "float64", "speaker": "str"}
-    parts = [
-        pd.DataFrame(
-            {"label": tier.labels, "start": list(tier.starts), "end": list(tier.ends)}
-            | {"speaker": speaker or None, **tier.extras}
-        ).astype(types)
-        for tier, speaker in tiers or [(Tier("", [], [], []), "")]
+def _intervals(tiers: list[tuple[Tier, str]], counts: Callable[[str], bool]) -> pd.DataFrame:
+    """Return the timed intervals whose label is no silence and counts."""
+    rows = [
+        (start, end, label, tier, speaker or None, at)
+        for tier, speaker in tiers
+        for at, (start, end, label) in enumerate(
+            zip(tier.starts, tier.ends, map(str.strip, tier.labels), strict=True)
+        )
+        if end > start and label.lower() not in SILENCES and counts(label)
     ]
-    table = pd.concat(parts, ignore_index=True)
-    table["label"] = table["label"].str.strip()
-    counted = (table["end"] > table["start"]) & ~table["label"].str.lower().isin(SILENCES)
-    return table[counted].sort_values("start", kind="stable", ignore_index=True)
+    rows.sort(key=lambda row: row[0])
+    starts, ends, labels, owners, speakers, places = zip(*rows, strict=True) if rows else [()] * 6
+    extras = {
+        name: [
+            tier.extras[name][at] if name in tier.extras else None
+            for tier, at in zip(owners, places, strict=True)
+        ]
+        for name in dict.fromkeys(name for tier, _ in tiers for name in tier.extras)
+    }
+    columns = {
+        "label": pd.array(labels, "str"),
+        "start": np.array(starts, float),
+        "end": np.array(ends, float),
+        "speaker": pd.array(speakers, "str"),
+    }
+    return pd.DataFrame(columns | extras)

@@ -124,7 +124,7 @@ def read_segments(
             signal = _read(sound, path, 0, sound.frames, channel, rate)
             return [_cut(signal, first, last) for first, last in spans]
         if isinstance(sound, FfmpegFile) or sound.subtype.startswith(_EXACT_SUBTYPES):
-            # In time order, ffmpeg passes through the recording once.
+            # In time order, ffmpeg decodes no part of the recording twice.
             read = {span: _read_around(sound, path, *span, channel, rate) for span in sorted(spans)}
             return [read[span] for span in spans]
     segments = []

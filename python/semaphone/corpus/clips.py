@@ -8,6 +8,7 @@ import pandas as pd
 import soundfile
 
 from semaphone.corpus.audio import audio_info, read_segments
+from semaphone.corpus.packing import rows_of
 from semaphone.corpus.readers.textgrid import write_textgrid
 from semaphone.corpus.reading import Corpus
 from semaphone.runtime.errors import InputError, require_at_least, require_columns
@@ -16,6 +17,9 @@ from semaphone.runtime.progress import step
 from semaphone.runtime.table_writing import write_csv
 
 _NOT_IN_NAMES = re.compile(r"[^\w-]+")
+
+# Starts, ends and labels, by recording and speaker.
+_Voices = dict[tuple, list[np.ndarray]]
 
 
 def write_clips(
@@ -36,35 +40,46 @@ def write_clips(
         raise InputError(f"{output} is not an empty folder. Choose a new one for the clips.")
     around = {}
     if corpus:
-        words = corpus.tokens[corpus.tokens["audio"].isin(tokens["audio"])]
-        around = {"words": words, "phones": corpus.phones_of(words)}
+        words = rows_of(corpus.packed, corpus.packed["audio"].isin(tokens["audio"]).to_numpy())
+        around = {
+            "words": _by_voice(words, "word"),
+            "phones": _by_voice(corpus.phones_of(words), "phone"),
+        }
     labels = tokens["word"] + "_" + tokens.get("token_id", "")
     names = [
         f"{number:04}_{_NOT_IN_NAMES.sub('_', label)[:60].strip('_')}.wav"
         for number, label in enumerate(labels, 1)
     ]
-    table = tokens.assign(clip=names, clip_start=0.0).reset_index(drop=True)
+    table = tokens.assign(clip=names).reset_index(drop=True)
+    sources = table.groupby(["audio", "channel"] if "channel" in table else "audio", dropna=False)
+    records, origins = table.to_dict("records"), np.zeros(len(table))
     with step("Writing clips", len(table)) as advance:
-        sources = ["audio", "channel"] if "channel" in table else ["audio"]
-        for _, own in table.groupby(sources, dropna=False):
-            table.loc[own.index, "clip_start"] = _write_recording(own, output, margin, around)
-            advance(len(own))
+        for rows in sources.indices.values():
+            origins[rows] = _write_recording([records[row] for row in rows], output, margin, around)
+            advance(len(rows))
+    table["clip_start"] = origins
     write_csv(table, output / "clips.csv")
     return table.set_axis(tokens.index)
 
 
+def _by_voice(table: pd.DataFrame, label: str) -> _Voices:
+    columns = [table[name].to_numpy() for name in ("start", "end", label)]
+    voices = table.groupby(["audio", "speaker"]).indices
+    return {voice: [values[rows] for values in columns] for voice, rows in voices.items()}
+
+
 def _write_recording(
-    tokens: pd.DataFrame, output: Path, margin: float, around: dict[str, pd.DataFrame]
+    tokens: list[dict], output: Path, margin: float, around: dict[str, _Voices]
 ) -> np.ndarray:
     """Write the clips of one channel of one recording, and return where in it they start."""
-    audio, channel = tokens["audio"].iloc[0], tokens.iloc[0].get("channel")
+    audio, channel = tokens[0]["audio"], tokens[0].get("channel")
     info = audio_info(audio)
     rate = info.sample_rate
-    origins = np.round(np.maximum(0, tokens["start"].to_numpy() - margin) * rate) / rate
-    stops = np.minimum(info.duration, tokens["end"].to_numpy() + margin)
+    starts, ends = np.array([(token["start"], token["end"]) for token in tokens]).T
+    origins = np.round(np.maximum(0, starts - margin) * rate) / rate
+    stops = np.minimum(info.duration, ends + margin)
     clips = read_segments(audio, origins, stops, channel=channel, rate=rate)
-    around = {name: rows[rows["audio"] == audio] for name, rows in around.items()}
-    for token, origin, samples in zip(tokens.to_dict("records"), origins, clips, strict=True):
+    for token, origin, samples in zip(tokens, origins, clips, strict=True):
         path, duration = output / token["clip"], len(samples) / rate
         with atomic_path(path) as scratch:
             soundfile.write(scratch, np.clip(samples, -1, 1), rate, "PCM_16")
@@ -75,14 +90,14 @@ def _write_recording(
 
 
 def _tiers(
-    token: dict, origin: float, duration: float, around: dict[str, pd.DataFrame]
+    token: dict, origin: float, duration: float, around: dict[str, _Voices]
 ) -> dict[str, list[tuple[float, float, str]]]:
     label = token.get("phone", token["word"])
     tiers = {"token": [(token["start"] - origin, token["end"] - origin, label)]}
-    for name, rows in around.items():
-        near = rows[(rows["end"] > origin) & (rows["start"] < origin + duration)]
-        near = near[near["speaker"] == token.get("speaker")]
-        if len(near):
-            times = near["start"] - origin, near["end"] - origin
-            tiers[name] = list(zip(*times, near[name.removesuffix("s")], strict=True))
+    for name, voices in around.items():
+        if voice := voices.get((token["audio"], token.get("speaker"))):
+            starts, ends, labels = voice
+            if (near := (ends > origin) & (starts < origin + duration)).any():
+                times = starts[near] - origin, ends[near] - origin
+                tiers[name] = list(zip(*times, labels[near], strict=True))
     return tiers

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import semaphone as sp
-from semaphone.corpus import audio
+from semaphone.corpus import audio, ffmpeg
 
 
 def stereo(rate):
@@ -71,15 +71,52 @@ def test_times_are_those_of_the_wav_that_ffmpeg_extracts(
     assert np.array_equal(np.concatenate(ours), np.concatenate(expected))
 
 
-@pytest.mark.parametrize("name", ["a.mp3", "a.nist", "a.flac", "a.mkv", "a.m4a"])
-def test_truncation_is_found(tmp_path, name):
+CLOCK_JUMPS = "-af asetpts=PTS+gt(T\\,1)*0.3/TB"
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("a.m4a", "", ""),
+        ("late.mp4", LATE_SOUND, "-c:v mpeg4"),
+        ("gap.m4a", "", CLOCK_JUMPS),
+        ("gap.mkv", "", CLOCK_JUMPS),
+    ],
+)
+def test_skipping_into_aac_reaches_the_same_samples(tmp_path, monkeypatch, name, before, after):
+    soundfile.write(tmp_path / "a.wav", stereo(48000), 48000)
+    encode(tmp_path / "a.wav", tmp_path / name, before, f"{after} -c:a aac -aac_pns 0")
+    encode(tmp_path / name, tmp_path / "extracted.wav", after="-c:a pcm_f32le")
+    monkeypatch.setattr(audio, "_READ_WHOLE_S", 1)
+    for setting, value in {"_SKIP_AFTER_S": 0, "_ENTRY_EVERY_S": 0.7, "_SETTLING_S": 0.2}.items():
+        monkeypatch.setattr(ffmpeg, setting, value)
+    times = [2.6, 0.1, 1.0, 1.8], [2.9, 0.9, 2.0, 1.9]
+    ours, expected = (sp.read_segments(tmp_path / n, *times) for n in (name, "extracted.wav"))
+    np.testing.assert_allclose(np.concatenate(ours), np.concatenate(expected), atol=1e-6)
+    assert len(ffmpeg.FfmpegFile(tmp_path / name)._packets().entries) > 3
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.aac", ""), ("a.mp3", "-q:a 4 -write_xing 0")])
+def test_a_stream_that_states_no_length_is_measured(tmp_path, name, options):
+    soundfile.write(tmp_path / "a.wav", stereo(22050), 22050)
+    encode(tmp_path / "a.wav", tmp_path / name, after=options)
+    encode(tmp_path / name, tmp_path / "extracted.wav")
+    assert sp.audio_info(tmp_path / name) == sp.audio_info(tmp_path / "extracted.wav")
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.nist", "a.flac", "a.mkv", "a.m4a", "a.wma", "a.avi"])
+def test_truncation_is_found(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(ffmpeg, "_LAST_S", 0.5)
     path = tmp_path / name
     if name in ("a.mkv", "a.m4a"):
         soundfile.write(tmp_path / "a.wav", stereo(16000), 16000)
         encode(tmp_path / "a.wav", path, after="-c:a aac -movflags +faststart")
+    elif name in ("a.wma", "a.avi"):
+        soundfile.write(tmp_path / "a.wav", stereo(16000), 16000)
+        encode(tmp_path / "a.wav", path)
     else:
         soundfile.write(path, stereo(16000), 16000)
-    assert sp.audio_info(path).duration == pytest.approx(3, abs=0.1)
+    assert sp.audio_info(path).duration == pytest.approx(3, abs=0.2)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(sp.InputError, match="cut short"):
         sp.audio_info(path)

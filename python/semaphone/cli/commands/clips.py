@@ -27,21 +27,22 @@ def clips(
     """Write chosen tokens as WAV files with TextGrids, to check in Praat."""
     from semaphone.corpus.clips import write_clips
     from semaphone.corpus.labels import plain_word
+    from semaphone.corpus.packing import rows_of, unpacked
     from semaphone.corpus.reading import load_corpus
 
     if corpus.is_dir() and not (word or token_id or speaker):
         raise InputError(f"Choose tokens of {corpus} with --word, --token-id or --speaker.")
     loaded = load_corpus(corpus, jobs=jobs, **reading)
-    chosen = loaded.tokens
+    chosen = loaded.packed
     words = [plain_word(one) for given in word or [] for one in given.split(",")]
     for column, wanted in (("word", words), ("token_id", token_id), ("speaker", speaker)):
         if wanted:
-            chosen = chosen[chosen[column].isin(wanted)]
+            chosen = rows_of(chosen, chosen[column].isin(wanted).to_numpy())
             if absent := sorted(set(wanted) - set(chosen[column])):
                 raise InputError(f"{corpus} has no such token: check the {column} {absent[0]!r}.")
     sampled = chosen
     if not token_id:
         shuffled = chosen.sample(frac=1, random_state=seed % 2**32)
         sampled = shuffled.groupby("word").head(max_tokens).sort_index()
-    write_clips(sampled, output, margin=margin, corpus=loaded)
+    write_clips(unpacked(sampled), output, margin=margin, corpus=loaded)
     print(f"Wrote {len(sampled):,} of {len(chosen):,} matching tokens to {output}")
