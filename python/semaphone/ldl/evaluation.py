@@ -88,7 +88,7 @@ def evaluate_lexicon(
         C, unseen_by_word = lexicon.cues.align(tested)
         unseen, rivals = int(unseen_by_word.sum()), tested + lexicon.forms
     counts = checked_frequency(frequency, len(tested))
-    said = produce_forms(lexicon, S, tested, keep=0, **search).words
+    said = produce_forms(lexicon, S, tested, keep=0, jobs=jobs, **search).words
     targets = lexicon.S if S is None else np.vstack([S, lexicon.S])
     understood = target_accuracy(
         lexicon.comprehend(C), targets, forms=rivals, frequency=counts, k=k, jobs=jobs

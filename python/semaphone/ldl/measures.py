@@ -56,7 +56,7 @@ def lexicon_measures(
     ['taps', 'caps', ...]
     """
     require_choice(reference, REFERENCES, "The reference set")
-    said = (productions or produce_forms(lexicon, keep=0)).words
+    said = (productions or produce_forms(lexicon, keep=0, jobs=jobs)).words
     if len(said) != len(lexicon.words):
         raise InputError("These productions are of other words. Make them with this lexicon.")
     S_hat = lexicon.comprehend(lexicon.C)

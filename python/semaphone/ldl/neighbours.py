@@ -17,7 +17,7 @@ TIE = 1e-10
 _FLAT = 1e-12
 # These two bound the memory of a scan at about 1.6 GB, for any lexicon and machine.
 _BLOCK_CELLS = 25_000_000
-_MOST_JOBS = 8
+MOST_JOBS = 8
 _MOST_BLOCK_ROWS = 1000
 
 
@@ -90,7 +90,7 @@ def in_blocks(
         lambda start: summarize(start, standardize(vectors[start : start + size])),
         range(0, len(vectors), size),
         label="Comparing meanings",
-        jobs=min(count_jobs(jobs), _MOST_JOBS),
+        jobs=min(count_jobs(jobs), MOST_JOBS),
     )
     return np.concatenate(blocks).T
 

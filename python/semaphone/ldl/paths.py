@@ -1,18 +1,15 @@
 """The search for chains of overlapping cues that run from one edge of a word to the other."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from operator import itemgetter
 
 import numpy as np
+from scipy import sparse
 
 from semaphone.form.cues import EDGE, indicator_matrix
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.solvers import SparseMapper
-
-Path = tuple[int, ...]
 
 # A produced form may be this many units longer than the lexicon's longest.
 _EXTRA_LENGTH = 2
@@ -20,6 +17,7 @@ _LOWER_THRESHOLDS = (0.05, 0.03, 0.02, 0.015, 0.01, 0.005, 0.003, 0.002, 0.001)
 _WORDS_TRIED = 200
 _ENOUGH_WITH_PATHS = 0.98
 _MOST_CAPPED = 0.1
+_SUPPORTS_AT_ONCE, _PATHS_AT_ONCE = 4_000_000, 100_000
 
 
 @dataclass(frozen=True)
@@ -28,18 +26,18 @@ class Graph:
 
     Attributes:
         cues: Each node's column in C.
+        positional: Whether a cue has a node for each of its positions.
         weights: (nodes, dimensions); its product with a meaning is each node's support.
-        starts: The nodes that begin a word.
-        successors: For each node, those that may follow it.
+        successors: For each node, those that may follow it. A last row has those that begin a word.
         final: For each node, whether it ends a word.
         longest: The most nodes in a path.
     """
 
     cues: np.ndarray
+    positional: bool
     weights: np.ndarray
-    starts: np.ndarray
-    successors: list[np.ndarray]
-    final: list[bool]
+    successors: sparse.csr_array
+    final: np.ndarray
     longest: int
 
 
@@ -76,44 +74,68 @@ def positional_graph(lexicon: Lexicon, attested: bool) -> Graph:
     return _link(lexicon, list(number_of), weights, 1, attested)
 
 
-def find_paths(graph: Graph, support: np.ndarray, limits: Limits) -> tuple[list[Path], bool]:
-    """Return the complete paths for one word's supports, and whether the cap cut the search.
+def find_paths(
+    graph: Graph, supports: np.ndarray, limits: Limits
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Search the graph for each row of supports (words, nodes).
 
-    Paths grow one node at a time. Where there are too many, the best supported go on.
+    All words' paths grow together, one node at a time. Where a word has too many, the best
+    supported go on.
+
+    Returns:
+        The word of each complete path, in order; the paths' nodes, with -1 after the last; and for
+        each word, whether the cap cut its search.
     """
     floor = min(limits.threshold, limits.weak_threshold) if limits.max_weak else limits.threshold
-    open_after: dict[int, list[tuple[int, float]]] = {}
+    (n_words, n_nodes), is_open = supports.shape, (supports > floor).ravel()
+    words, last = np.arange(n_words), np.full(n_words, n_nodes)
+    paths = np.full((n_words, graph.longest), -1, dtype=np.int32)
+    totals, (repeats, weak) = np.zeros(n_words), np.zeros((2, n_words), dtype=int)
+    capped, complete = np.zeros(n_words, dtype=bool), []
+    for length in range(graph.longest):
+        # Many paths of a word end in the same node, and share the nodes that are open to them.
+        ends, end_of = np.unique(words * (n_nodes + 1) + last, return_inverse=True)
+        steps = graph.successors[ends % (n_nodes + 1)]
+        offsets = np.repeat(ends // (n_nodes + 1) * n_nodes, np.diff(steps.indptr))
+        steps.data = is_open[offsets + steps.indices]
+        steps.eliminate_zeros()
+        parents, last = steps[end_of].tocoo().coords
 
-    def supported(nodes: np.ndarray) -> list[tuple[int, float]]:
-        nodes = nodes[support[nodes] > floor]
-        return list(zip(nodes.tolist(), support[nodes].tolist(), strict=True))
+        words = words[parents]
+        values = supports[words, last]
+        totals, weak = totals[parents] + values, weak[parents] + (values <= limits.threshold)
+        repeats = repeats[parents] + (paths[parents, :length] == last[:, None]).any(axis=1)
+        allowed = (repeats <= limits.max_repeats) & (weak <= limits.max_weak)
+        ended, going = (np.flatnonzero(allowed & (graph.final[last] == x)) for x in (True, False))
+        finished = paths[parents[ended]]
+        finished[:, length] = last[ended]
+        complete.append((words[ended], finished, totals[ended] / (length + 1)))
 
-    open_after[-1] = supported(graph.starts)
-    growing: list[tuple[float, Path, int, int]] = [(0.0, (), 0, 0)]
-    complete: list[tuple[float, Path]] = []
-    capped = False
-    for length in range(1, graph.longest + 1):
-        longer = []
-        for total, path, repeats, weak in growing:
-            last = path[-1] if path else -1
-            if last not in open_after:
-                open_after[last] = supported(graph.successors[last])
-            for node, value in open_after[last]:
-                now_repeats, now_weak = repeats + (node in path), weak + (value <= limits.threshold)
-                if now_repeats > limits.max_repeats or now_weak > limits.max_weak:
-                    continue
-                if graph.final[node]:
-                    complete.append(((total + value) / length, (*path, node)))
-                else:
-                    longer.append((total + value, (*path, node), now_repeats, now_weak))
-        if len(longer) > limits.max_paths:
-            capped, longer = True, heapq.nlargest(limits.max_paths, longer, key=itemgetter(0))
-        if not (growing := longer):
+        going = going[_best(words[going], totals[going], limits.max_paths, capped)]
+        words, last, totals, repeats, weak = (
+            x[going] for x in (words, last, totals, repeats, weak)
+        )
+        paths = paths[parents[going]]
+        paths[:, length] = last
+        if not len(going):
             break
-    complete = _without_idle_loops(complete)
-    if len(complete) > limits.max_paths:
-        capped, complete = True, heapq.nlargest(limits.max_paths, complete, key=itemgetter(0))
-    return [path for _, path in complete], capped
+    words, paths, means = map(np.concatenate, zip(*complete, strict=True))
+    paths = paths[:, : len(complete)]
+    kept = np.flatnonzero(~_has_idle_loop(words, paths))
+    kept = kept[np.argsort(words[kept], kind="stable")]
+    kept = kept[_best(words[kept], means[kept], limits.max_paths, capped)]
+    return words[kept], paths[kept], capped
+
+
+def words_at_once(graph: Graph, limits: Limits) -> int:
+    """Return how many words one search can take in a few hundred megabytes."""
+    return max(1, min(_SUPPORTS_AT_ONCE // len(graph.cues), _PATHS_AT_ONCE // limits.max_paths))
+
+
+def first_visits(paths: np.ndarray) -> np.ndarray:
+    """Mark where each path meets a node that it has not met before."""
+    steps = np.ascontiguousarray(paths.T)
+    return np.transpose([(x >= 0) & (steps[:n] != x).all(axis=0) for n, x in enumerate(steps)])
 
 
 def workable_limits(lexicon: Lexicon, graph: Graph, limits: Limits) -> Limits:
@@ -130,10 +152,10 @@ def workable_limits(lexicon: Lexicon, graph: Graph, limits: Limits) -> Limits:
     best, most = limits, 0.0
     for threshold in (limits.threshold, *(t for t in _LOWER_THRESHOLDS if t < limits.threshold)):
         trial = replace(limits, threshold=threshold)
-        found, capped = np.zeros(len(tried), dtype=bool), 0
-        for number, support in enumerate(supports):
-            paths, was_capped = find_paths(graph, support, trial)
-            found[number], capped = bool(paths), capped + was_capped
+        found, capped, size = np.zeros(len(tried), dtype=bool), 0, words_at_once(graph, trial)
+        for start in range(0, len(tried), size):
+            words, _, cut = find_paths(graph, supports[start : start + size], trial)
+            found[start + words], capped = True, capped + cut.sum()
             if capped > _MOST_CAPPED * len(tried):
                 return best
         shares = [found[invented == kind].mean() for kind in np.unique(invented)]
@@ -144,14 +166,29 @@ def workable_limits(lexicon: Lexicon, graph: Graph, limits: Limits) -> Limits:
     return best
 
 
-def _without_idle_loops(complete: list[tuple[float, Path]]) -> list[tuple[float, Path]]:
-    """Drop a path where a shorter one has the same nodes, since no mapping tells them apart."""
-    shortest: dict[frozenset[int], int] = {}
-    return [
-        (score, path)
-        for score, path in complete
-        if shortest.setdefault(frozenset(path), len(path)) == len(path)
-    ]
+def _best(words: np.ndarray, scores: np.ndarray, cap: int, capped: np.ndarray) -> np.ndarray:
+    """Return the places of each word's best scores, and mark in ``capped`` those that lose some."""
+    counts = np.bincount(words, minlength=len(capped))
+    capped |= counts > cap
+    places, starts = np.arange(len(words)), np.cumsum(counts) - counts
+    within_cap = places - starts[words] < cap
+    for word in np.flatnonzero(counts > cap):
+        own = slice(starts[word], starts[word] + counts[word])
+        places[own] = own.start + np.argsort(-scores[own], kind="stable")
+    return places[within_cap]
+
+
+def _has_idle_loop(words: np.ndarray, paths: np.ndarray) -> np.ndarray:
+    """Mark paths with the nodes of a shorter one, from which no mapping tells them apart.
+
+    The paths come shortest first.
+    """
+    nodes = np.column_stack([words, np.sort(np.where(first_visits(paths), paths, -1))])
+    nodes = nodes.astype(np.int32)
+    sets = nodes.view(f"V{nodes.itemsize * nodes.shape[1]}")[:, 0]
+    _, shortest, set_of = np.unique(sets, return_index=True, return_inverse=True)
+    lengths = (paths >= 0).sum(axis=1)
+    return lengths > lengths[shortest[set_of]]
 
 
 def _link(
@@ -168,12 +205,13 @@ def _link(
         following = beginning.get((position + stride, grams[cue][1:]), [])
         if attested:
             following = [node for node in following if (cue, nodes[node][1]) in seen]
-        successors.append(np.array(following, dtype=np.intp))
+        successors.append(following)
+    starts = [node for node, (_, cue) in enumerate(nodes) if grams[cue][0] == EDGE]
     return Graph(
         cues=np.array([cue for _, cue in nodes]),
+        positional=bool(stride),
         weights=weights,
-        starts=np.flatnonzero([grams[cue][0] == EDGE for _, cue in nodes]),
-        successors=successors,
-        final=[grams[cue][-1] == EDGE for _, cue in nodes],
+        successors=indicator_matrix([*successors, starts], len(nodes)).astype(bool),
+        final=np.array([grams[cue][-1] == EDGE for _, cue in nodes]),
         longest=max(map(len, lexicon.cues.paths)) + _EXTRA_LENGTH,
     )

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,11 @@ import pandas as pd
 from rapidfuzz.distance import Levenshtein
 
 from semaphone.form.cues import Form, Units, checked_forms
+from semaphone.ldl.candidates import Candidates, Synthesis
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.model import checked_matrix
-from semaphone.ldl.neighbours import standardize
-from semaphone.ldl.paths import (
-    Graph,
-    Limits,
-    Path,
-    cue_graph,
-    find_paths,
-    positional_graph,
-    workable_limits,
-)
+from semaphone.ldl.neighbours import MOST_JOBS
+from semaphone.ldl.paths import Limits, cue_graph, positional_graph, words_at_once, workable_limits
 from semaphone.ldl.solvers import dense
 from semaphone.runtime.errors import (
     InputError,
@@ -30,12 +23,9 @@ from semaphone.runtime.errors import (
     require_at_least,
     require_choice,
 )
-from semaphone.runtime.progress import step
+from semaphone.runtime.executor import count_jobs, parallel_map
 
 THRESHOLDS = {"graph": 0.1, "learn_paths": 0.05}
-# Cues that only ever occur together have equal rows of F, to about this precision.
-_TIE = 1e-7
-_BLOCK_CELLS = 8_000_000
 _CANDIDATE_COLUMNS = ["row", "rank", "form", "correct", "correlation", "path_sum", "supports"]
 _PATH_MEASURES = ["path_sum", "path_entropies", "aldc", "mean_word_support", "lwlr", "scpp"]
 
@@ -67,16 +57,6 @@ class Productions:
         )
 
 
-@dataclass(frozen=True)
-class _Candidate:
-    units: Units
-    correlation: float
-    c_hat: list[float]
-    supports: list[float]
-    distinct_support: float
-    unattested: int
-
-
 def produce_forms(
     lexicon: Lexicon,
     S: Any = None,
@@ -90,6 +70,7 @@ def produce_forms(
     weak_threshold: float = -0.1,
     max_paths: int = 1000,
     keep: int = 10,
+    jobs: int | None = None,
 ) -> Productions:
     """Chain well-supported cues into candidates, and choose the one that is understood best.
 
@@ -107,6 +88,7 @@ def produce_forms(
         weak_threshold: The support that those must still exceed.
         max_paths: The cap on paths held at once for a word. A warning says when it bites.
         keep: How many candidates of each word to list. The measures use all of them.
+        jobs: The cores to use; by default all.
 
     >>> forms = ["cat", "cats", "banana"]
     >>> lexicon = sp.fit_lexicon(forms, sp.simulate_meanings(forms, 20))
@@ -127,13 +109,23 @@ def produce_forms(
     limits = Limits(first, max_repeats, max_weak, weak_threshold, int(max_paths))
     if threshold is None:
         limits = workable_limits(lexicon, graph, limits)
-    words, listed = [], []
-    for row, (candidates, capped) in enumerate(_search(lexicon, graph, meanings, limits)):
-        words.append({"capped": capped, **_path_measures(lexicon, candidates, goals[row])})
-        for rank, one in enumerate(candidates[: int(keep)], start=1):
-            correct = one.units == goals[row] if goals[row] else None
-            form = lexicon.cues.spell(one.units)
-            listed.append((row, rank, form, correct, one.correlation, sum(one.c_hat), one.supports))
+    synthesis, size = Synthesis(lexicon, graph, limits), words_at_once(graph, limits)
+
+    def produce_block(start: int) -> tuple[list[dict[str, Any]], list[tuple]]:
+        words, listed = [], []
+        for row, found in enumerate(synthesis.candidates(meanings[start : start + size]), start):
+            goal = synthesis.encode(goals[row])
+            words.append(_path_measures(synthesis, found, goal))
+            listed += [(row, *cells) for cells in _listed(synthesis, found, goal, int(keep))]
+        return words, listed
+
+    blocks = parallel_map(
+        produce_block,
+        range(0, len(meanings), size),
+        label="Producing forms",
+        jobs=min(count_jobs(jobs), MOST_JOBS),
+    )
+    words, listed = (list(chain.from_iterable(parts)) for parts in zip(*blocks, strict=True))
     columns = ["produced", "correct", "target_rank", "path_counts", *_PATH_MEASURES, "capped"]
     table = pd.DataFrame(words, columns=columns)
     table = table.assign(algorithm=algorithm, threshold=limits.threshold)
@@ -167,91 +159,39 @@ def _meanings_and_goals(
     return meanings, goals
 
 
-def _search(
-    lexicon: Lexicon, graph: Graph, meanings: np.ndarray, limits: Limits
-) -> Iterator[tuple[list[_Candidate], bool]]:
-    """Yield each meaning's candidates, the best first, and whether its search was capped."""
-    grams = list(lexicon.cues.columns)
-    centred_F = lexicon.ldl.F_ - lexicon.ldl.F_.mean(axis=1, keepdims=True)
-    G_by_cue = np.ascontiguousarray(lexicon.ldl.G_.T)
-
-    def analyse(
-        paths: list[Path], support: np.ndarray, meaning: np.ndarray, unit: np.ndarray
-    ) -> list[_Candidate]:
-        chains = [graph.cues[list(path)].tolist() for path in paths]
-        used = sorted(set().union(*chains))
-        c_hat = dict(zip(used, (G_by_cue[used] @ meaning).tolist(), strict=True))
-        correlations = _correlations(chains, used, centred_F[used], unit)
-        candidates = [
-            _Candidate(
-                tuple(filter(None, (*grams[cues[0]], *(grams[cue][-1] for cue in cues[1:])))),
-                correlation,
-                [c_hat[cue] for cue in cues],
-                support[list(path)].tolist(),
-                sum(c_hat[cue] for cue in set(cues)),
-                len(set(pairwise(cues)) - lexicon.cues.transitions),
-            )
-            for path, cues, correlation in zip(paths, chains, correlations.tolist(), strict=True)
-        ]
-        return sorted(candidates, key=_preference)
-
-    size = max(1, _BLOCK_CELLS // len(graph.cues))
-    with step("Producing forms", len(meanings)) as advance:
-        for start in range(0, len(meanings), size):
-            block = meanings[start : start + size]
-            supports, units = block @ graph.weights.T, standardize(block).rows
-            for support, meaning, unit in zip(supports, block, units, strict=True):
-                paths, capped = find_paths(graph, support, limits)
-                yield analyse(paths, support, meaning, unit) if paths else [], capped
-            advance(len(block))
+def _listed(synthesis: Synthesis, found: Candidates, goal: str, keep: int) -> Iterator[tuple]:
+    for place, code in enumerate(found.codes[:keep]):
+        yield (
+            place + 1,
+            synthesis.spell(code),
+            code == goal if goal else None,
+            found.correlations[place],
+            found.c_hat[place].sum(),
+            found.supports[place, : found.lengths[place]].tolist(),
+        )
 
 
-def _correlations(
-    chains: list[list[int]], used: list[int], rows: np.ndarray, unit: np.ndarray
-) -> np.ndarray:
-    """Correlate what each chain would be understood as with a standardized meaning."""
-    place = {cue: number for number, cue in enumerate(used)}
-    # As in C, a cue counts once however often it recurs.
-    has = np.zeros((len(chains), len(used)))
-    for marks, cues in zip(has, chains, strict=True):
-        marks[[place[cue] for cue in cues]] = 1
-    squares = np.vecdot(has @ (rows @ rows.T), has) * unit.any()
-    correlations = has @ (rows @ unit) / np.sqrt(np.where(squares > 0, squares, np.nan))
-    best = np.minimum(np.fmax.reduce(correlations), 1)
-    return np.where(correlations >= best - _TIE, best, correlations)
-
-
-def _preference(candidate: _Candidate) -> tuple[float, float, int, Units]:
-    """Order by correlation, the support of distinct cues, familiar transitions and spelling."""
-    correlation = -np.inf if np.isnan(candidate.correlation) else candidate.correlation
-    return (
-        -correlation,
-        -round(candidate.distinct_support, 9),
-        candidate.unattested,
-        candidate.units,
-    )
-
-
-def _path_measures(lexicon: Lexicon, candidates: list[_Candidate], goal: Units) -> dict[str, Any]:
-    measures: dict[str, Any] = {"path_counts": len(candidates), "correct": False if goal else None}
-    if not candidates:
+def _path_measures(synthesis: Synthesis, found: Candidates, goal: str) -> dict[str, Any]:
+    measures: dict[str, Any] = {"path_counts": len(found.codes), "capped": found.capped}
+    measures["correct"] = False if goal else None
+    if not found.codes:
         return measures
-    sums = np.array([total for one in candidates if (total := sum(one.c_hat)) > 0])
-    if len(sums):
-        measures["path_entropies"] = sums / sums.sum() @ np.log2(sums.sum() / sums)
+    sums = found.c_hat.sum(axis=1)
+    if len(positive := sums[sums > 0]):
+        measures["path_entropies"] = positive / positive.sum() @ np.log2(positive.sum() / positive)
     if goal:
-        distances = [Levenshtein.distance(one.units, goal) for one in candidates]
+        distances = [Levenshtein.distance(code, goal) for code in found.codes]
         measures["aldc"] = sum(distances) / len(distances)
-    winner = candidates[0]
-    if np.isnan(winner.correlation):
+    if np.isnan(found.correlations[0]):
         return measures
     if goal and 0 in distances:
         measures |= {"correct": distances[0] == 0, "target_rank": distances.index(0) + 1}
-    weakest = min(winner.c_hat)
+    length = found.lengths[0]
+    weakest = found.c_hat[0, :length].min()
     return measures | {
-        "produced": lexicon.cues.spell(winner.units),
-        "path_sum": sum(winner.c_hat),
-        "mean_word_support": sum(winner.c_hat) / len(winner.c_hat),
-        "lwlr": len(winner.c_hat) / weakest if weakest > 0 else np.nan,
-        "scpp": winner.correlation,
+        "produced": synthesis.spell(found.codes[0]),
+        "path_sum": sums[0],
+        "mean_word_support": sums[0] / length,
+        "lwlr": length / weakest if weakest > 0 else np.nan,
+        "scpp": found.correlations[0],
     }

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from semaphone.cli.options import Device, Jobs, OutputFolder, Seed
+from semaphone.cli.printing import print_report
 
 Names = list[str] | None
 
@@ -95,4 +96,5 @@ def lexicon(
         if given := options.pop(name):
             options[name] = [part.strip() for part in ",".join(given).split(",") if part.strip()]
     study = lexicon_study(**options)
-    print(*lexicon_page(study).findings, f"Report: {output / 'report.html'}", sep="\n")
+    print(*lexicon_page(study).findings, sep="\n")
+    print_report(study)
