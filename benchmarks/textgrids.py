@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from harness import show_ratio, timed
+from harness import show_growth, show_ratio, timed
 from praatio import textgrid
 
 import semaphone as sp
@@ -54,7 +54,7 @@ def main() -> None:
         peer_s, words = timed(lambda: open_with_praatio(large), repeats=2)
     assert tokens["word"].tolist() == words
     show_ratio(f"{FILES:,} TextGrids to tokens", ours_s, "praatio, opening only", peer_s, 3)
-    print(f"Ten times the files take {ours_s / small_s:.1f} times as long.")
+    show_growth("read_corpus, TextGrids", (FILES // 10, FILES), (small_s, ours_s), 11)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from semaphone.corpus.intervals import column, strings
-from semaphone.runtime.tables import from_arrow
+from semaphone.runtime.arrow_memory import from_arrow
 
 REPEATED = ("audio", "word", "speaker", "phone", "previous_phone", "next_phone")
 SLICE_ROWS = 200_000
@@ -72,10 +72,11 @@ def compress(table: pd.DataFrame) -> bytes:
 
 def decompress(parts: list[bytes]) -> pd.DataFrame:
     """Join compressed tables, whose columns may differ. The list is emptied to free its memory."""
-    options = pa.ipc.IpcReadOptions(use_threads=False)
-    tables = [
-        pa.ipc.open_stream(parts.pop(), options=options).read_all() for _ in range(len(parts))
-    ]
+    options = {
+        "options": pa.ipc.IpcReadOptions(use_threads=False),
+        "memory_pool": pa.default_memory_pool(),
+    }
+    tables = [pa.ipc.open_stream(parts.pop(), **options).read_all() for _ in range(len(parts))]
     whole = pa.concat_tables(tables[::-1], promote_options="permissive")
     del tables
     return from_arrow(whole)

@@ -19,6 +19,7 @@ from semaphone.corpus.metadata import Metadata, join_metadata, read_metadata
 from semaphone.corpus.packing import recording_slices, rows_of, unpacked
 from semaphone.corpus.selection import mark_speaker_sample
 from semaphone.corpus.token_table import read_token_table
+from semaphone.runtime.arrow_memory import system_allocator
 from semaphone.runtime.errors import InputError, SemaphoneWarning, require_choice, require_columns
 from semaphone.runtime.tables import TableSource
 
@@ -47,7 +48,8 @@ class Corpus:
     @cached_property
     def tokens(self) -> pd.DataFrame:
         """The token table."""
-        self.packed = unpacked(self.packed)
+        with system_allocator():
+            self.packed = unpacked(self.packed)
         return self.packed
 
     @cached_property
@@ -179,6 +181,7 @@ class _Request:
     def name(self) -> str:
         return "The token table" if isinstance(self.source, pd.DataFrame) else str(self.source)
 
+    @system_allocator()
     def __call__(self, unit: str) -> Corpus:
         channel, facts = parse_channel(self.channel), read_metadata(self.metadata)
         phones = None

@@ -15,6 +15,7 @@ from semaphone.corpus.labels import Kind, describe_label
 from semaphone.corpus.packing import REPEATED, compress, decompress, recording_slices, rows_of
 from semaphone.corpus.speech import describe_speech
 from semaphone.corpus.table_recordings import Recordings, find_listed
+from semaphone.runtime.arrow_memory import release_memory
 from semaphone.runtime.cache import current_cache
 from semaphone.runtime.cell_types import as_numbers, from_codes, warn_of_stray_text
 from semaphone.runtime.errors import InputError, SemaphoneWarning
@@ -122,7 +123,7 @@ def _keep(table: pd.DataFrame, rows: np.ndarray) -> None:
     table.drop(index=table.index, inplace=True)
     for name in list(columns):
         table[name] = columns.pop(name)[rows]
-        pa.default_memory_pool().release_unused()
+        release_memory()
 
 
 def _speakers(table: pd.DataFrame, found: Recordings, recording: np.ndarray) -> pd.Categorical:

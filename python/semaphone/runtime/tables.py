@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from semaphone.runtime.arrow_memory import from_arrow
 from semaphone.runtime.cell_types import as_categories, as_text, infer_types
 from semaphone.runtime.errors import InputError, require_columns
 from semaphone.runtime.table_writing import FORMULA_START
@@ -139,16 +140,6 @@ def _from_arrow(
     whole = pa.Table.from_batches(kept) if kept else schema.empty_table()
     del kept
     return from_arrow(whole)
-
-
-def from_arrow(whole: pa.Table) -> pd.DataFrame:
-    """Return an Arrow table as a data frame, using the table up so as not to hold both."""
-    table = whole.to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
-    for at, dtype in enumerate(table.dtypes):
-        if dtype != "str":  # What pandas takes from Arrow without a copy cannot be written to.
-            table.isetitem(at, table.iloc[:, at].copy())
-    pa.default_memory_pool().release_unused()
-    return table
 
 
 def _read_text(binary: BinaryIO, headings: _Headings) -> tuple[pd.DataFrame, str]:

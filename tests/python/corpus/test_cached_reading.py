@@ -120,7 +120,7 @@ def test_no_edit_is_served_stale(folder):
         folder / "w.phn": "0 800 {}\n",
         folder / "b.words": "#\n0.5 1 {}\n",
         folder / "b.PHONES": "#\n0.5 1 {}\n",
-        ages: "speaker,age\n" + "".join(f"{who},{{0}}\n" for who in ["s0", "s1", "s2", "c", "w", "b"]),
+        ages: "speaker,age\n" + "".join(f"{x},{{0}}\n" for x in ["s0", "s1", "s2", "c", "w", "b"]),
     }
     for path, text in edits.items():
         path.write_text(text.format("ah"))
@@ -189,10 +189,8 @@ def test_the_choice_depends_on_no_order_batch_or_other_pair(folder, monkeypatch)
 
 def test_rows_that_start_together_have_one_order(folder):
     rows = pd.DataFrame(
-        [("b", 0, 0.2, "Bob", 1), ("a", 0, 0.2, "Ann", 2), ("a", 0, 0.2, "Ann", 3)]
-        + [("er", 0.2, 0.2, "Ann", 4), ("c", 0.2, 0.3, "Ann", 5)],
-        columns=["word", "start", "end", "speaker", "note"],
-    ).assign(audio=str(folder / "s0/0.wav"))
+        {"word": ["b", "a", "a", "er", "c"], "start": [0, 0, 0, 0.2, 0.2], "end": [*[0.2] * 4, 0.3]}
+    ).assign(speaker=["Bob", *["Ann"] * 4], note=range(5), audio=str(folder / "s0/0.wav"))
     tokens = sp.read_corpus(rows)
     assert tokens["context"].tolist() == ["", "a", "", "a a er"]
     pd.testing.assert_frame_equal(sp.read_corpus(rows[::-1]), tokens)
