@@ -1,7 +1,9 @@
 """Writing and reading a results folder. ``docs/results.md`` describes the format."""
 
+import itertools
 import json
 import shutil
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +16,7 @@ import pandas as pd
 
 from semaphone.results.study import Study
 from semaphone.runtime.cache import stage_cache
-from semaphone.runtime.errors import InputError
+from semaphone.runtime.errors import InputError, SemaphoneWarning
 from semaphone.runtime.files import atomic_path
 from semaphone.runtime.table_writing import read_arrow, write_arrow, write_csv
 from semaphone.runtime.version import library_versions
@@ -76,6 +78,8 @@ class ResultsFolder:
         earlier = set(_read_ledger(self.path))
         if (self.path / _MANIFEST).exists():
             earlier.update(_read_manifest(self.path)["files"])
+        for name in set(staged) - earlier:
+            _move_aside(self.path / name)
         # All writing comes first, so that a full disk leaves the earlier results whole.
         _write_json(self._manifest | {"files": files}, self.staging / _MANIFEST)
         # The ledger outlives the manifest, so a run killed here leaves no file unaccounted for.
@@ -178,6 +182,15 @@ def read_study(path: str | Path) -> Study:
         versions=manifest["versions"],
         folder=path,
     )
+
+
+def _move_aside(file: Path) -> None:
+    """Rename a file of the user's, if there is one, whose name a result now needs."""
+    if file.exists():
+        names = (file.with_stem(f"{file.stem}.yours{n or ''}") for n in itertools.count())
+        moved = file.rename(next(name for name in names if not name.exists()))
+        message = f"Your {file} is now {moved.name}, since a result has its name."
+        warnings.warn(message, SemaphoneWarning, stacklevel=2)
 
 
 def _check_usable(path: Path, kind: str) -> None:

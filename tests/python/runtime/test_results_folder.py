@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -36,6 +38,37 @@ def test_a_rerun_replaces_its_own_files_and_keeps_the_users(tmp_path):
         "manifest.json",
         "new.csv",
         "notes.txt",
+    ]
+
+
+def test_a_users_file_with_a_results_name_is_moved_aside(tmp_path):
+    save(tmp_path, old=WORDS)
+    for name in ("new.csv", "new.yours.csv"):
+        (tmp_path / name).write_text(name)
+    with pytest.warns(sp.SemaphoneWarning, match="now new.yours1.csv"):
+        save(tmp_path, new=WORDS)
+    assert [file.read_text() for file in sorted(tmp_path.glob("*yours*"))] == [
+        "new.yours.csv",
+        "new.csv",
+    ]
+
+
+@pytest.mark.parametrize("moves", range(7))
+def test_a_run_that_dies_while_publishing_is_repaired_by_the_next(tmp_path, monkeypatch, moves):
+    save(tmp_path, old=WORDS)
+    allowed, replace = iter(range(moves)), Path.replace
+
+    def dying(file, target):
+        if ".semaphone" not in target.parts and next(allowed, None) is None:
+            raise KeyboardInterrupt
+        return replace(file, target)
+
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(Path, "replace", dying)
+        save(tmp_path, one=WORDS, two=WORDS)
+    save(tmp_path, new=WORDS)
+    assert [file.name for file in sorted(tmp_path.rglob("[!.]*.*")) if file.is_file()] == [
+        *("form.arrow", "manifest.json", "new.csv", "new.arrow")
     ]
 
 
