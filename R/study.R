@@ -90,6 +90,29 @@ study_gam <- function(study, pair = 1) {
   readRDS(file)
 }
 
+#' Draw a study's report again
+#'
+#' Writes `report.html` and its figures from the saved results, as the command `semaphone report`
+#' does. It runs the Python side; see [setup_python()].
+#'
+#' @param study A study from [read_study()], or its folder.
+#' @param audio Whether the report holds stretches of recordings and their transcripts.
+#' @param pdf Whether to save each figure as PDF, beside its SVG.
+#' @param ... Options of the Python function of the same name, such as `jobs`.
+#' @return The path of the report, invisibly.
+#' @examples
+#' \dontrun{
+#' browseURL(redraw_report("out", audio = FALSE))
+#' }
+#' @export
+redraw_report <- function(study, audio = TRUE, pdf = FALSE, ...) {
+  folder <- exchange_with_python(
+    list(name = "redraw_report", field = "folder"),
+    list(if (is.list(study)) study$folder else study, audio = audio, pdf = pdf, ...)
+  )
+  invisible(file.path(folder, "report.html"))
+}
+
 #' @export
 print.semaphone_study <- function(x, ...) {
   writeLines(sprintf("Semaphone %s study in %s", x$kind, x$folder))
