@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # Fewer panels are drawn before new processes could import Matplotlib.
 _PANELS_FOR_PROCESSES = 48
+# Each holds its own copy of the libraries, at a time when the study is in memory too.
+_MOST_PROCESSES = 6
 _MOST_LETTERS = 8
 _DIGITS = 5
 _SVG_PATH = re.compile(rb'<path d="[^"]*')
@@ -86,6 +88,7 @@ def figure_files(
         label="Drawing the report",
         jobs=jobs if many else 1,
         processes=many,
+        at_once=_MOST_PROCESSES,
     )
 
 

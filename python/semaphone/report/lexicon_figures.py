@@ -144,7 +144,8 @@ def _name_levels(ax: Axes, levels: list[str], first: int) -> None:
     turned: dict[str, Any] = (
         {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     )
-    ax.set_xticks(range(first, first + len(levels)), [level[:20] for level in levels], **turned)
+    labels = [level if len(level) <= 20 else f"{level[:19]}…" for level in levels]
+    ax.set_xticks(range(first, first + len(levels)), labels, **turned)
     ax.set_xlim(first - 0.6, first + len(levels) - 0.4)
 
 

@@ -1,10 +1,12 @@
 """From a page and its files to HTML."""
 
 import base64
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -28,8 +30,13 @@ class Attachment:
     priority: float
 
 
-def page_html(page: Page, study: Study, files: Mapping[str, Attachment]) -> str:
-    """Return a page with as many of its files inside as fit. It links to the others by path."""
+def page_html(
+    page: Page, study: Study, files: Mapping[str, Attachment], beside: Sequence[str]
+) -> str:
+    """Return a page with as many of its files inside as fit. It links to the others by path.
+
+    The page lists the files written ``beside`` it, so that a later report can replace them.
+    """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("semaphone.report"),
         autoescape=True,
@@ -43,6 +50,7 @@ def page_html(page: Page, study: Study, files: Mapping[str, Attachment]) -> str:
         environment.get_template("page.html").render,
         page=page,
         study=study,
+        beside=beside,
         settings=_settings(study.settings),
         numbers={figure.name: number for number, figure in enumerate(figures, 1)},
         anchors={id(section): f"part-{number}" for number, section in sections},
@@ -58,6 +66,15 @@ def page_html(page: Page, study: Study, files: Mapping[str, Attachment]) -> str:
         if len(address := _data_address(path, files[path].content)) <= room:
             sources[path], room = address, room - len(address)
     return render(sources=sources, linked=sum(path == to for path, to in sources.items()))
+
+
+def files_of_page(path: Path) -> set[str]:
+    """Return the files of the report at this path, itself included; none if there is no report."""
+    content = path.read_bytes() if path.is_file() else b""
+    if not (listed := re.search(rb'<meta name="semaphone-files" content="([^"]*)">', content)):
+        return set()
+    names = listed[1].decode(errors="replace").split()
+    return {path.name, *(x for x in names if re.fullmatch(r"(figures|clips)/[\w-]+\.\w+", x))}
 
 
 def _text(value: object) -> str:

@@ -3,14 +3,13 @@
 from pathlib import Path
 
 from semaphone.report.drawing import figure_files
-from semaphone.report.markup import Attachment, page_html
+from semaphone.report.markup import Attachment, files_of_page, page_html
 from semaphone.report.page import Figure, Page, Recordings, blocks_of
 from semaphone.report.sharing import shareable, shows_speech
 from semaphone.results.folder import read_study, revise_folder
 from semaphone.results.study import Study
+from semaphone.runtime.errors import InputError
 from semaphone.runtime.files import atomic_path
-
-_FILES_OF_SPEECH = ("clips/pair-[0-9][0-9][0-9]*.flac", "figures/example-speech.*")
 
 
 def write_report(
@@ -23,7 +22,8 @@ def write_report(
 ) -> Path:
     """Write ``report.html`` in a folder, with ``figures/`` and ``clips/``, and return its path.
 
-    For a study's own results folder, use :func:`redraw_report`.
+    It replaces an earlier report there, and no other file. For a study's own results folder, use
+    :func:`redraw_report`.
 
     Args:
         study: The results.
@@ -32,10 +32,13 @@ def write_report(
         pdf: Whether to save each figure as PDF besides SVG.
         jobs: The cores to use; by default all.
 
-    >>> sp.write_report(sp.read_study(results), "to-share", audio=False).name  # doctest: +SKIP
+    >>> sp.write_report(sp.read_study(results), "to-share", audio=False).name
+    ... # doctest: +SKIP
     'report.html'
     """
     study, folder = shareable(study), Path(folder).expanduser()
+    if (folder / "manifest.json").exists():
+        raise InputError(f"{folder} is a results folder. Use redraw_report, or another folder.")
     page = _page(study, shows_speech(study, audio))
     figures, shown, contents = list(blocks_of(Figure, page.sections)), _clips(page), {}
     formats = ("svg", "pdf") if pdf else ("svg",)
@@ -46,13 +49,8 @@ def write_report(
         shown[f"{stem}.csv"] = Attachment(files["csv"], figure.priority + 1)
         contents |= {f"{stem}.{ending}": content for ending, content in files.items()}
     contents |= {path: file.content for path, file in shown.items()}
-    contents["report.html"] = page_html(page, study, shown).encode()
-    for pattern in _FILES_OF_SPEECH:
-        for earlier in folder.glob(pattern):
-            earlier.unlink()
-    for path, content in contents.items():
-        with atomic_path(folder / path) as scratch:
-            scratch.write_bytes(content)
+    html = page_html(page, study, shown, beside=list(contents))
+    _replace_report(folder, {"report.html": html.encode()} | contents)
     return folder / "report.html"
 
 
@@ -72,6 +70,20 @@ def redraw_report(
         folder.retire("figures/example-speech.")
         folder.retire("clips/")
     return study
+
+
+def _replace_report(folder: Path, contents: dict[str, bytes]) -> None:
+    earlier = files_of_page(folder / "report.html")
+    for path in sorted(contents.keys() - earlier):
+        if (folder / path).exists():
+            raise InputError(
+                f"{folder / path} is no part of a report. Move it, or write elsewhere."
+            )
+    for path in earlier - contents.keys():
+        (folder / path).unlink(missing_ok=True)
+    for path, content in contents.items():
+        with atomic_path(folder / path) as scratch:
+            scratch.write_bytes(content)
 
 
 def _page(study: Study, audio: bool) -> Page:

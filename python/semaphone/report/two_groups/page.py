@@ -51,8 +51,8 @@ def two_groups_page(study: Study, *, audio: bool) -> Page:
         headed(pairs.replace({"holds_for": {"": None}}), headings),
         "The verdict rests on q, the adjusted p-value corrected for the number of pairs. The "
         "columns to the right of the effect are the paper's descriptive figures, which speakers "
-        "and neighbouring sounds inflate; from LDA on they are accuracies, and chance is 0.5. Click "
-        "a heading to sort.",
+        "and neighbouring sounds inflate; LDA and those after it are accuracies, with chance at "
+        "0.5. Click a heading to sort.",
         hundredths=[text for name, text in headings.items() if name.endswith(("size", "accuracy"))],
     )
     sections = [

@@ -158,7 +158,8 @@ def plot_difference(study: Study, pair: str, *, ax: Axes | None = None) -> Axes:
         return ax
     # Where nothing stands out from the noise, the colours stay pale.
     margin = cells["margin"][np.isfinite(cells["margin"])]
-    reach = max(np.abs(difference).max(), margin.mean() if margin.size else 0) or 1
+    noise = (margin.mean() if region.any() else margin.max()) if margin.size else 0
+    reach = max(np.abs(difference).max(), noise) or 1
     cells.draw(ax, difference, cmap=DIVERGING, vmin=-reach, vmax=reach)
     if region.any():
         step, limits = cells.time[1], ax.axis()

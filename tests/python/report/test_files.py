@@ -1,0 +1,207 @@
+"""What a report writes, what it gives away, and drawing it again."""
+
+import base64
+import json
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import filelock
+import pandas as pd
+import pytest
+
+import semaphone as sp
+from semaphone.report.sharing import shareable
+from semaphone.results.folder import results_folder
+
+
+def page_of(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def texts_in(svg):
+    return " ".join(text.text or "" for text in ElementTree.parse(svg).iterfind(".//{*}text"))
+
+
+def shared_bytes(folder):
+    """The page, the files inside it, and the files beside it."""
+    inside = map(base64.b64decode, re.findall(r";base64,([^\"]+)", page_of(folder)))
+    beside = [
+        file.read_bytes() for part in ("figures", "clips") for file in folder.glob(f"{part}/*")
+    ]
+    return b"".join([page_of(folder).encode(), *inside, *beside])
+
+
+def assert_manifest_is_right(folder):
+    listed = json.loads((folder / "manifest.json").read_bytes())["files"]
+    found = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
+    assert sorted([*listed, "manifest.json"]) == sorted(x for x in found if not x.startswith("."))
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Write each figure's table, and an empty picture."""
+    from matplotlib.figure import Figure
+
+    monkeypatch.setattr("semaphone.report.drawing._draw", lambda drawing: Figure())
+
+
+@pytest.mark.parametrize("kind", ["contrast", "lexicon", "phonemes"])
+def test_each_figure_has_real_text_and_a_safe_table(reports, awkward, kind):
+    pictures = sorted((reports[kind] / "figures").glob("*.svg"))
+    assert len(pictures) == page_of(reports[kind]).count("<figure>")
+    labels = " ".join(map(texts_in, pictures))
+    assert "$x" in labels
+    assert awkward[1] in labels
+    cells = set()
+    for picture in pictures:
+        table = pd.read_csv(picture.with_suffix(".csv"))
+        assert table.select_dtypes("number").size
+        cells.update(table.columns, table.select_dtypes("str").stack().dropna())
+    assert any(awkward[1] in cell for cell in cells)
+    assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]
+
+
+def test_a_pairs_table_has_the_numbers_drawn(contrast):
+    (file,) = (contrast.folder / "figures").glob("pair-002-*.csv")
+    cells = contrast.surfaces[contrast.surfaces["pair"] == contrast.pairs["pair"][1]]
+    assert pd.read_csv(file)["difference"].tolist() == pytest.approx(cells["difference"], rel=1e-4)
+
+
+def test_the_methods_have_the_real_settings_and_what_they_cite(reports, contrast):
+    page = page_of(reports["contrast"])
+    assert f"2 pairs of groups in {len(contrast.tokens)} tokens from 12 speakers" in page
+    assert "each with 30 ms of sound" in page
+    assert "up to 199 draws" in page
+    assert f"mgcv {contrast.versions['mgcv']}" in page
+    assert "Wood, S. N. (2017)" in page
+    assert "Boersma" not in page
+    assert "Kuznetsova, A." in page_of(reports["lexicon"])
+    assert "Maris, E." in page_of(reports["phonemes"])
+
+
+def test_a_report_names_no_folder(contrast):
+    assert "my own folder" in contrast.settings["corpus"]
+    assert "<dd>tokens.csv</dd>" in page_of(contrast.folder)
+    assert str(contrast.folder.parents[1]).encode() not in shared_bytes(contrast.folder)
+
+
+@pytest.mark.parametrize(
+    ("note", "shown"),
+    [
+        ("/home/me/speech/a.wav is short", "a.wav is short"),
+        ("in '/home/Jo Doe/talk/b/a.wav'", "in 'talk/b/a.wav'"),
+        (r"C:\Users\me\a.wav is short", "a.wav is short"),
+        ("/s/ and /z/, /s//z/, sea/see/sí: ms/s", "/s/ and /z/, /s//z/, sea/see/sí: ms/s"),
+    ],
+)
+def test_notes_lose_their_folders_and_keep_their_phonemes(note, shown):
+    settings = {"corpus": "/home/Jo Doe/talk", "model": "org/gpt2", "levels": ["/s/", "/z/"]}
+    study = shareable(sp.Study("contrast", {}, settings=settings, notes=[note]))
+    assert study.notes == [shown]
+    assert study.settings == settings | {"corpus": "talk"}
+
+
+def test_redrawing_without_audio_removes_what_was_there(command, contrast, tmp_path, undrawn):
+    folder = shutil.copytree(contrast.folder, tmp_path / "out")
+    before = shared_bytes(folder)
+    assert b"confidential" in before
+    assert b"fLaC" in before
+    assert "holds no recordings or transcripts" in command("report", folder, "--no-audio").out
+    assert not re.search(b"confidential|fLaC", shared_bytes(folder))
+    assert not list(folder.glob("figures/example*"))
+    assert_manifest_is_right(folder)
+    assert "It holds recordings and transcripts" in command("report", folder).out
+    assert page_of(folder).count("data:audio/flac") == 24
+    assert_manifest_is_right(folder)
+
+
+def test_a_study_without_audio_stays_without(command, contrast, tmp_path, undrawn):
+    folder = shutil.copytree(contrast.folder, tmp_path / "out")
+    options = ["--by", "sense", "--covariate", "context", "--no-meaning", "--draws", 99]
+    run = command("contrast", contrast.settings["corpus"], "-o", folder, *options, "--no-audio")
+    assert "holds no recordings or transcripts" in run.out, run.err
+    assert "holds no recordings or transcripts" in command("report", folder).out
+    assert not re.search(b"confidential|fLaC", shared_bytes(folder))
+    assert not [x for x in folder.rglob("*") if x.is_file() and b"fLaC" in x.read_bytes()]
+
+
+def test_a_phoneme_report_without_audio_has_no_transcript(saved, tmp_path, undrawn):
+    study = sp.read_study(saved("phonemes", tmp_path))
+    study.example["word"] = "confidential"
+    for audio in (True, False):
+        sp.write_report(study, tmp_path / "report", audio=audio, jobs=1)
+        assert (b"confidential" in shared_bytes(tmp_path / "report")) == audio
+
+
+@pytest.mark.parametrize("kind", ["homophones", "contrast"])
+def test_results_of_format_1_are_redrawn_and_say_what_they_lack(command, saved, tmp_path, kind):
+    folder = saved(kind, tmp_path)
+    pdf = ["--pdf"] * (kind == "contrast")
+    run = command("report", folder, "--jobs", 1, *pdf)
+    assert "the results have none" in run.out, run.err
+    assert "saved without recordings" in page_of(folder)
+    assert_manifest_is_right(folder)
+    if pdf:
+        content = (folder / "figures" / "effects.pdf").read_bytes()
+        assert b"/FontFile2" in content
+        assert b"/Type3" not in content
+
+
+def test_redrawing_needs_a_results_folder_that_is_free(command, saved, tmp_path):
+    run = command("report", tmp_path)
+    assert (run.code, list(tmp_path.iterdir())) == (2, [])
+    assert "not a results folder" in run.err
+    folder = saved("contrast", tmp_path)
+    with filelock.FileLock(folder / ".semaphone" / "lock"):
+        assert "another run is writing" in command("report", folder).err
+
+
+def test_a_report_elsewhere_spares_the_users_files(saved, tmp_path, undrawn):
+    study = sp.read_study(saved("contrast", tmp_path))
+    with pytest.raises(sp.InputError, match="Use redraw_report"):
+        sp.write_report(study, study.folder)
+    sp.write_report(study, tmp_path / "paper")
+    (own := tmp_path / "paper" / "figures" / "effects.pdf").write_text("mine")
+    sp.write_report(study, tmp_path / "paper")
+    with pytest.raises(sp.InputError, match=r"effects\.pdf is no part of a report"):
+        sp.write_report(study, tmp_path / "paper", pdf=True)
+    assert own.read_text() == "mine"
+
+
+def test_failures_stand_above_the_findings(saved, tmp_path, undrawn):
+    study = sp.read_study(saved("homophones", tmp_path))
+    lost = ("accuracies", "pauses", "pause_correlations", "alignment", "centroids", "decomposition")
+    tables = {name: table for name, table in study.tables.items() if name not in lost}
+    notes = ["a/b, c/d: not analysed. Too few.", "sea/see: no GAM was fitted. No R."]
+    sp.write_report(replace(study, tables=tables, notes=notes), tmp_path / "report", jobs=1)
+    top = page_of(tmp_path / "report").partition('<ul class="findings">')[0]
+    assert "a/b, c/d. Too few." in top
+    assert notes[1] in top
+
+
+def test_a_rerun_does_not_import_matplotlib(saved, tmp_path, undrawn):
+    folders = [saved(kind, tmp_path) for kind in ("homophones", "lexicon", "phonemes")]
+    for folder in folders:
+        with results_folder(folder, folder.name) as held:
+            sp.write_report(held.save(sp.read_study(folder)), held.staging, jobs=1)
+    again = """
+import sys, semaphone as sp
+from semaphone.results.folder import results_folder
+for study in map(sp.read_study, sys.argv[1:]):
+    with results_folder(study.folder, study.kind) as held:
+        sp.write_report(held.save(study), held.staging)
+print(study.kind, "matplotlib" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", again, *folders], text=True)
+    assert printed == "phonemes False\n"
+
+
+def test_a_study_prints_its_verdicts_in_a_notebook(contrast):
+    shown = replace(contrast, notes=["<i>a note"])._repr_html_()
+    assert "&lt;script&gt;alert(1)" in shown
+    assert contrast.pairs["verdict"][0] in shown
+    assert not re.search("<script|<i>", shown)
