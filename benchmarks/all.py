@@ -16,7 +16,7 @@ from pathlib import Path
 from harness import HEADERS, ROWS_FILE_VARIABLE, SKIPPED, duration, markdown_row
 
 HELPERS = {"all", "fake_pairs", "harness", "peers", "real_speech", "r_half"}
-HELPERS |= {"width_cases", "width_inputs"}
+HELPERS |= {"browser", "width_cases", "width_inputs"}
 ONLY_WHEN_NAMED = {"calibration"}
 
 

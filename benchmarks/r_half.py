@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from semaphone.r.library import find_r
+from semaphone.r.requirements import find_r
 
 
 def run_r_half(benchmark: str, *arguments: str | Path) -> Any:

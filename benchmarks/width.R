@@ -11,7 +11,7 @@ paths <- matrix(commandArgs(trailingOnly = TRUE), 2, dimnames = list(c("corpus",
 area <- function(unit, size, calls) list(unit = unit, size = size, calls = substitute(calls)[-1])
 
 areas <- list(
-  area("speakers", 6, {
+  area("speakers", length(dir(paths["corpus", 1])), {
     spoken <- read_corpus(corpus)
     final_segments(corpus)
     time_normalized_spectrograms(spoken)
@@ -33,7 +33,7 @@ areas <- list(
     back_to_back(pair$form, as.matrix(pair$tokens[c("duration", "speaking_rate")]))
     cluster_test(pair$form[, 1, ])
   }),
-  area("words", 200, {
+  area("words", nrow(read_data(paths["words", 1])), {
     table <- read_data(words)
     cue_matrix(table$word)
     meanings <- simulate_meanings(table$word, 300)

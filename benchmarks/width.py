@@ -93,12 +93,13 @@ def run_python(*arguments: object) -> None:
 
 
 def command_lines(given: Inputs) -> Iterator[list[object]]:
+    """The language model runs in the demo alone, since loading it takes longer than all else."""
     corpus, new = given.corpus, given.new_path
     yield ["tokens", corpus, "-o", new(".csv")]
     yield ["clips", corpus, "--word", "sea", "-o", new()]
     yield ["align", given.few_recordings, "-o", new()]
     yield ["power", given.pair_file, "--size", 3]
-    yield ["homophones", corpus, "--pair", "sea,see", "-o", new()]
+    yield ["homophones", corpus, "--pair", "sea,see", "--no-meaning", "-o", new()]
     yield ["contrast", given.pair_file, "--by", "word", "--no-meaning", "-o", out := new()]
     yield ["report", out]
     yield ["lexicon", given.word_file, "--dimensions", 300, "-o", new()]

@@ -171,4 +171,13 @@ AREAS = {
     studies: ("speakers", SPEAKERS),
 }
 # These are timed through the commands, which do little but call them. Reports draw every plot.
-IN_COMMANDS = ("demo_study", "lexicon_study", "phoneme_study", "write_report", "*_page", "plot_*")
+IN_COMMANDS = (
+    "redraw_report",
+    "check_installation",
+    "demo_study",
+    "lexicon_study",
+    "phoneme_study",
+    "write_report",
+    "*_page",
+    "plot_*",
+)

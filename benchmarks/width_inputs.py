@@ -10,7 +10,7 @@ import pandas as pd
 import semaphone as sp
 
 SEED = 2718
-SPEAKERS, TOKENS, WORDS, ROWS, EPOCHS = 6, 500, 200, 200, 1000
+SPEAKERS, TOKENS, WORDS, ROWS, EPOCHS = 7, 500, 200, 200, 1000
 _PHONES = ["AA1", "B", "D", "IY0", "K", "L", "M", "N", "S", "T", "Z", "OW1", "R", "W"]
 
 
@@ -40,7 +40,7 @@ class Inputs:
 
     @cached_property
     def few_recordings(self) -> Path:
-        """One recording of a sixth of the speakers, for the aligner."""
+        """A recording for each step of the scale, since the aligner is slow."""
         (folder := self.new_path()).mkdir()
         for number in range(self.scale):
             for suffix in (".wav", ".lab"):
