@@ -130,6 +130,14 @@ class Pool:
                 self._failure = None
                 threading.Thread(target=self._start_one, daemon=True).start()
 
+    def stop_idle(self) -> None:
+        """End the workers that have nothing to do."""
+        with self._changed:
+            while self._idle:
+                self._idle.pop().stop()
+                self._size -= 1
+            self._changed.notify_all()
+
     @contextmanager
     def borrow(self) -> Iterator[Worker]:
         """Yield a worker with an empty folder."""
@@ -191,3 +199,8 @@ def start_r(workers: int = 1) -> None:
     >>> sp.start_r()
     """
     POOL.grow(workers)
+
+
+def stop_idle_r() -> None:
+    """Free the memory of the workers that have nothing to do. Later calls start new ones."""
+    POOL.stop_idle()

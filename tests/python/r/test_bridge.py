@@ -93,6 +93,13 @@ def test_a_dead_worker_gives_an_error_and_the_next_call_works():
     assert call_r("Sys.getpid").value != pid
 
 
+def test_idle_workers_can_be_stopped_and_the_next_call_works():
+    pid = call_r("Sys.getpid").value
+    workers.stop_idle_r()
+    assert not psutil.pid_exists(pid)
+    assert round_trip(1) == 1
+
+
 def test_threads_get_their_own_answers():
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(round_trip, range(12))) == list(range(12))
