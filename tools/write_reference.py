@@ -61,8 +61,8 @@ def python_page() -> Iterator[str]:
     yield "# Python reference"
     yield (
         "Each name is `sp.NAME` after `import semaphone as sp`. In the examples, `corpus` is the\n"
-        "demo's corpus, `tokens` its tokens of *wait* and *weight*, `form` their spectrograms, and\n"
-        "`results` the folder of its homophone study."
+        "demo's corpus, `tokens` its tokens of *wait* and *weight*, `form` their spectrograms,\n"
+        "and `results` the folder of its homophone study."
     )
     names = {title: import_module(f"semaphone.{home}").__all__ for home, title in TOPICS.items()}
     rows = [
@@ -125,7 +125,7 @@ def r_page() -> Iterator[str]:
     printed = subprocess.check_output(program, input=RD_TO_TEXT, encoding="utf-8")
     texts = [re.sub(r" +\n", "\n", text).strip() for text in printed.split("\f")[:-1]]
     yield "# R reference"
-    yield "These are the help pages, which `?NAME` shows in R. [Semaphone from R](r.md) is the guide."
+    yield "These are the pages that `?NAME` shows in R. [Semaphone from R](r.md) is the guide."
     rows = []
     for file, text in zip(files, texts, strict=True):
         aliases = re.findall(r"^\\alias\{(.+)\}", file.read_text("utf-8"), re.MULTILINE)

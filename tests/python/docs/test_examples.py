@@ -169,12 +169,11 @@ def test_the_readme_links_every_page():
 
 def test_the_table_of_papers_names_functions_that_exist():
     rows = [line.split("|") for line in (ROOT / "docs/papers.md").read_text("utf-8").splitlines()]
-    names = [
-        found for row in rows if len(row) > 4 for found in re.findall(r"`(.+?)`(..)", row[3] + " ")
-    ]
+    cells = [row[3] for row in rows if len(row) > 4]
+    names = re.findall(r"`(.+?)`( \(R\))?", "".join(cells))
     assert len(names) > 50
-    for name, after in names:
-        if after == " (":
+    for name, in_r in names:
+        if in_r:
             assert f"export({name})" in (ROOT / "NAMESPACE").read_text()
         else:
             assert callable(reduce(getattr, name.split("."), sp))
