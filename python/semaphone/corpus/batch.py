@@ -14,7 +14,7 @@ from semaphone.corpus.batching import UnsettledError, may_pass
 from semaphone.corpus.channels import ChannelChoice, choose_channel
 from semaphone.corpus.discovery import Recording
 from semaphone.corpus.intervals import Intervals, Phones, column, strings
-from semaphone.corpus.packing import compress, packed
+from semaphone.corpus.packing import compress
 from semaphone.corpus.readers.ctm import ctm_tiers
 from semaphone.corpus.speech import describe_speech
 from semaphone.corpus.tiers import NoAlignmentError, Voice, choose_voices
@@ -64,7 +64,7 @@ class BatchReader:
             (exclusions.EMPTY_ALIGNMENT, audio, "The word tier is empty.") for audio in silent
         ]
         excluded = pd.concat([exclusions.files_aside(skipped.files), excluded], ignore_index=True)
-        result = compress(packed(table)), compress(excluded)
+        result = compress(table, pack=True), compress(excluded)
         if skipped.may_pass:
             raise UnsettledError(result)
         return result

@@ -14,7 +14,7 @@ BATCH_BYTES = 12 * MEGABYTE
 # Opening a file takes as long as reading this much of an alignment.
 FILE_BYTES = 6000
 # With fewer batches, starting worker processes takes longer than they save.
-_BATCHES_FOR_PROCESSES = 16
+_BATCHES_FOR_PROCESSES = 24
 # Each worker process needs about 0.2 GB.
 _MOST_WORKERS = 8
 

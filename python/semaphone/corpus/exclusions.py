@@ -61,8 +61,13 @@ def count_reasons(excluded: pd.DataFrame) -> pd.Series:
 
 def files_aside(files: Iterable[tuple[str, str | None, str]]) -> pd.DataFrame:
     """Return rows for whole files, each given as reason, recording (if any) and detail."""
-    rows = pd.DataFrame(list(files), columns=["reason", "audio", "detail"])
-    return rows.reindex(columns=list(_COLUMNS)).astype(_COLUMNS)
+    rows = [(reason, audio, None, np.nan, np.nan, detail) for reason, audio, detail in files]
+    return pd.DataFrame(
+        {
+            name: pd.Series([row[at] for row in rows], dtype=dtype)
+            for at, (name, dtype) in enumerate(_COLUMNS.items())
+        }
+    )
 
 
 def outside_audio(start: np.ndarray, end: np.ndarray, length: np.ndarray) -> dict[str, np.ndarray]:
@@ -75,9 +80,9 @@ def split_off(
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """Return which rows no reason marks, and the others listed under the first that does."""
     kept = np.ones(len(table), bool)
-    listed = [files_aside([])]
+    listed = []
     for reason, marked in reasons.items():
         if (marked & kept).any():
             listed.append(set_aside(rows_of(table, marked & kept), reason))
             kept &= ~marked
-    return kept, pd.concat(listed, ignore_index=True)
+    return kept, pd.concat(listed, ignore_index=True) if listed else files_aside([])

@@ -17,11 +17,6 @@ REPEATED = ("audio", "word", "speaker", "phone", "previous_phone", "next_phone")
 SLICE_ROWS = 200_000
 
 
-def packed(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table with its repeated text as categories."""
-    return table.astype(dict.fromkeys(table.columns.intersection(REPEATED), "category"))
-
-
 def unpacked(table: pd.DataFrame) -> pd.DataFrame:
     """Return a table with plain strings. The other columns are shared, not copied."""
     names = table.select_dtypes("category").columns.intersection(REPEATED)
@@ -58,12 +53,13 @@ def recording_slices(recording: np.ndarray) -> list[slice]:
     return [slice(*edges) for edges in zip([0, *cuts], [*cuts, len(recording)], strict=True)]
 
 
-def compress(table: pd.DataFrame) -> bytes:
-    """Return a table as few bytes, for the cache or the way from a worker."""
-    arrow, sink = (
-        pa.Table.from_pandas(table, preserve_index=False, nthreads=1),
-        pa.BufferOutputStream(),
-    )
+def compress(table: pd.DataFrame, *, pack: bool = False) -> bytes:
+    """Return a table as few bytes, for the cache or the way from a worker, and perhaps packed."""
+    arrow = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+    for at, name in enumerate(arrow.column_names):
+        if pack and name in REPEATED:
+            arrow = arrow.set_column(at, name, arrow[name].dictionary_encode())
+    sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with pa.ipc.new_stream(sink, arrow.schema, options=options) as writer:
         writer.write_table(arrow, SLICE_ROWS)
