@@ -73,6 +73,11 @@ def find_model(name: str | Path, precision: str = "float32") -> ModelSource:
     return ModelSource(str(name), revision, precision)
 
 
+def unload_model() -> None:
+    """Free the memory of the model that this process has loaded."""
+    _load.cache_clear()
+
+
 def _revision(name: str) -> str:
     """Return the commit of a model that has been downloaded."""
     from huggingface_hub import try_to_load_from_cache

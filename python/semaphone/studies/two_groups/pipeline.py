@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from semaphone.form.spectrogram import plain_spectrogram
+from semaphone.meaning.language_model import unload_model
+from semaphone.r.workers import stop_idle_r
 from semaphone.report.writing import write_report
 from semaphone.results.folder import ResultsFolder
 from semaphone.results.study import Study
@@ -22,6 +24,7 @@ from semaphone.studies.two_groups.pair_tables import gather
 from semaphone.studies.two_groups.pair_tests import Pair
 from semaphone.studies.two_groups.sample import Record, Sample, measure
 
+_MANY_TOKENS = 50_000
 _AS_CSV = ("pairs", "responses", "accuracies", "balance", "excluded")
 
 
@@ -59,10 +62,17 @@ def compare_pairs(
 ) -> Study:
     """Measure the tokens, analyse each pair and all together, and stage the results."""
     record = chosen.record
-    start_r_early(len(chosen.pairs))
+    # A large study needs the memory more than the seconds that keeping R and the model saves.
+    large = len(chosen.tokens) > _MANY_TOKENS
+    if not large:
+        start_r_early(len(chosen.pairs))
     sample = measure(chosen.tokens, method, record, voices=chosen.voices, device=device)
+    if large:
+        unload_model()
     spaces = _spaces(sample, method, record)
     results, notes = analyse_pairs(chosen.pairs, sample, spaces, method, folder.staging)
+    if large:
+        stop_idle_r()
     pairs, tokens = [result.pair for result in results], sample.tokens
 
     tables = run_once(gather, results, method.alpha, label="Verdicts")
