@@ -87,6 +87,9 @@ def plot_time_courses(
     ax.set_ylim(low - 0.025 * len(names) * (high - low), high)
     if names:
         ax.legend(fontsize=7, loc="upper left", bbox_to_anchor=(1, 1), handlelength=2)
+    else:
+        ax.text(0.5, 0.7, "too few phonemes", ha="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[])
     return ax
 
 

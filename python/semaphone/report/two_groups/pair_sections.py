@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from semaphone.report.drawing import Drawing, excerpt
-from semaphone.report.page import Block, Figure, Recording, Recordings, Section, Table, headed
+from semaphone.report.page import Block, Figure, Recording, Recordings, Section, Table
 from semaphone.report.sharing import speech_held
 from semaphone.report.two_groups import surfaces
 from semaphone.results.study import Study
@@ -18,6 +18,12 @@ _OF_EACH_PAIR = (
     *("pairs", "surfaces", "centroids", "phone_profiles"),
     *("responses", "balance", "accuracies", "typical_tokens"),
 )
+_INPUTS = {
+    "original": "Accuracy",
+    "deflated": "Without duration",
+    "duration only": "Duration alone",
+    "adjusted": "Adjusted",
+}
 _COVARIATES = {
     "duration": "duration (s)",
     "speaking_rate": "speaking rate (syllables/s)",
@@ -166,38 +172,42 @@ def _recordings(
 
 
 def _accuracies(rows: pd.DataFrame) -> Table:
-    of = {name: part.set_index("method") for name, part in rows.groupby("input")}
-    columns = {}
-    for name, heading in (("original", "Accuracy"), ("adjusted", "Adjusted")):
-        if name in of:
-            band = of[name][["baseline_low", "baseline_high"]].to_numpy()
-            ranges = pd.Series([f"{low:.2f}–{high:.2f}" for low, high in band], of[name].index)
-            columns[name, heading] = of[name]["accuracy"]
-            columns[name, "Baseline"] = ranges.where(of[name]["baseline_low"].notna())
-            columns[name, "p"] = of[name]["p_value"]
-    for name, heading in (("deflated", "Without duration"), ("duration only", "Duration alone")):
-        columns[name, heading] = of[name]["accuracy"]
-    table = pd.concat(columns, axis=1).droplevel(0, axis=1).rename_axis("Method")
+    by_method: dict[str, dict[tuple[str, str], Any]] = {}
+    for row in rows.itertuples():
+        cells = by_method.setdefault(row.method, {("", "Method"): row.method})
+        cells[row.input, _INPUTS[row.input]] = row.accuracy
+        if not pd.isna(row.baseline_low):
+            cells[row.input, "Baseline"] = f"{row.baseline_low:.2f}–{row.baseline_high:.2f}"
+            cells[row.input, "p"] = row.p_value
+    table = pd.DataFrame(list(by_method.values()))
     caption = (
         "Accuracies. A baseline holds 95% of permutations; ‘Adjusted’ removes the covariates and "
         "keeps speakers apart."
     )
-    shares = [heading for heading in table if heading != "p"]
-    return Table(table.reset_index(allow_duplicates=True), caption, hundredths=shares)
+    table.columns = [heading for _, heading in table]
+    return Table(table, caption, hundredths=list(_INPUTS.values()))
 
 
-def _balance(rows: pd.DataFrame, row: Any, transcripts: bool) -> Table:
-    table = pd.DataFrame({"covariate": rows["covariate"].replace(_COVARIATES)})
-    for key in "ab":
-        means = rows[f"mean_{key}"]
-        table[key] = means.map("{:.3g}".format).where(means.notna(), rows[f"commonest_{key}"])
-        if not transcripts:
-            table[key] = table[key].mask(rows["covariate"] == "context", "left out")
-    table = table.join(rows[["standardized_difference", "explained"]])
-    headings = {"covariate": "Covariate", "a": f"‘{row.word_a}’", "b": f"‘{row.word_b}’"}
-    headings |= {"standardized_difference": "Difference (SD)", "explained": "Share explained"}
+def _balance(rows: pd.DataFrame, pair: Any, transcripts: bool) -> Table:
+    def usual(covariate: str, mean: float, commonest: str) -> str:
+        if covariate == "context" and not transcripts:
+            return "left out"
+        return commonest if pd.isna(mean) else f"{mean:.3g}"
+
+    cells = [
+        (
+            _COVARIATES.get(row.covariate, row.covariate),
+            usual(row.covariate, row.mean_a, row.commonest_a),
+            usual(row.covariate, row.mean_b, row.commonest_b),
+            row.standardized_difference,
+            row.explained,
+        )
+        for row in rows.itertuples()
+    ]
+    numbers = ["Difference (SD)", "Share explained"]
+    headings = ["Covariate", f"‘{pair.word_a}’", f"‘{pair.word_b}’", *numbers]
     caption = (
         "Balance: each covariate's mean or commonest value, and how much of group membership it "
         "explains alone."
     )
-    return Table(headed(table, headings), caption, hundredths=list(headings.values()))
+    return Table(pd.DataFrame(cells, columns=headings), caption, hundredths=numbers)
