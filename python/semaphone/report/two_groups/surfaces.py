@@ -118,15 +118,18 @@ def _add_scale(ax: Axes, image: Any) -> None:
 def plot_mean_form(
     study: Study, pair: str, level: str = "a", *, predicted: bool = False, ax: Axes | None = None
 ) -> Axes:
-    """Draw the mean spectrogram of group ``"a"`` or ``"b"``, or both groups' mean pitch.
+    """Draw the mean spectrogram of one group, or both groups' mean pitch.
 
-    With ``predicted``, draw what the group's semantic centroid predicts.
+    ``level`` is ``"a"`` for the first group, ``"b"`` for the second, or else a group's name. With
+    ``predicted``, draw what the group's semantic centroid predicts.
 
-    >>> sp.plot_mean_form(sp.read_study(results), "wait/weight", "b").get_title()
+    >>> sp.plot_mean_form(sp.read_study(results), "wait/weight", "weight").get_title()
     'weight: mean of 72 tokens'
     """
-    require_choice(level, ("a", "b"), "The level")
-    cells, ax = _Cells(study, pair), axes_or_new(ax)
+    cells = _Cells(study, pair)
+    keys = {cells.row["word_a"]: "a", cells.row["word_b"]: "b", "a": "a", "b": "b"}
+    require_choice(level, list(keys), "The level")
+    level, ax = keys[level], axes_or_new(ax)
     forms = {key: cells[f"{'predicted' if predicted else 'mean'}_{key}"] for key in "ab"}
     if cells.is_pitch:
         for key, colour, style in (("a", BLUE, "-"), ("b", ORANGE, "--")):
