@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import wordfreq
-from harness import measured, show_growth, show_memory, show_ratio
+from harness import measured, show_growth, show_memory
 
 import semaphone as sp
 
@@ -101,15 +101,10 @@ def main() -> None:
             "-o",
             table,
         )
-        first_s, sample = python(
-            f"Homophones' tokens and phones, {words}", "-c", SAMPLE, corpus, cache
-        )
-        again_s, again = python("The same from the cache", "-c", SAMPLE, corpus, cache)
+        _, sample = python(f"Homophones' tokens and phones, {words}", "-c", SAMPLE, corpus, cache)
+        _, again = python("The same from the cache", "-c", SAMPLE, corpus, cache)
         _, from_table = python("The same tokens from the Parquet table", "-c", SAMPLE, table, cache)
         assert sample == again == from_table
-        show_ratio(
-            f"Homophones' tokens and phones again, {words}", again_s, "first run", first_s, 5
-        )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ FILE_BYTES = 6000
 # With fewer batches, starting worker processes takes longer than they save.
 _BATCHES_FOR_PROCESSES = 24
 # Each worker process needs about 0.2 GB.
-_MOST_WORKERS = 8
+MOST_WORKERS = 8
 
 
 class UnsettledError(Exception):
@@ -69,7 +69,7 @@ def read_batches(
     label: str,
     files: Callable[[Item], Iterable[str]],
     jobs: int | None,
-    most_workers: int = _MOST_WORKERS,
+    most_workers: int = MOST_WORKERS,
 ) -> list[Any]:
     """Return each task's result. ``read`` raises `UnsettledError` with one not to be kept."""
     large = len(tasks) >= _BATCHES_FOR_PROCESSES

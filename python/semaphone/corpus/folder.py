@@ -12,6 +12,7 @@ from semaphone.corpus.audio import AUDIO_SUFFIXES, header_cost
 from semaphone.corpus.batch import Batch, BatchReader
 from semaphone.corpus.batching import (
     FILE_BYTES,
+    MOST_WORKERS,
     UnsettledError,
     batches,
     file_size,
@@ -33,6 +34,8 @@ from semaphone.runtime.cell_types import from_codes
 from semaphone.runtime.collector import collector_paused
 from semaphone.runtime.errors import InputError
 
+# Phones are read while the token table takes up half the memory.
+_PHONE_WORKERS = 6
 # A CTM file at the limit of size needs most of a gigabyte.
 _CTM_WORKERS = 3
 # A compressed line of a CTM file is this much shorter than an interval in a TextGrid.
@@ -73,7 +76,10 @@ def _read(
     tasks: list[Batch], reader: BatchReader, jobs: int | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     label = f"Reading the {reader.unit}s"
-    results = read_batches(reader, tasks, label=label, files=Batch.files, jobs=jobs)
+    workers = _PHONE_WORKERS if reader.unit == "phone" else MOST_WORKERS
+    results = read_batches(
+        reader, tasks, label=label, files=Batch.files, jobs=jobs, most_workers=workers
+    )
     rows, left_out = map(list, zip(*results, strict=True))
     del results
     table = decompress(rows)
