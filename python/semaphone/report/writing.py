@@ -40,7 +40,8 @@ def write_report(
     if (folder / "manifest.json").exists():
         raise InputError(f"{folder} is a results folder. Use redraw_report, or another folder.")
     page = _page(study, shows_speech(study, audio))
-    figures, shown, contents = list(blocks_of(Figure, page.sections)), _clips(page), {}
+    figures, shown = list(blocks_of(Figure, page.sections)), _clips(page)
+    contents: dict[str, bytes] = {}
     formats = ("svg", "pdf") if pdf else ("svg",)
     drawn = figure_files([(figure.drawing, figure.data) for figure in figures], formats, jobs)
     for figure, files in zip(figures, drawn, strict=True):

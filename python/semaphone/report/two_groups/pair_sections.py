@@ -14,10 +14,8 @@ from semaphone.report.sharing import speech_held
 from semaphone.report.two_groups import surfaces
 from semaphone.results.study import Study
 
-_OF_EACH_PAIR = (
-    *("pairs", "surfaces", "centroids", "phone_profiles"),
-    *("responses", "balance", "accuracies", "typical_tokens"),
-)
+_DRAWN = ("surfaces", "centroids", "phone_profiles")
+_OF_EACH_PAIR = ("pairs", *_DRAWN, "responses", "balance", "accuracies", "typical_tokens")
 _INPUTS = {
     "original": "Accuracy",
     "deflated": "Without duration",
@@ -75,7 +73,7 @@ def _figure(
 ) -> Figure:
     # Neither q nor the pair's number is drawn, so other pairs do not change the figure.
     shown = own["pairs"].filter(["pair", "word_a", "word_b", "n_a", "n_b", "within"])
-    drawn = {name: own[name] for name in ("surfaces", "centroids", "phone_profiles") if name in own}
+    drawn = {name: rows for name, rows in own.items() if name in _DRAWN}
     if study.settings.get("margin_ms"):
         drawn["tokens"] = study.tokens.filter(["start", "end", study.settings.get("within")])
     settings = ["form", "steps", "margin_ms", "within"]
