@@ -72,7 +72,7 @@ areas <- list(
 )
 # One line each hands these to Python, as homophone_study is handed. The last two see to set-up.
 timed_elsewhere <- c("band_frequencies", "simulate_corpus", "contrast_study", "lexicon_study",
-                     "phoneme_study", "setup_python", "check_installation")
+                     "phoneme_study", "redraw_report", "setup_python", "check_installation")
 exported <- getNamespaceExports("semaphone")
 failed <- character()
 

@@ -172,12 +172,6 @@ AREAS = {
 }
 # These are timed through the commands, which do little but call them. Reports draw every plot.
 IN_COMMANDS = (
-    "redraw_report",
-    "check_installation",
-    "demo_study",
-    "lexicon_study",
-    "phoneme_study",
-    "write_report",
-    "*_page",
-    "plot_*",
+    *("demo_study", "lexicon_study", "phoneme_study", "check_installation"),
+    *("write_report", "redraw_report", "save_figure", "*_page", "plot_*"),
 )

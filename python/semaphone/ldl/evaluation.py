@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from semaphone.form.cues import Form, checked_forms, ngrams
+from semaphone.ldl.checks import checked_frequency, checked_matrix
 from semaphone.ldl.lexicon import Lexicon
-from semaphone.ldl.model import checked_frequency, checked_matrix
 from semaphone.ldl.neighbours import standardize
 from semaphone.ldl.production import produce_forms
 from semaphone.ldl.ranking import rank_targets

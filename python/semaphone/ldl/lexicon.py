@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import clone
 
 from semaphone.form.cues import Form, Units, checked_forms, cue_name, indicator_matrix, ngrams
 from semaphone.ldl.archive import read_archive, write_archive
-from semaphone.ldl.model import LDL, checked_frequency, checked_matrix
+from semaphone.ldl.checks import checked_frequency, checked_matrix
 from semaphone.ldl.solvers import dense
 from semaphone.runtime.errors import InputError, require_at_least
 from semaphone.runtime.progress import step
+
+# Importing LDL loads scikit-learn, which takes a second and which a cached study does without.
+if TYPE_CHECKING:
+    from semaphone.ldl.model import LDL
 
 # A predicted meaning this much shorter than the usual meaning is the rounding error of F.
 _EMPTY = 1e-7
@@ -93,7 +96,7 @@ class Lexicon:
         forms: list[Form],
         n: int,
         S: np.ndarray,
-        ldl: LDL,
+        ldl: "LDL",
         frequency: np.ndarray | None,
     ) -> None:
         self.words, self.forms, self.S, self.ldl, self.frequency = words, forms, S, ldl, frequency
@@ -131,7 +134,7 @@ def fit_lexicon(
     words: Iterable[str] | None = None,
     n: int = 3,
     frequency: ArrayLike | None = None,
-    ldl: LDL | None = None,
+    ldl: "LDL | None" = None,
 ) -> Lexicon:
     """Build the cues of some forms, and learn the mappings between them and their meanings.
 
@@ -147,6 +150,10 @@ def fit_lexicon(
     >>> sp.fit_lexicon(forms, sp.simulate_meanings(forms, 20))
     Lexicon of 4 words (0 of them pseudowords), 9 cues and 20 dimensions
     """
+    from sklearn.base import clone
+
+    from semaphone.ldl.model import LDL
+
     checked = checked_forms(forms)
     S, counts = dense(checked_matrix(S, "S")), checked_frequency(frequency, len(checked))
     model = LDL() if ldl is None else clone(ldl)
@@ -214,6 +221,8 @@ def read_lexicon(path: str | Path) -> Lexicon:
     >>> sp.read_lexicon("model.npz").words
     ['cat', 'cap']
     """
+    from semaphone.ldl.model import LDL
+
     header, arrays = read_archive(path)
     if "forms" not in header:
         raise InputError(f"{path} holds mappings without their words. Read it with LDL.load.")

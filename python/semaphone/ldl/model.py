@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from semaphone.ldl.archive import read_archive, write_archive
+from semaphone.ldl.checks import checked_frequency, checked_matrix
 from semaphone.ldl.solvers import Matrix, dense, product, solve_both_ways, widrow_hoff
 from semaphone.runtime.errors import InputError, require_at_least, require_choice
 from semaphone.runtime.seeds import random_stream
@@ -159,32 +159,6 @@ class LDL(BaseEstimator):
                 f"{self.F_.shape[axis]}.{fix}"
             )
         return matrix
-
-
-def checked_matrix(values: Any, name: str) -> Matrix:
-    """Return a finite matrix of floats with a row per word, sparse if it was given so."""
-    if sparse.issparse(values):
-        matrix = sparse.csr_array(values, dtype=float)
-    else:
-        matrix = np.asarray(values, dtype=float)
-    if matrix.ndim != 2 or 0 in matrix.shape:
-        raise InputError(f"{name} must be a matrix with a row per word, not shape {matrix.shape}.")
-    if not np.isfinite(matrix.sum()):
-        row = np.flatnonzero(~np.isfinite(matrix.sum(axis=1)))[0]
-        raise InputError(f"Row {row + 1} of {name} has missing or infinite values. Leave it out.")
-    return matrix
-
-
-def checked_frequency(frequency: ArrayLike | None, n_words: int) -> np.ndarray | None:
-    """Return one frequency per word, if any were given."""
-    if frequency is None:
-        return None
-    counts = np.asarray(frequency, dtype=float)
-    if counts.shape != (n_words,):
-        raise InputError(f"There are {n_words} words but {counts.size} frequencies.")
-    if not (np.isfinite(counts).all() and counts.min() >= 0 and counts.any()):
-        raise InputError("Every frequency must be a number of 0 or more, and one must be above 0.")
-    return counts
 
 
 def _checked_data(

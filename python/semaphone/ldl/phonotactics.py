@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from semaphone.form.cues import Form, checked_forms
-from semaphone.ldl.model import checked_frequency
+from semaphone.ldl.checks import checked_frequency
 from semaphone.runtime.errors import InputError
 
 

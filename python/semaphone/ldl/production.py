@@ -12,8 +12,8 @@ from rapidfuzz.distance import Levenshtein
 
 from semaphone.form.cues import Form, Units, checked_forms
 from semaphone.ldl.candidates import Candidates, Synthesis
+from semaphone.ldl.checks import checked_matrix
 from semaphone.ldl.lexicon import Lexicon
-from semaphone.ldl.model import checked_matrix
 from semaphone.ldl.neighbours import MOST_JOBS
 from semaphone.ldl.paths import Limits, cue_graph, positional_graph, words_at_once, workable_limits
 from semaphone.ldl.solvers import dense

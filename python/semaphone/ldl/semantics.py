@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from semaphone.ldl.model import checked_matrix
+from semaphone.ldl.checks import checked_matrix
 from semaphone.ldl.neighbours import nearest, scan, standardize, standing
 from semaphone.ldl.solvers import dense
 from semaphone.runtime.errors import InputError, require_at_least

@@ -10,7 +10,6 @@ import pandas as pd
 
 from semaphone.ldl.evaluation import held_out_split
 from semaphone.ldl.measures import REFERENCES
-from semaphone.ldl.model import LDL
 from semaphone.ldl.production import THRESHOLDS
 from semaphone.r import start_r
 from semaphone.report.writing import write_report
@@ -114,7 +113,8 @@ def lexicon_study(
     require_choice(split, ("careful", "random"), "The split")
     require_at_least(n, 2, "For cues to overlap in production, their length")
     lexomes, add, segment = _listed(lexomes), _listed(add), _listed(segment)
-    ldl = LDL(ridge, learning=learning, learning_rate=learning_rate, epochs=epochs, seed=seed)
+    ldl = {"ridge": ridge, "learning": learning, "learning_rate": learning_rate}
+    ldl |= {"epochs": epochs, "seed": seed}
     search: dict[str, Any] = {"algorithm": algorithm, "threshold": threshold}
     search |= {"max_weak": max_weak, "max_paths": max_paths}
     table, unusable = read_words(words, form=form, separator=separator, lexomes=lexomes, by=by)
@@ -148,16 +148,17 @@ def lexicon_study(
                 real.forms, held_out, careful=careful, lexomes=real.lexomes, n=n, seed=seed
             )
 
-        training = Training.of(meanings, n, ldl, use_frequency)
-        lexicon = training.lexicon
-        lexicon.save(folder.staging / "model.npz")
-        said = remembered(produce, training, search, label="Production", own_progress=True)
-        search["threshold"] = float(said.words["threshold"].iloc[0])
+        training = Training.of(meanings, n, ldl, use_frequency, folder.staging / "model.npz")
+        sizes = training.save()
+        said, candidates = remembered(
+            produce, training, search, label="Production", own_progress=True
+        )
+        search["threshold"] = float(said["threshold"].iloc[0])
         measures = remembered(
-            measure, training, said.words, reference, label="Measures", own_progress=True
+            measure, training, said, reference, label="Measures", own_progress=True
         )
         described, by = remembered(word_tables, measures, table, by, label="Tables")
-        tables |= described | {"candidates": candidate_table(said.candidates, table)}
+        tables |= described | {"candidates": candidate_table(candidates, table)}
         if held.any():
             tested = remembered(
                 evaluate_held_out, training, held, real.frequency, search, label="Held-out words"
@@ -175,7 +176,6 @@ def lexicon_study(
             "words": _shown(words),
             "form": table.form_column,
             "n": n,
-            "n_cues": lexicon.C.shape[1],
             "lexomes": table.lexome_columns or None,
             "summed": table.explicit or source in ("simulated", "sentences"),
             "add": add or None,
@@ -183,8 +183,8 @@ def lexicon_study(
             "meanings_from": _shown(
                 next((x for x in (vectors, sentences, model) if x is not None), None)
             ),
-            "dimensions": lexicon.S.shape[1],
-            **{name: value for name, value in ldl.get_params().items() if value is not None},
+            **sizes,
+            **ldl,
             "use_frequency": use_frequency,
             **search,
             "threshold_lowered": threshold is None and search["threshold"] < THRESHOLDS[algorithm],

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,9 +12,8 @@ import pandas as pd
 
 from semaphone.form.cues import Form
 from semaphone.ldl.evaluation import evaluate_lexicon
-from semaphone.ldl.lexicon import Lexicon, add_pseudowords, fit_lexicon
+from semaphone.ldl.lexicon import Lexicon, add_pseudowords, fit_lexicon, read_lexicon
 from semaphone.ldl.measures import lexicon_measures
-from semaphone.ldl.model import LDL
 from semaphone.ldl.production import Productions, produce_forms
 from semaphone.runtime.errors import SemaphoneWarning
 from semaphone.runtime.stages import run_once
@@ -35,6 +35,7 @@ class Training:
         frequency: Of the real words, if it informs learning.
         n: Units in a cue.
         ldl: The parameters of `LDL`.
+        file: Where the fitted lexicon is saved.
     """
 
     words: list[str]
@@ -44,19 +45,28 @@ class Training:
     frequency: np.ndarray | None
     n: int
     ldl: dict[str, Any]
+    file: Path = field(compare=False)
 
     @classmethod
-    def of(cls, meanings: Meanings, n: int, ldl: LDL, use_frequency: bool) -> "Training":
+    def of(
+        cls, meanings: Meanings, n: int, ldl: dict[str, Any], use_frequency: bool, file: Path
+    ) -> "Training":
         """Take what learning needs from a study's words."""
         words = meanings.words
         frequency = words.select(words.real).frequency if use_frequency else None
         labels = words.table["word"].tolist()
-        return cls(labels, words.forms, meanings.S, meanings.added, frequency, n, ldl.get_params())
+        return cls(labels, words.forms, meanings.S, meanings.added, frequency, n, ldl, file)
+
+    def save(self) -> dict[str, int]:
+        """Write the lexicon's file, and return its numbers of cues and dimensions."""
+        content, sizes = remembered(_learn_and_save, self, label="Mappings")
+        self.file.write_bytes(content)
+        return sizes
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        """The fitted lexicon."""
-        return remembered(_learn, self, label="Mappings")
+        """The saved lexicon, which is read only if a step needs it."""
+        return read_lexicon(self.file)
 
 
 def remembered(
@@ -69,9 +79,11 @@ def remembered(
     return result  # type: ignore[no-any-return]
 
 
-def produce(training: Training, search: dict[str, Any]) -> Productions:
-    """Return what the lexicon says for each of its meanings."""
-    return produce_forms(training.lexicon, **search)
+def produce(training: Training, search: dict[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return what the lexicon says for each meaning, and the candidates, with supports as text."""
+    said = produce_forms(training.lexicon, **search)
+    supports = [" ".join(f"{x:.3f}" for x in values) for values in said.candidates["supports"]]
+    return said.words, said.candidates.assign(supports=supports)
 
 
 def measure(training: Training, said: pd.DataFrame, reference: str) -> pd.DataFrame:
@@ -101,7 +113,17 @@ def evaluate_held_out(
     return scores.assign(words="held-out words")
 
 
+def _learn_and_save(training: Training) -> tuple[bytes, dict[str, int]]:
+    lexicon = _learn(training)
+    lexicon.save(training.file)
+    sizes = {"n_cues": lexicon.C.shape[1], "dimensions": lexicon.S.shape[1]}
+    del lexicon
+    return training.file.read_bytes(), sizes
+
+
 def _learn(training: Training) -> Lexicon:
+    from semaphone.ldl.model import LDL
+
     forms, words, real = training.forms, training.words, len(training.S)
     lexicon = fit_lexicon(
         forms[:real],

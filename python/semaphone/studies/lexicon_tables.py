@@ -61,10 +61,9 @@ def _measure_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
 
 
 def candidate_table(candidates: pd.DataFrame, words: WordTable) -> pd.DataFrame:
-    """Return the candidates in the input's order, with their supports as text."""
+    """Return the candidates in the input's order, with their words."""
     of_row = words.table["word"].iloc[candidates["row"].astype(int)]
-    supports = [" ".join(f"{value:.3f}" for value in values) for values in candidates["supports"]]
-    table = candidates.drop(columns="row").assign(supports=supports)
+    table = candidates.drop(columns="row")
     table.insert(0, "word", of_row.array)
     return table.assign(input_row=of_row.index).sort_values(
         ["input_row", "rank"], ignore_index=True

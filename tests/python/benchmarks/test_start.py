@@ -22,8 +22,9 @@ def test_starting_loads_neither_torch_nor_r(arguments):
     assert not loaded & {*HEAVY, "numpy", "semaphone.r.workers"}
 
 
-def test_statistics_load_heavy_libraries_only_when_they_use_them():
+def test_analyses_load_heavy_libraries_only_when_they_use_them():
     names = "contrast_test, pause_tests, mapping_accuracy, duration_regressions, centroid_contrast"
+    names += ", lexicon_study"
     loaded = imported_by("-c", f"from semaphone import {names}")
     assert "semaphone.stats.ridge" in loaded
     assert not loaded & HEAVY
