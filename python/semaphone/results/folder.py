@@ -1,5 +1,6 @@
 """Writing and reading a results folder. ``docs/results.md`` describes the format."""
 
+import errno
 import itertools
 import json
 import shutil
@@ -16,7 +17,7 @@ import pandas as pd
 
 from semaphone.results.study import Study
 from semaphone.runtime.cache import stage_cache
-from semaphone.runtime.errors import InputError, SemaphoneWarning
+from semaphone.runtime.errors import InputError, SemaphoneWarning, SetupError
 from semaphone.runtime.files import atomic_path
 from semaphone.runtime.table_writing import read_arrow, write_arrow, write_csv
 from semaphone.runtime.version import library_versions
@@ -141,6 +142,13 @@ def _held(folder: ResultsFolder) -> Iterator[None]:
         except InputError:
             worth_keeping = _WORTH_RESUMING_BYTES
             raise
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise SetupError(
+                f"{folder.path}: the disk is full. Make room and repeat the command, which goes on "
+                "from where it stopped."
+            ) from error
         finally:
             shutil.rmtree(folder.staging, ignore_errors=True)
             if is_new and _holds_only_a_small_cache(folder.path, worth_keeping):

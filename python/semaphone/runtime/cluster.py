@@ -75,10 +75,12 @@ def run_remotely(
                 )
             yield places.pop(future), result
             submit()
-    except (FutureCancelledError, OSError) as error:
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, FutureCancelledError | OSError):
+            raise
         raise SetupError(
-            f"The connection to the scheduler was lost ({error}). Start it again and repeat the "
-            "command, which goes on from where it stopped."
+            "The connection to the scheduler was lost. Start it again and repeat the command, "
+            "which goes on from where it stopped."
         ) from error
 
 

@@ -1,3 +1,4 @@
+import errno
 import json
 import subprocess
 import sys
@@ -70,6 +71,17 @@ def test_a_run_that_dies_while_publishing_is_repaired_by_the_next(tmp_path, monk
     assert [file.name for file in sorted(tmp_path.rglob("[!.]*.*")) if file.is_file()] == [
         *("form.arrow", "manifest.json", "new.csv", "new.arrow")
     ]
+
+
+def test_a_full_disk_is_named_and_leaves_earlier_results_whole(tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    save(tmp_path, words=WORDS)
+    monkeypatch.setattr(Path, "write_text", full)
+    with pytest.raises(sp.SetupError, match="the disk is full"):
+        save(tmp_path, words=WORDS.head(1))
+    assert len(sp.read_study(tmp_path).words) == 3
 
 
 def test_a_failed_run_leaves_earlier_results_whole(tmp_path):
