@@ -1,6 +1,7 @@
 """What all benchmarks share: measuring time and memory, and printing the rows of their tables."""
 
 import json
+import math
 import os
 import sys
 import threading
@@ -53,10 +54,12 @@ def measured(job: Callable[[], Result]) -> tuple[float, float, Result]:
     finished, peaks = threading.Event(), [0]
 
     def watch() -> None:
-        highest_resident, last = 0, False
+        highest_resident, last, listed = 0, False, -math.inf
         while not last:
             last = finished.wait(0.02)
-            tree = [psutil.Process(), *psutil.Process().children(recursive=True)]
+            if time.monotonic() - listed > 0.5:  # Listing reads every process of the machine.
+                tree = [psutil.Process(), *psutil.Process().children(recursive=True)]
+                listed = time.monotonic()
             # Telling shared pages apart is slow, so it waits until the quick count sets a record.
             resident = _total(tree, lambda process: process.memory_info().rss)
             if resident > 1.01 * highest_resident:

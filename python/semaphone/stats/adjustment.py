@@ -53,6 +53,7 @@ class Adjustment:
             self._fitted = (sparse.diags_array(seen.astype(float)) @ self._design).T
             penalty[0] += 1e-6  # A column may vary in the unseen rows alone.
         gram = self._fitted @ self._design + sparse.diags_array(np.concatenate(penalty))
+        self._solve: Callable[[np.ndarray], np.ndarray]
         if gram.shape[0] <= _DENSE_UP_TO:
             self._solve = np.linalg.inv(gram.toarray()).__matmul__
         else:

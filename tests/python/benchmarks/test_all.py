@@ -30,7 +30,7 @@ def test_the_tables_survive_a_failure_and_name_what_was_skipped(tmp_path, monkey
 
 
 def test_peak_memory_counts_children_and_shared_pages_once():
-    held = "import os, time; held = b'x' * 300_000_000; os.fork(); os.fork(); time.sleep(1)"
+    held = "import os, time; held = b'x' * 300_000_000; os.fork(); os.fork(); time.sleep(2)"
     watch = (
         "import harness, subprocess, sys;"
         f"print(harness.measured(lambda: subprocess.run([sys.executable, '-c', {held!r}]))[1])"
