@@ -10,6 +10,7 @@ utils::globalVariables(".data")
 #' @param test A [contrast_test()] of the same tokens. Its simultaneous region is outlined.
 #' @param panels `"means"`, `"difference"` or both.
 #' @param frequencies The bands' centres in hertz, such as [band_frequencies()], to label the axis.
+#'   A fit from [study_gam()] has its own.
 #' @param unit The unit of the form. By default dB, or semitones for one band.
 #' @param ... Ignored.
 #' @return A ggplot.
@@ -22,6 +23,7 @@ autoplot.difference_gam <- function(object, test = NULL, panels = c("means", "di
   panels <- match.arg(panels, several.ok = TRUE)
   shape <- dim(object$difference)
   if (is.null(unit)) unit <- if (shape[1] == 1) "semitones" else "dB"
+  if (is.null(frequencies)) frequencies <- object$frequencies
   if (!is.null(frequencies) && length(frequencies) != shape[1]) {
     stop_input("`frequencies` has ", length(frequencies), " values, and the fit has ", shape[1],
                " bands. Give one for each band.")

@@ -65,7 +65,7 @@ read_manifest <- function(path) {
 #' @param study A study from `read_study()`, or its folder.
 #' @param pair The number of a row of `study$pairs`, its two words, or its label there, such as
 #'   `"their/there"`.
-#' @return `study_gam()` gives that pair's [difference_gam()].
+#' @return `study_gam()` gives that pair's [difference_gam()], with its bands' `frequencies`.
 #' @export
 study_gam <- function(study, pair = 1) {
   if (is.character(study)) study <- read_study(study)
@@ -87,7 +87,10 @@ study_gam <- function(study, pair = 1) {
   if (!utils::file_test("-f", file)) {
     stop_input(study$folder, " holds no GAM for this pair. See the study's notes.")
   }
-  readRDS(file)
+  fit <- readRDS(file)
+  cells <- study$surfaces[study$surfaces$pair == pairs$pair[rows], ]
+  fit[["frequencies"]] <- utils::head(unique(cells$frequency_hz), nrow(fit$difference))
+  fit
 }
 
 #' Draw a study's report again

@@ -20,7 +20,8 @@
 
 \item{panels}{\code{"means"}, \code{"difference"} or both.}
 
-\item{frequencies}{The bands' centres in hertz, such as \code{\link[=band_frequencies]{band_frequencies()}}, to label the axis.}
+\item{frequencies}{The bands' centres in hertz, such as \code{\link[=band_frequencies]{band_frequencies()}}, to label the axis.
+A fit from \code{\link[=study_gam]{study_gam()}} has its own.}
 
 \item{unit}{The unit of the form. By default dB, or semitones for one band.}
 

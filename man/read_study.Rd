@@ -21,7 +21,7 @@ study_gam(study, pair = 1)
 A \code{semaphone_study}: a list of the study's tables, such as \code{pairs} and \code{tokens}, and its
 arrays, such as \code{form}, followed by its \code{kind}, \code{settings}, \code{notes}, \code{versions} and \code{folder}.
 
-\code{study_gam()} gives that pair's \code{\link[=difference_gam]{difference_gam()}}.
+\code{study_gam()} gives that pair's \code{\link[=difference_gam]{difference_gam()}}, with its bands' \code{frequencies}.
 }
 \description{
 Reads what a study wrote, from the shell, Python or R. No Python is needed.

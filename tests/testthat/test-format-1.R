@@ -25,8 +25,10 @@ test_that("a saved GAM summarizes, predicts and plots", {
   cell <- data.frame(word = c("wait", "weight"), time = 6, band = 4, duration = 0.3,
                      speaking_rate = 4, pause_before = FALSE, pause_after = FALSE)
   expect_near(diff(predict(fit, cell)), fit$difference[4, 6], 1e-6)
-  expect_s3_class(ggplot2::ggplot_build(ggplot2::autoplot(fit)), "ggplot_built")
-  expect_near(study_gam(format_1("contrast"))$delta_aic, -1.739293, 1e-5)
+  expect_equal(ggplot2::autoplot(fit)$scales$get_scales("y")$name, "Frequency (Hz)")
+  pitch <- study_gam(format_1("contrast"))
+  expect_near(pitch$delta_aic, -1.739293, 1e-5)
+  expect_s3_class(ggplot2::ggplot_build(ggplot2::autoplot(pitch)), "ggplot_built")
 })
 
 test_that("a saved duration model gives the fit that was saved with it", {

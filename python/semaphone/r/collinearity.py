@@ -8,7 +8,7 @@ import pandas as pd
 from semaphone.r.bridge import call_r
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class MixedPca:
     """Principal components of numeric and categorical predictors.
 
@@ -21,6 +21,10 @@ class MixedPca:
     components: pd.DataFrame
     loadings: pd.DataFrame
     scores: pd.DataFrame
+
+    def __repr__(self) -> str:
+        kept = ", ".join(self.scores.columns) or "none"
+        return f"Components retained: {kept}.\n{self.components.to_string(index=False)}"
 
 
 def correlation_screen(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from semaphone.r.bridge import call_r
 from semaphone.runtime.files import atomic_path
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class DifferenceGam:
     """The two GAMs of Tseng et al. for one pair of groups.
 
@@ -41,15 +41,25 @@ class DifferenceGam:
     delta_aic: float
     aic: float
     null_aic: float
-    difference: np.ndarray = field(repr=False)
-    standard_error: np.ndarray = field(repr=False)
-    fitted: np.ndarray = field(repr=False)
-    means: np.ndarray = field(repr=False)
+    difference: np.ndarray
+    standard_error: np.ndarray
+    fitted: np.ndarray
+    means: np.ndarray
     formula: str
-    null_formula: str = field(repr=False)
-    covariates: pd.DataFrame = field(repr=False)
+    null_formula: str
+    covariates: pd.DataFrame
     warnings: tuple[str, ...]
-    versions: dict[str, str] = field(repr=False)
+    versions: dict[str, str]
+
+    def __repr__(self) -> str:
+        (a, b), (n_a, n_b) = self.levels, self.counts
+        lines = [
+            f"Difference GAM: {b} ({n_b} tokens) minus {a} ({n_a} tokens)",
+            self.formula,
+            f"Delta AIC: {self.delta_aic:.1f}. It describes the fit; contrast_test tests the "
+            "difference.",
+        ]
+        return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings)])
 
 
 def difference_gam(

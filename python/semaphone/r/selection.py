@@ -10,28 +10,37 @@ from semaphone.r.bridge import call_r
 from semaphone.r.mixed import MixedModel, build_model, label_rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Selection:
     """The selected ``model``, and the ``trace`` of the terms that were tested, in order."""
 
     model: MixedModel
     trace: pd.DataFrame
 
+    def __repr__(self) -> str:
+        return _described("Removed", self.trace.loc[~self.trace["kept"], "term"], self.model)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Deflation:
     """The ``model`` without the ``dropped`` terms, whose variance was inflated."""
 
     model: MixedModel
     dropped: pd.DataFrame
 
+    def __repr__(self) -> str:
+        return _described("Dropped", self.dropped["term"], self.model)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Trimming:
     """The ``model`` refitted without the ``trimmed`` rows, named by the table's index."""
 
     model: MixedModel
     trimmed: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"Rows trimmed: {len(self.trimmed)}.\n{self.model}"
 
 
 def select_model(model: MixedModel, *, keep: Sequence[str] = (), alpha: float = 0.05) -> Selection:
@@ -73,3 +82,7 @@ def trim_residuals(model: MixedModel, *, limit: float = 2.5) -> Trimming:
 def _refit(name: str, model: MixedModel, **options: object) -> dict[str, Any]:
     reply = call_r("mixed_for_python", name=name, model=model._rds, **options)
     return {**reply.value, "model": build_model(reply.value["model"], model._index, reply.warnings)}
+
+
+def _described(verb: str, terms: pd.Series, model: MixedModel) -> str:
+    return f"{verb}: {', '.join(terms) or 'nothing'}.\n{model}"

@@ -42,7 +42,12 @@ def test_rows_keep_their_labels_through_every_step(durations, tmp_path):
     durations.loc["token 9", "duration"] = 50
     with pytest.warns(sp.SemaphoneWarning, match="2 of 300 rows"):
         full = sp.mixed_model("log(duration) ~ rate + l1norm + density + (1 | speaker)", durations)
-    trimming = sp.trim_residuals(sp.drop_inflated(sp.select_model(full).model).model)
+    selection = sp.select_model(full)
+    deflation = sp.drop_inflated(selection.model)
+    trimming = sp.trim_residuals(deflation.model)
+    assert repr(selection).startswith("Removed: density.\nlog(duration) ~")
+    assert repr(deflation).startswith("Dropped: nothing.\n")
+    assert repr(trimming).startswith(f"Rows trimmed: {len(trimming.trimmed)}.\n")
     assert "token 9" in trimming.trimmed["row"].tolist()
     rows = trimming.model.residuals.set_index("row")
     assert set(durations.index) - set(rows.index) == {

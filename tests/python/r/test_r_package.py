@@ -9,7 +9,7 @@ from semaphone.r.requirements import find_r
 ROOT = Path(__file__).resolve().parents[3]
 
 
-def test_r_cmd_check_passes_with_no_error_or_warning(tmp_path):
+def test_r_cmd_check_passes_without_a_remark(tmp_path):
     # An empty repository keeps the check off the network.
     (tmp_path / "src/contrib").mkdir(parents=True)
     (tmp_path / "src/contrib/PACKAGES").touch()
@@ -32,8 +32,7 @@ def test_r_cmd_check_passes_with_no_error_or_warning(tmp_path):
 
     r_cmd("build", ROOT)
     log = r_cmd("check", "--no-manual", *tmp_path.glob("semaphone_*.tar.gz"))
-    assert "WARNING" not in log, log
-    assert "possible problems ... OK" in log, log
+    assert "Status: OK" in log, log
     assert "[ FAIL 0 |" in (tmp_path / "semaphone.Rcheck/tests/testthat.Rout").read_text()
 
 
