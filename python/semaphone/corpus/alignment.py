@@ -44,6 +44,11 @@ class Alignment:
     words: pd.DataFrame
     phones: pd.DataFrame
 
+    def __repr__(self) -> str:
+        counts = f"{len(self.words):,} word(s) and {len(self.phones):,} phone(s)"
+        speakers = ", ".join(self.words["speaker"].dropna().unique())
+        return f"<Alignment of {counts}{f', by {speakers}' if speakers else ''}>"
+
 
 def read_alignment(
     path: str | Path, *, word_tier: str | None = None, phone_tier: str | None = None
@@ -58,6 +63,8 @@ def read_alignment(
     >>> sp.read_alignment("a.TextGrid").words
         label  start  end speaker
     0  Hello,    0.1  0.4     Ann
+    >>> sp.read_alignment("a.TextGrid")
+    <Alignment of 1 word(s) and 0 phone(s), by Ann>
     """
     voices = read_voices(os.fspath(path), word_tier, phone_tier)
     words = _intervals([(voice.words, voice.speaker) for voice in voices], has_letter_or_digit)
