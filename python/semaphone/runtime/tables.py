@@ -27,6 +27,7 @@ TEXT_LIMIT_MB = 4096
 WORKBOOK_LIMIT_MB = 1024
 _HEAD_ROWS = 60
 _BLOCK_ROWS = 100_000
+_STRINGS = (pa.string(), pa.large_string())
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 
 
@@ -98,6 +99,8 @@ def _read_file(path: Path, headings: _Headings, name: str) -> tuple[pd.DataFrame
                 return _from_arrow(file.schema_arrow, batches, headings), None
         if suffix in (".arrow", ".feather", ".ipc"):
             with pa.OSFile(str(path)) as source:
+                if source.read(4) == b"FEA1":  # Feather's first version has no batches.
+                    return pd.read_feather(path), None
                 file = pa.ipc.open_file(source)
                 batches = map(file.get_batch, range(file.num_record_batches))
                 return _from_arrow(file.schema, batches, headings), None
@@ -131,7 +134,9 @@ def _from_arrow(
     def encoded(batch: pa.RecordBatch) -> pa.RecordBatch:
         # A file's batch is one buffer, which any column that is not copied would keep alive.
         columns = [
-            one.dictionary_encode() if _key(name) in headings.repeated else pa.concat_arrays([one])
+            one.dictionary_encode()
+            if _key(name) in headings.repeated and one.type in _STRINGS
+            else pa.concat_arrays([one])
             for name, one in zip(schema.names, batch.columns, strict=True)
         ]
         return pa.record_batch(columns, schema.names, metadata=schema.metadata)

@@ -52,3 +52,10 @@ def test_a_unit_among_numbers_is_named(table, tmp_path):
     (tmp_path / "m.csv").write_text("speaker,age\n-,years\nZoë,40\nBob,31\nDee,22\n")
     with pytest.warns(sp.SemaphoneWarning, match="'years' among the numbers in column 'age'"):
         sp.read_corpus(table, metadata=tmp_path / "m.csv")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather"])
+def test_numbered_speakers_with_a_gap(table, suffix):
+    rows = pd.read_csv(table).assign(speaker=pd.array([7, 7, None, 8], "Int64"))
+    getattr(rows, f"to_{suffix}")(path := table.with_suffix(f".{suffix}"))
+    assert sp.read_corpus(path).speaker.tolist() == ["7", "7", "a", "8"]
