@@ -10,12 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import convolve1d
 
+from semaphone.decoding.recordings import drift
 from semaphone.decoding.scratch import scratch_array, side_by_side
 
-_REACH_MS = (-400, 600)
+_REACH_MS = (-600, 600)
 # The response to an onset is by far the largest, so it is followed more closely.
 _ONSET_SPACING_MS, _SPACING_MS = 20, 50
-_EPOCHS_PER_COLUMN = 8
+# Listeners hear one story, so a lag that is left out leaks alike for all. They get more lags.
+_EPOCHS_PER_COLUMN, _LISTENERS_EPOCHS_PER_COLUMN = 8, 4
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,33 @@ def find_neighbours(
 ) -> Neighbours:
     """Return the other phonemes' onsets and ``values``, phonetic ones first, near each lag.
 
-    ``onsets`` are samples of one signal, and ``stimulus`` (samples, columns) is on its clock.
-    Few epochs get only the nearest lags.
+    ``onsets`` are samples of one signal. Only a listener has a ``stimulus``, (samples, columns) on
+    that clock. Few epochs get only the nearest lags.
     """
     heard = np.zeros((onsets.max() + 1, 0)) if stimulus is None else stimulus
-    budget, ones = len(onsets) // _EPOCHS_PER_COLUMN, np.ones((len(onsets), 1))
+    per_column = _EPOCHS_PER_COLUMN if stimulus is None else _LISTENERS_EPOCHS_PER_COLUMN
+    budget, ones = len(onsets) // per_column, np.ones((len(onsets), 1))
     timing = _near_lags(onsets, ones, heard[:, :0], _ONSET_SPACING_MS, step_ms, budget // 4)
     parts = [values[:, :0], *(part for _, part in timing)]
-    is_history = [False] * (len(parts) - 1)
+    if stimulus is not None:
+        parts += _drifts(onsets, np.hstack([ones, values]), len(stimulus), step_ms)
+    is_history = [False] * sum(part.shape[1] for part in parts)
     for knot, part in _near_lags(onsets, values, heard, _SPACING_MS, step_ms, budget):
         parts.append(part)
         is_history += [knot < 0 and column < n_phonetic for column in range(part.shape[1])]
     return Neighbours(side_by_side(parts), np.array(is_history, dtype=bool))
+
+
+def _drifts(
+    onsets: np.ndarray, values: np.ndarray, n_samples: int, step_ms: int
+) -> Iterator[np.ndarray]:
+    """Follow the slow wave that filtering makes of each response, at both ends of the reach.
+
+    It spans many seconds, and would pass for a code of the position in the sentence.
+    """
+    at = onsets[:, None] + np.array(_REACH_MS) // step_ms
+    for column in values.T:
+        yield drift(np.bincount(onsets, column, n_samples), 1000 / step_ms).take(at, mode="clip")
 
 
 def _near_lags(

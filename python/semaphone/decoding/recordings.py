@@ -119,6 +119,11 @@ def read_listener(
     return Listener(epochs, np.concatenate(kept), sensors, scores, np.concatenate(sounds))
 
 
+def drift(train: np.ndarray, rate: float) -> np.ndarray:
+    """Return what the recordings' high-pass filter takes out of a signal."""
+    return train - import_mne().filter.filter_data(train, rate, BAND_HZ[0], None, verbose="error")
+
+
 def _band(rate: float) -> tuple[float, float]:
     return BAND_HZ[0], min(BAND_HZ[1], 0.39 * rate)
 

@@ -16,9 +16,9 @@ ENCODED = {"voiced", "plosive", "nasal"}
 SUMMARIES = ("peak", "width", "angle")
 
 
-def simulate(folder, code, events=()):
+def simulate(folder, code, events=(), **options):
     return sp.simulate_recordings(
-        folder, events, code=code, n_listeners=10, n_channels=12, rate=100
+        folder, events, code=code, n_listeners=10, n_channels=12, rate=100, **options
     )
 
 
@@ -126,7 +126,8 @@ def test_responses_to_onsets_and_loudness_credit_no_feature(
     command, tmp_path, undrawn, monkeypatch
 ):
     keep_responses(monkeypatch, [0, 0, 0, 1, 1])
-    root = simulate(tmp_path / "bids", "moving")
+    # At this strength, the filter's slow waves would pass for position in the sentence.
+    root = simulate(tmp_path / "bids", "moving", strength=1, seed=2)
     run = command("phonemes", root, "--recordings", root, "-o", tmp_path / "out", *QUICK)
     assert "brain of 10 listeners: no phonetic feature" in run.out
     study = sp.read_study(tmp_path / "out")
