@@ -38,6 +38,9 @@ class Windows:
                 "Leave out the onsets that are too near its edges."
             )
 
+    def __repr__(self) -> str:
+        return "<Windows: {:,} epochs, {} channels, {} times>".format(*self.shape)
+
     @property
     def shape(self) -> tuple[int, int, int]:
         """The numbers of epochs, channels and times."""

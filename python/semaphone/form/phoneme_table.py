@@ -42,6 +42,9 @@ class PhonemeFeatures:
     features: pd.DataFrame
     notes: list[str]
 
+    def __repr__(self) -> str:
+        return "<PhonemeFeatures: {:,} phonemes, {} features>".format(*self.values.shape)
+
 
 def phoneme_features(
     phones: pd.DataFrame,

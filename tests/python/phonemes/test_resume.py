@@ -78,7 +78,9 @@ def test_only_what_depends_on_a_change_is_decoded_again(root, run, tmp_path):
     (tmp_path / "later").rename(root / "sub-01")
     three, decoded = run()
     assert decoded - STRETCHES == {"sub-01"}
-    np.testing.assert_array_equal(three.brain_scores[1:], two.brain_scores)
+    # Manner and place are scored against references that all listeners choose together.
+    own = ~two.features["group"].isin(["manner", "place"])
+    np.testing.assert_array_equal(three.brain_scores[1:, :, own], two.brain_scores[..., own])
     shutil.copytree(root / "sub-03", root / "sub-04")
     assert run()[1] == {"sub-04"}
 
