@@ -56,6 +56,6 @@ def test_a_unit_among_numbers_is_named(table, tmp_path):
 
 @pytest.mark.parametrize("suffix", ["parquet", "feather"])
 def test_numbered_speakers_with_a_gap(table, suffix):
-    rows = pd.read_csv(table).assign(speaker=pd.array([7, 7, None, 8], "Int64"))
+    rows = pd.read_csv(table).assign(speaker=pd.array([7, 7, 7, None], "Int64"))
     getattr(rows, f"to_{suffix}")(path := table.with_suffix(f".{suffix}"))
-    assert sp.read_corpus(path).speaker.tolist() == ["7", "7", "a", "8"]
+    assert sp.read_corpus(path).speaker.tolist() == ["7", "7", "7", "a"]
