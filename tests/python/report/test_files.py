@@ -129,6 +129,13 @@ def test_a_study_without_audio_stays_without(command, contrast, tmp_path, undraw
     assert not [x for x in folder.rglob("*") if x.is_file() and b"fLaC" in x.read_bytes()]
 
 
+def test_sentences_in_a_users_own_covariate_count_as_transcripts(contrast, tmp_path, undrawn):
+    balance = contrast.balance.assign(mean_a=None, commonest_a="confidential sentence (50%)")
+    study = replace(contrast, tables=contrast.tables | {"balance": balance})
+    sp.write_report(study, tmp_path, audio=False, jobs=1)
+    assert b"confidential" not in shared_bytes(tmp_path)
+
+
 def test_a_phoneme_report_without_audio_has_no_transcript(saved, tmp_path, undrawn):
     study = sp.read_study(saved("phonemes", tmp_path))
     study.example["word"] = "confidential"

@@ -188,9 +188,11 @@ def _accuracies(rows: pd.DataFrame) -> Table:
 
 def _balance(rows: pd.DataFrame, pair: Any, transcripts: bool) -> Table:
     def usual(covariate: str, mean: float, commonest: str) -> str:
-        if covariate == "context" and not transcripts:
-            return "left out"
-        return commonest if pd.isna(mean) else f"{mean:.3g}"
+        if not pd.isna(mean):
+            return f"{mean:.3g}"
+        # A value of several words, before its share, may be a sentence in a user's own column.
+        spoken = covariate == "context" or len(str(commonest).split()) > 2
+        return "left out" if spoken and not transcripts else commonest
 
     cells = [
         (
