@@ -27,8 +27,8 @@ def distributions(modules):
 
 
 def files_under(folder):
-    files = (file for file in folder.rglob("*") if file.is_file() and file.suffix != ".pyc")
-    return {file.relative_to(folder) for file in files}
+    files = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    return {file for file in files if "__pycache__" not in file.parts}
 
 
 def test_the_dependencies_are_what_the_code_imports_and_the_doctor_tries():
