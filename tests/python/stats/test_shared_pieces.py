@@ -6,7 +6,11 @@ from sklearn.linear_model import Ridge
 
 import semaphone as sp
 from semaphone.stats.folds import grouped_folds, shuffled_folds
-from semaphone.stats.permutation import permutation_p_value, permutations_within, relabellings_within
+from semaphone.stats.permutation import (
+    permutation_p_value,
+    permutations_within,
+    relabellings_within,
+)
 from semaphone.stats.ridge import RidgeSpectrum, solve_ridge
 
 LABELS = st.lists(st.integers(0, 6), min_size=1, max_size=80).map(np.array)
