@@ -106,7 +106,8 @@ def _fitted(name: str, value: Any, kinds: set[Any]) -> Any:
     if value is None and types.NoneType in kinds:
         return None
     kinds = {str if kind is Path else kind for kind in kinds} - {types.NoneType}
-    for record in filter(dataclasses.is_dataclass, kinds):  # It went to R as a list of its fields.
+    record: Any  # It went to R as a list of its fields.
+    for record in filter(dataclasses.is_dataclass, kinds):
         fields = {field.name for field in dataclasses.fields(record)}
         if isinstance(value, dict) and fields <= value.keys():
             return record(**{field: value[field] for field in fields})

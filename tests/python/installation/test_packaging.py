@@ -11,6 +11,7 @@ import yaml
 
 import semaphone as sp
 from semaphone.installation.checks import DISTRIBUTIONS, MODULES
+from semaphone.r import requirements
 from semaphone.r.library import r_library
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -18,8 +19,8 @@ SOURCE = ROOT / "python" / "semaphone"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
 
-def names(requirements):
-    return {re.match(r"[\w-]+", requirement)[0] for requirement in requirements}
+def names(specifiers):
+    return {re.match(r"[\w-]+", specifier)[0] for specifier in specifiers}
 
 
 def distributions(modules):
@@ -44,6 +45,12 @@ def test_the_dependencies_are_what_the_code_imports_and_the_doctor_tries():
     extras = names(name for extra in PROJECT["optional-dependencies"].values() for name in extra)
     assert imported - extras == required - {"openpyxl"}  # pandas imports that.
     assert distributions(MODULES) == required
+
+
+def test_the_install_guide_lists_the_r_packages():
+    guide = " ".join((ROOT / "docs/install.md").read_text("utf-8").split())
+    advice = requirements.install_advice(requirements._needed("Imports"))
+    assert re.search(r"install\.packages.*\)", advice)[0] in guide
 
 
 def test_the_citation_and_the_changelog_have_this_version():
