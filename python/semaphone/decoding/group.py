@@ -82,7 +82,7 @@ class GroupTests:
         self.paired("overlap, across positions: brain, sound", brain["overlap"], sound["overlap"])
         lags = brain["peaks"] - sound["mean peaks"][:, None]
         differ = min(self.p_values.get((s, "contrast", _EDGES), 1.0) for s in ("sound", "brain"))
-        self.paired("peak's lag behind the sound (ms): P1, P-1", *lags, least_p=differ)
+        self.paired("peak's lag behind the sound (ms): P1, P-1", lags[0], lags[1], differ)
 
     def paired(self, measure: str, a: np.ndarray, b: np.ndarray, least_p: float = 0.0) -> None:
         """Add a paired t-test of the units that have both values."""
@@ -213,7 +213,7 @@ class GroupTests:
         masks = [found.significant() & (found.t > 0) for found in tests.values()]
         self.arrays[f"{self.signal}_generalization_clusters"] = np.array(masks, dtype=np.float32)
         decoded = min(tests["all"].clusters.query("mass > 0")["p_value"], default=1.0)
-        self.paired("duration (ms): diagonal, rows", *shapes["all"][:2], least_p=decoded)
+        self.paired("duration (ms): diagonal, rows", shapes["all"][0], shapes["all"][1], decoded)
         by_length = matrices[:, GENERALIZED.index("short")] - matrices[:, GENERALIZED.index("long")]
         found = test(_excess(by_length, self._contrast_floor(by_length))).clusters
         for row, measure in enumerate(("width (ms)", "angle (degrees)"), 1):
@@ -240,7 +240,7 @@ class GroupTests:
         self._kept[self.signal]["peaks"] = peaks
         self._kept[self.signal]["mean peaks"] = self.times[mean_of_known(edges, 1).argmax(axis=1)]
         differ = self.p_values.get((self.signal, "contrast", _EDGES), 1.0)
-        self.paired("peak time (ms): P1, P-1", *peaks, least_p=differ)
+        self.paired("peak time (ms): P1, P-1", peaks[0], peaks[1], differ)
 
 
 def _excess(values: np.ndarray, floor: float | np.ndarray) -> np.ndarray:

@@ -170,9 +170,11 @@ def _english_onsets() -> set[Phones]:
 
 
 @lru_cache(maxsize=1)
-def _english_cohorts(heard: tuple[tuple[str, Phones], ...]) -> dict[Phones, tuple[float, ...]]:
+def _english_cohorts(
+    heard: tuple[tuple[str, Phones], ...],
+) -> dict[Phones, tuple[float, float, float]]:
     """Pass over the lexicon once for all listeners who hear the same words."""
-    return dict(cohort_measures(heard, read_frequencies()))
+    return cohort_measures(heard, read_frequencies())
 
 
 def _positions(table: pd.DataFrame, syllable: pd.Series) -> pd.DataFrame:

@@ -126,7 +126,7 @@ def _add_maps(
 def _mean_maps(listeners: list[ListenerResult], results: Results) -> list[np.ndarray]:
     """Average the true and the null maps. Sensors are matched to the first listener's by name."""
     first = listeners[0].maps
-    totals = [np.zeros(first.maps.shape), np.zeros(first.null.shape, np.float32)]
+    totals: list[np.ndarray] = [np.zeros(first.maps.shape), np.zeros(first.null.shape, np.float32)]
     for listener in listeners:
         where = pd.Index(listener.maps.sensors["sensor"]).get_indexer(first.sensors["sensor"])
         if missing := int(np.sum(where < 0)):

@@ -99,7 +99,7 @@ def test_an_edited_file_is_never_stale(root, run):
     file_of(root, "sub-02", "channels.tsv").write_text("name\tstatus\nMEG 001\tbad\n")
     after, decoded = run()
     assert decoded == {"sub-01", "sub-02"}
-    changed = np.nanmax(np.abs(after.brain_scores - before.brain_scores), axis=(1, 2)) > 0
+    changed = (after.brain_scores != before.brain_scores)[..., 0].any(axis=1)
     assert changed.tolist() == [True, True, False]
 
     events = file_of(root, "sub-03", "events.tsv")
