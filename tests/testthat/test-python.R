@@ -44,7 +44,8 @@ test_that("a corpus goes from recordings to a verdict and a plot", {
     expect_equal(study_gam(study$folder, pair)$delta_aic, study$pairs$delta_aic)
   }
   expect_refused(study_gam(study, "sea/see"), "weight/wait")
-  expect_false(any(grepl("data:audio", readLines(redraw_report(study, audio = FALSE)))))
+  expect_true(file.exists(redraw_report(study, audio = FALSE)))
+  expect_false(any(grepl("clips/", list.files(study$folder, recursive = TRUE))))
 })
 
 test_that("a mistake is an R error with Python's message", {
