@@ -8,7 +8,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from semaphone.runtime.errors import SemaphoneError, SetupError
+from semaphone.runtime.errors import SetupError, WorkerLostError
 from semaphone.runtime.executor import run_task
 from semaphone.runtime.fingerprints import source_digest
 from semaphone.runtime.progress import step
@@ -18,10 +18,6 @@ _CONNECT_S = 10
 _QUEUED_PER_THREAD = 3
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
-
-
-class WorkerLostError(SemaphoneError, RuntimeError):
-    """A task ended each worker that tried it."""
 
 
 @contextmanager
@@ -73,6 +69,13 @@ def run_remotely(
                 result = WorkerLostError(
                     "Each worker that tried this task died, perhaps for lack of memory."
                 )
+            except (FutureCancelledError, OSError, SetupError):
+                raise
+            except Exception as error:  # A stage returns its own failures, so this is Dask's.
+                raise SetupError(
+                    f"The cluster cannot run a task ({str(error).strip()}). Start the scheduler "
+                    "and its workers in this Semaphone's environment."
+                ) from error
             yield places.pop(future), result
             submit()
     except Exception as error:

@@ -15,6 +15,10 @@ class SetupError(SemaphoneError, RuntimeError):
     """A program, package, model or device that is needed and missing."""
 
 
+class WorkerLostError(SemaphoneError, RuntimeError):
+    """A worker process ended in the middle of its task."""
+
+
 class SemaphoneWarning(UserWarning):
     """Something to know about a result, such as a model that did not converge."""
 

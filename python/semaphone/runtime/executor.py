@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from functools import lru_cache
@@ -12,7 +13,7 @@ import joblib
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 
-from semaphone.runtime.errors import require_at_least
+from semaphone.runtime.errors import WorkerLostError, require_at_least
 from semaphone.runtime.progress import step
 
 Item = TypeVar("Item")
@@ -92,8 +93,14 @@ def run_here(
     with joblib.parallel_config(**(backend if processes else {"backend": "threading"})):
         run = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
     work = joblib.delayed(run_task)
-    with _thread_pools().limit(limits=threads):
-        yield from run(work(function, *placed, share, threads) for placed in enumerate(items))
+    try:
+        with _thread_pools().limit(limits=threads):
+            yield from run(work(function, *placed, share, threads) for placed in enumerate(items))
+    except BrokenProcessPool as error:
+        raise WorkerLostError(
+            "A worker process died, perhaps for lack of memory. Repeat the command with fewer "
+            "--jobs."
+        ) from error
     if processes and workers > 1:  # Idle workers would keep their memory for five minutes.
         get_reusable_executor(reuse=True).shutdown()
 
