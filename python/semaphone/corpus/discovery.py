@@ -15,6 +15,9 @@ FOLDER_DEPTH_LIMIT = 64
 _TYPE_FOLDERS = frozenset(
     ("audio", "audios", "wav", "wavs", "flac", "mp3", "sph", "sound", "sounds", "recordings")
 ) | {"video", "videos", "media", "textgrid", "textgrids", "alignments", "aligned", "annotations"}
+# Results may lie inside their corpus, and a report's clips are none of its recordings.
+_MARKS_OF_RESULTS = frozenset((".semaphone", "report.html"))
+_REPORT_FOLDERS = ("clips", "figures")
 
 
 @dataclass(slots=True)
@@ -63,8 +66,10 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
         )
     with os.scandir(folder) as listing:
         entries = list(listing)
+    names = {entry.name for entry in entries}
+    ignored = ("__MACOSX", *(_REPORT_FOLDERS if names >= _MARKS_OF_RESULTS else ()))
     for entry in entries:
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
+        if entry.name.startswith(".") or entry.name in ignored:
             continue
         if not entry.is_dir():
             yield prefix + entry.name, entry.path

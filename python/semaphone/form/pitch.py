@@ -10,7 +10,7 @@ import soxr
 
 from semaphone.form.segments import RATE_HZ, locate_segments, map_segments, segment_lengths
 from semaphone.runtime.errors import InputError, require_at_least
-from semaphone.runtime.stages import run_stage
+from semaphone.runtime.stages import run_rows
 
 # Harmonics below 2 kHz suffice. The autocorrelation is interpolated to finer lags.
 _ANALYSIS_HZ = 4000
@@ -74,28 +74,19 @@ def pitch_contours(
         raise InputError("Some tokens do not end after they start. Leave them out.")
     if pitch_range is not None and np.shape(pitch_range) != (2,):
         raise InputError(f"The pitch range must be two numbers of hertz, not {pitch_range!r}.")
-    if pitch_range is not None or "speaker" not in tokens:
+    if pitch_range is not None or "speaker" not in tokens or tokens.empty:
         floor_hz, ceiling_hz = _WIDE_RANGE_HZ if pitch_range is None else pitch_range
         return _contours(tokens, steps, floor_hz, ceiling_hz, jobs)
 
     reference = tokens if reference is None else reference
     wide = _contours(reference, steps, *_WIDE_RANGE_HZ, jobs, "Speakers' pitch ranges")
     ranges = {name: _range_of(wide[rows]) for name, rows in _speakers(reference).items()}
-    speakers, located = _speakers(tokens), locate_segments(tokens)
-    tracked = run_stage(
-        partial(_speakers_contours, steps=steps),
-        [
-            (located.iloc[rows].reset_index(drop=True), ranges.get(name, _WIDE_RANGE_HZ))
-            for name, rows in speakers.items()
-        ],
-        label="Pitch",
-        files=lambda task: task[0]["audio"].unique(),
-        jobs=jobs,
-    )
-    contours = np.empty((len(tokens), 1, steps), np.float32)
-    for rows, own in zip(speakers.values(), tracked, strict=True):
-        contours[rows] = own
-    return contours
+    limits = np.empty((len(tokens), 2))
+    for name, rows in _speakers(tokens).items():
+        limits[rows] = ranges.get(name, _WIDE_RANGE_HZ)
+    located = locate_segments(tokens).assign(floor_hz=limits[:, 0], ceiling_hz=limits[:, 1])
+    track = partial(_contours_of_one_range, steps=steps)
+    return run_rows(track, located, _by_range, label="Pitch", file_column="audio", jobs=jobs)
 
 
 def _speakers(tokens: pd.DataFrame) -> dict[object, np.ndarray]:
@@ -109,8 +100,13 @@ def _range_of(contours: np.ndarray) -> tuple[float, float]:
     return round(0.75 * float(lower), 1), round(1.5 * float(upper), 1)
 
 
-def _speakers_contours(task: tuple[pd.DataFrame, tuple[float, float]], steps: int) -> np.ndarray:
-    return _contours(task[0], steps, *task[1], jobs=None)
+def _by_range(located: pd.DataFrame) -> list[np.ndarray]:
+    return list(located.groupby(["floor_hz", "ceiling_hz"]).indices.values())
+
+
+def _contours_of_one_range(located: pd.DataFrame, steps: int) -> np.ndarray:
+    floor_hz, ceiling_hz = located[["floor_hz", "ceiling_hz"]].iloc[0].tolist()
+    return _contours(located, steps, floor_hz, ceiling_hz, jobs=None)
 
 
 def _contours(

@@ -196,3 +196,18 @@ def test_a_pairs_bands_and_pitch_do_not_depend_on_the_others(corpus, options, tm
             for pairs in ({}, {"pairs": ["wait,weight"]})
         ]
         assert own[0] == pytest.approx(own[1], abs=1e-4)
+
+
+def test_a_new_pair_leaves_the_others_pitch(rerun):
+    rerun(form="pitch", meaning=False)
+    printed = rerun(form="pitch", meaning=False, pairs=[*PAIRS, "son,sun"])[2]
+    assert "Pitch: 96 of 144 kept" in printed
+
+
+def test_a_reports_clips_do_not_join_the_corpus_that_holds_them(corpus, tmp_path):
+    copy = shutil.copytree(corpus / "speaker01", tmp_path / "corpus")
+    for name in ("out/clips", "out/.semaphone", "clips"):
+        (copy / name).mkdir(parents=True)
+        shutil.copy(next(copy.glob("*.wav")), copy / name / "clip.wav")
+    (copy / "out/report.html").touch()
+    assert sp.load_corpus(copy).excluded["audio"].tolist() == [str(copy / "clips/clip.wav")]
