@@ -166,8 +166,9 @@ def _spoken_order(table: pd.DataFrame, recording: np.ndarray) -> np.ndarray:
 
 
 def _add_covariates(table: pd.DataFrame, recording: np.ndarray, what: str) -> None:
-    if "duration" not in table:
-        table["duration"] = np.round(table["end"] - table["start"], 9)
+    if "duration" not in table or table["duration"].hasnans:
+        lengths = np.round(table["end"] - table["start"], 9)
+        table["duration"] = table.get("duration", lengths).fillna(lengths)
     missing = [name for name in _FROM_NEIGHBOURS if name not in table]
     if not missing or "phone" in table:
         return

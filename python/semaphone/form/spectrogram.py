@@ -123,6 +123,7 @@ def _squared_spectra(signal: np.ndarray, onsets: np.ndarray) -> np.ndarray:
     """
     signal[1:] -= _PRE_EMPHASIS * signal[:-1]
     frames = np.lib.stride_tricks.sliding_window_view(signal, WINDOW_SAMPLES)[onsets]
+    frames[:, 0] = 0  # Even where the segment before ends in NaN.
     frames *= _HANN
     parts = scipy.fft.rfft(frames).view(np.float32)
     return np.square(parts, out=parts)

@@ -1,11 +1,13 @@
 """Digests that change whenever a value, a file or the code does."""
 
 import dataclasses
+import datetime
 import hashlib
 import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Set
+from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,11 @@ from semaphone.runtime.version import library_versions, r_package_source
 
 # These say how a result is computed, and do not change it.
 _UNKEYED = ("jobs", "device")
-_PLAIN = (type(None), bool, int, float, str, bytes, range, slice, Path, np.generic, np.dtype)
+# Values whose repr says all about them. Any cell of a user's table may name a group.
+_PLAIN = (
+    *(type(None), str, bytes, int, float, Decimal, range, slice, Path, np.generic, np.dtype),
+    *(datetime.date, datetime.time, datetime.timedelta, pd.Interval, pd.Period, type(pd.NA)),
+)
 _SECOND_NS = 10**9
 
 
@@ -88,9 +94,9 @@ def _parts(value: Any) -> Iterable[object]:
     if isinstance(value, np.ndarray):
         return value.shape, value.ravel().tolist()
     if isinstance(value, pd.DataFrame):
-        return value.index, *(column for _, column in value.items())
+        return value.index, *((name, _column(column)) for name, column in value.items())
     if isinstance(value, pd.Series):
-        return value.name, _column(value)
+        return value.index, value.name, _column(value)
     if isinstance(value, pd.Index):
         return value.names, _column(value.to_flat_index())
     if isinstance(value, pa.Array | pa.ChunkedArray):

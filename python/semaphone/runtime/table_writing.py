@@ -25,8 +25,9 @@ def write_csv(
 
 
 def write_arrow(table: pd.DataFrame, path: str | Path) -> None:
-    """Write an Arrow IPC file."""
-    arrow = pa.Table.from_pandas(table, preserve_index=False)
+    """Write an Arrow IPC file. A column that it cannot hold, as of mixed types, becomes text."""
+    mixed = [name for name, column in table.items() if _fits_no_type(column)]
+    arrow = pa.Table.from_pandas(table.astype(dict.fromkeys(mixed, "str")), preserve_index=False)
     with atomic_path(path) as scratch, pa.ipc.new_file(str(scratch), arrow.schema) as writer:
         writer.write_table(arrow)
 
@@ -35,6 +36,17 @@ def read_arrow(path: str | Path) -> pd.DataFrame:
     """Read an Arrow IPC file into memory."""
     with pa.OSFile(str(path)) as source:
         return pa.ipc.open_file(source).read_pandas()
+
+
+def _fits_no_type(column: pd.Series) -> bool:
+    if column.dtype not in (object, "category"):
+        return False
+    try:
+        kind = pa.array(column).type
+    except (pa.ArrowException, OverflowError):
+        return True
+    # Categories such as the bins of pandas.cut can be written, but not read back.
+    return isinstance(getattr(kind, "value_type", None), pa.BaseExtensionType)
 
 
 def _protect(column: pd.Series) -> pd.Series:

@@ -94,7 +94,7 @@ def _find_pairs(
     counts: dict[str, int], dictionary: str | Path | None, min_tokens: int
 ) -> list[WordPair]:
     words = sorted(word for word, count in counts.items() if count >= min_tokens)
-    files = [dictionary] if dictionary else []
+    files = [dictionary] if isinstance(dictionary, str | Path) else []
     found = run_once(sound_alike, words, dictionary, label="Finding homophones", files=files)
     return [(a, b) for a, b, _ in found]
 

@@ -1,4 +1,5 @@
 import errno
+import importlib
 import os
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 import semaphone as sp
 from semaphone.runtime import cache
 from semaphone.runtime.cache import stage_cache
+from semaphone.runtime.cluster import cluster
 from semaphone.runtime.devices import with_shrinking_batches
 from semaphone.runtime.executor import count_jobs, limit_cores, parallel_map
 from semaphone.runtime.fingerprints import fingerprint
@@ -134,6 +136,8 @@ def test_fingerprints_follow_content_alone():
         *(1, 1.0, True, "1", [1], (1,), [[1], 2], [1, [2]], ["a", "b"], ["a,b"], {1: 2}, {1, 2}),
         *(np.zeros(4), np.zeros((2, 2)), np.zeros(4, int), np.zeros(0), np.arange(9999.0)),
         np.where(np.arange(9999) == 5000, 0, np.arange(9999.0)),
+        *(table["b"], table["b"].set_axis(list("xyz")), pd.NA, pd.NaT, None),
+        *(*pd.interval_range(0, 2), *pd.date_range("2020", periods=2, freq="ns")),
     ]
     assert len(set(map(fingerprint, different))) == len(different)
     with pytest.raises(TypeError, match="closure"):
@@ -145,6 +149,21 @@ def test_tasks_know_their_share_of_the_cores(processes):
     assert parallel_map(count_jobs, [None, 9], label="", jobs=4, processes=processes) == [2, 2]
     with limit_cores(1):
         assert parallel_map(count_jobs, [None], label="", processes=processes) == [1]
+
+
+def test_a_worker_that_dies_is_explained():
+    with pytest.raises(sp.SemaphoneError, match="worker process died"):
+        parallel_map(os._exit, [1, 1], label="", jobs=2, processes=True)
+
+
+class NotInstalled:
+    def __reduce__(self):
+        return importlib.import_module, ("not_installed_there",)
+
+
+def test_a_cluster_in_another_environment_is_explained(scheduler):
+    with cluster(scheduler), pytest.raises(sp.SetupError, match="this Semaphone's environment"):
+        run_stage(str, [NotInstalled()], label="")
 
 
 def test_batches_shrink_until_they_fit():

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.corpus import Corpus, set_aside
+from semaphone.corpus.exclusions import split_off
 from semaphone.form.pitch import pitch_contours
 from semaphone.form.spectrogram import (
     is_silent,
@@ -85,20 +86,25 @@ def measure(
         form = pitch_contours(
             tokens, steps=method.steps, pitch_range=method.pitch_range, reference=voices, jobs=jobs
         )
-        usable, reason = ~np.isnan(form[:, 0, 0]), "unvoiced"
+        faults = {"unvoiced": np.isnan(form[:, 0, 0])}
     else:
         form = time_normalized_spectrograms(
             tokens, steps=method.steps, bands=method.bands, jobs=jobs
         )
-        usable, reason = ~is_silent(form), "silent audio"
+        # One sample that is no number would spoil the components that all pairs share.
+        damaged = ~np.isfinite(form.sum(axis=(1, 2)))
+        faults = {"silent audio": is_silent(form), "damaged audio": damaged}
+    usable, left_out = split_off(tokens, faults)
     if not usable.all():
         if usable.sum() < 4:
+            reason, audio = left_out[["reason", "audio"]].iloc[0]
             raise InputError(
-                f"{(~usable).sum()} of the {len(tokens)} tokens were left out ({reason}), for "
-                f"example in {tokens['audio'][~usable].iloc[0]}. Check the audio and --channel."
+                f"{len(left_out)} of the {len(tokens)} tokens were left out ({reason}), for "
+                f"example in {audio}. Check the audio and --channel."
             )
         form = form[usable]
-    tokens = record.keep(tokens, usable, reason).reset_index(drop=True)
+        record.excluded.append(left_out)
+    tokens = tokens[usable].reset_index(drop=True)
 
     if (bands := _bands(tokens, form)) < form.shape[1]:
         record.notes.append(

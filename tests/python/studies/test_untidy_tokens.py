@@ -1,0 +1,39 @@
+"""One odd cell or sample in a user's data costs neither a study nor its other pairs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import semaphone as sp
+
+QUICKLY = {"meaning": False, "report": False, "draws": 99, "components": 3}
+
+
+def test_groups_are_compared_within_bins_beside_a_column_of_mixed_types(tokens, tmp_path):
+    ages = pd.cut(tokens["speaker"].str[-2:].astype(int), [0, 6, 12])
+    table = tokens.assign(age=ages, note=[1, "a", None] * 48)
+    sp.contrast_study(table, tmp_path, by="word", within="age", **QUICKLY)
+    study = sp.read_study(tmp_path)
+    assert study.pairs["pair"].tolist() == ["wait/weight ((0, 6])", "wait/weight ((6, 12])"]
+    assert study.tokens["note"].value_counts().to_dict() == {"1": 48, "a": 48}
+
+
+def test_a_dictionary_may_be_a_mapping(tokens, tmp_path):
+    alike = {"wait": [("W",)], "weight": [("W",)]}
+    study = sp.homophone_study(tokens, tmp_path, dictionary=alike, max_tokens=24, **QUICKLY)
+    assert study.pairs["pair"].tolist() == ["wait/weight"]
+
+
+def test_an_empty_duration_is_taken_from_the_times(tokens):
+    given = tokens.assign(duration=[np.nan, 9.0] * 72)
+    expected = given["duration"].fillna(tokens["duration"])
+    assert sp.read_corpus(given)["duration"].tolist() == pytest.approx(expected.tolist())
+
+
+def test_samples_that_are_no_numbers_cost_only_their_own_token(tokens, tmp_path):
+    soundfile.write(broken := tmp_path / "0.wav", np.full(160000, np.nan), 16000, "FLOAT")
+    table = tokens.assign(audio=[str(broken), *tokens["audio"][1:]])
+    study = sp.homophone_study(table, tmp_path / "out", **QUICKLY)
+    assert study.excluded[["reason", "audio"]].values.tolist() == [["damaged audio", str(broken)]]
+    assert study.pairs["lda_accuracy"].notna().all()
