@@ -1,6 +1,7 @@
 """Fixtures for all tests, and the names that examples in docstrings may use."""
 
 import re
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +15,8 @@ import semaphone as sp
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
 
-EXAMPLE_NAMES = {"corpus", "tokens", "form", "results"}
+EXAMPLE_NAMES = {"corpus", "tokens", "form", "results", "contrast_results", "phoneme_results"}
+FORMAT_1 = Path(__file__).resolve().parent / "tests" / "data" / "format-1"
 
 
 @pytest.fixture(scope="session")
@@ -48,6 +50,18 @@ def form(tokens):
 def results(corpus, tmp_path_factory):
     """The results folder of its homophone study."""
     return sp.homophone_study(corpus, tmp_path_factory.mktemp("study") / "out").folder
+
+
+@pytest.fixture
+def contrast_results(tmp_path):
+    """A copy of the results folder of a small contrast study."""
+    return shutil.copytree(FORMAT_1 / "contrast", tmp_path / "contrast")
+
+
+@pytest.fixture(scope="session")
+def phoneme_results():
+    """The results folder of a small phoneme study of sound. Do not change it."""
+    return FORMAT_1 / "phonemes"
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """What the commands of studies print when they finish."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,17 +21,20 @@ def print_verdicts(study: "Study") -> None:
     print_report(study)
 
 
-def print_report(study: "Study", audio: bool = True) -> None:
-    """Print where the report is, and whether it holds any of the corpus's speech."""
-    from semaphone.report.sharing import shows_speech, speech_held
+def print_report(study: "Study", audio: bool = True, apart: Path | None = None) -> None:
+    """Print where the report is, in the results or ``apart``, and which files hold speech."""
+    from semaphone.report.sharing import shows_speech, speech_held, speech_saved
 
-    if study.folder is None or not (report := study.folder / "report.html").exists():
+    folder = apart or study.folder
+    if folder is None or not (report := folder / "report.html").exists():
         return
     print(f"Report: {report}")
     if held := speech_held(study, audio):
-        print(f"It holds {held}. If the corpus may not be shared, use --no-audio.")
+        print(f"It holds {held}. For a copy without: semaphone report OUT --no-audio -o NEW")
     elif not shows_speech(study, audio):
-        print("It holds no recordings or transcripts, nor does figures/. Other results can.")
+        print("It holds no recordings or transcripts, nor does figures/.")
+        if not apart and (saved := speech_saved(study)):
+            print(f"Share only those two: the rest of the folder holds {saved}.")
     elif study.kind in ("homophones", "contrast"):
         print("It holds no recordings, as the results have none. A new run of the study adds them.")
 

@@ -33,7 +33,7 @@ _ACCURACY = {
     "same_form": "Same form",
     "top_k": "Among the best five",
     "token_weighted": "By tokens",
-    "unseen_cues": "Unseen cues",
+    "unseen_cues": "Unseen cues (count)",
 }
 _MOST_GROUPS_DRAWN = 12
 _MOST_ERRORS = 100
@@ -101,9 +101,10 @@ def _findings(study: Study) -> list[str]:
         findings.append(f"The search for forms met its cap for {capped:,} of the words.")
     if "groups" in study.tables:
         tests = study.groups.drop_duplicates("measure")
-        differing = ", ".join(tests.loc[tests["q_value"] < 0.05, "measure"]) or "no measure"
+        differing = ", ".join(tests.loc[tests["q_value"] < 0.05, "measure"])
         findings.append(
-            f"By {study.settings['by']}, the {tests['words'].iloc[0]} differ in {differing} "
+            f"By {study.settings['by']}, {'there is no evidence that ' * (not differing)}the "
+            f"{tests['words'].iloc[0]} differ in {differing or 'any measure'} "
             "(false discovery rate 5%)."
         )
     return findings

@@ -39,7 +39,10 @@ _SHARED = {
 def duration_findings(study: Study) -> list[str]:
     """Say what the models found, by the tests made before selection and trimming."""
     fit, terms = study.model_fit, study.model_coefficients.dropna(subset="full_p_value")
-    shares = ", ".join(f"{row.r2_marginal:.0%} in model {row.model}" for row in fit.itertuples())
+    shares = ", ".join(
+        f"{row.r2_marginal:.0%} in model {row.model} ({_MODELS[row.model]})"
+        for row in fit.itertuples()
+    )
     findings = [f"Of the variance in log duration, fixed effects explain {shares}."]
     affixes = terms[(terms["model"] == "A") & terms["term"].str.startswith("affix")]
     if len(affixes) == 1:
@@ -58,7 +61,7 @@ def duration_findings(study: Study) -> list[str]:
         ]
         findings.append(
             "In model C before backward selection, at a false discovery rate of 5%, "
-            f"{'; '.join(effects) or 'no measure of the lexicon predicts duration'}."
+            f"{'; '.join(effects) or 'there is no evidence that a measure predicts duration'}."
         )
     unsettled = {note[: len("Model A")] for note in study.notes if _NOT_CONVERGED.match(note)}
     if unsettled:

@@ -7,9 +7,10 @@ from semaphone.corpus.exclusions import count_reasons
 from semaphone.decoding.units import HISTORY, SHIFT_PHONEMES
 from semaphone.report.page import Block, Page, Section
 from semaphone.report.phonemes_sections import code_section, plain_table, signal_section, speech
-from semaphone.report.references import methods_section, software_sentence
+from semaphone.report.references import exclusion_sentences, methods_section, software_sentence
 from semaphone.report.sharing import shows_speech, without_folders
 from semaphone.results.study import Study
+from semaphone.stats.designs import LEAST_UNITS
 
 _LEVEL = 0.05
 
@@ -40,8 +41,9 @@ def phonemes_page(study: Study, *, audio: bool = True) -> Page:
     rows = study.decoding.query("analysis in ['family', 'group', 'shifted']")
     rows = rows[(rows["analysis"] != "group") | (rows["series"] != "phonetic")]
     caption = (
-        "Each row's peak score (0 is chance, 1 is perfect) and its heaviest cluster above chance. "
-        "The q-value corrects for the rows of one signal and analysis."
+        "Each row's peak score (0 is chance, 1 is perfect) and its heaviest cluster above the "
+        "floor that the methods give. A family holds features of one kind, a group holds phonetic "
+        "ones, and ‘shifted’ is the control. The q-value corrects for one signal and analysis."
     )
     summary = plain_table(rows, caption, folded=False)
     sections.append(methods_section(data))
@@ -56,7 +58,14 @@ def phoneme_findings(study: Study) -> list[str]:
         found = rows[rows["q_value"] <= _LEVEL]
         groups = found.query("analysis == 'group' and series != 'phonetic'")
         units = study.settings["sound_units"] if signal == "sound" else "listeners"
-        source = f"the {signal} of {np.sum(study.units['signal'] == signal)} {units}"
+        count = np.sum(study.units["signal"] == signal)
+        if count < LEAST_UNITS:
+            findings.append(
+                f"Nothing can be concluded about the {signal}: a test needs {LEAST_UNITS} {units}, "
+                f"and has {count}. Its curves only describe."
+            )
+            continue
+        source = f"the {signal} of {count} {units}"
         peaks = [
             f"{r.series} (peak {r.peak:.2g} at {r.peak_ms:.0f} ms)" for r in groups.itertuples()
         ]
@@ -112,7 +121,7 @@ def _signals(study: Study) -> list[str]:
 def _methods(study: Study) -> str:
     settings, parts = study.settings, []
     parts.append(
-        f"Following Gwilliams et al. (2022), {len(study.features)} features were decoded every "
+        f"Adapting Gwilliams et al. (2022), {len(study.features)} features were decoded every "
         f"{settings['step_ms']} ms from 200 ms before to 600 ms after each phoneme's onset."
     )
     for signal, units in study.units.groupby("signal", sort=False):
@@ -121,9 +130,7 @@ def _methods(study: Study) -> str:
             f"The {signal} was analysed in {len(units):,} {kind}, with "
             f"{units['n_phonemes'].sum():,.0f} phonemes in all."
         )
-    if len(excluded := study.tables.get("excluded", pd.DataFrame())):
-        reasons = [f"{reason}, {count:,}" for reason, count in count_reasons(excluded).items()]
-        parts.append(f"Exclusions, by reason, were: {'; '.join(reasons)}.")
+    parts += exclusion_sentences(study)
     if len(failures := study.tables.get("failures", pd.DataFrame())):
         parts.append(f"No analysis was possible for {', '.join(map(str, failures['unit']))}.")
     if "sound" in _signals(study):

@@ -10,6 +10,7 @@ import numpy as np
 from semaphone.decoding.dynamics import OVERLAP_T, PHONEME_MS
 from semaphone.decoding.recordings import import_mne
 from semaphone.decoding.units import FROM_OFFSET, FROM_ONSET, GENERALIZED, POSITIONS
+from semaphone.form.continuous import HIGHEST_HZ, LOWEST_HZ
 from semaphone.report.style import DIVERGING, GREY, PALETTE, SEQUENTIAL, axes_or_new, house_style
 from semaphone.results.study import Study
 from semaphone.runtime.errors import require_choice
@@ -27,9 +28,14 @@ _COLOURS = {
 
 @house_style()
 def plot_annotated_speech(study: Study, *, ax: Axes | None = None) -> Axes:
-    """Draw words and phonemes above their spectrogram and the first listener's sensor traces."""
+    """Draw words and phonemes above their spectrogram and the first listener's sensor traces.
+
+    >>> sp.plot_annotated_speech(sp.read_study(phoneme_results)).get_xlabel()
+    'Time (s)'
+    """
     ax, example = axes_or_new(ax, width=9), study.example
-    ticks, bottom = {}, 80
+    ticks: dict[float, str] = {}
+    bottom = 80
     if "example_sound" in study.arrays:
         sound, bottom = study.example_sound.T, 0
         extent, faintest = (0, sound.shape[1] / 100, 0, 80), sound.max() - 65
@@ -37,7 +43,7 @@ def plot_annotated_speech(study: Study, *, ax: Axes | None = None) -> Axes:
             sound, "Greys", origin="lower", aspect="auto", extent=extent, vmin=faintest,
             interpolation="nearest",
         )  # fmt: skip
-        ticks = {0: "0", 40: "Mel band 40", 80: "80"}
+        ticks = _hertz_ticks(len(sound), study.settings["rate_hz"])
     if "example_brain" in study.arrays:
         traces = study.example_brain - study.example_brain.mean(axis=0)
         traces = traces / np.where(traces.std(axis=0) > 0, traces.std(axis=0), 1)
@@ -56,6 +62,14 @@ def plot_annotated_speech(study: Study, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _hertz_ticks(n_bands: int, rate_hz: int) -> dict[float, str]:
+    from librosa import mel_frequencies
+
+    centres = mel_frequencies(n_bands + 2, fmin=LOWEST_HZ, fmax=min(HIGHEST_HZ, rate_hz / 2))[1:-1]
+    shown = [hertz for hertz in (250, 1000, 2000, 4000, 8000) if hertz <= centres[-1]]
+    return {float(np.interp(x, centres, np.arange(n_bands) + 0.5)): f"{x} Hz" for x in shown}
+
+
 @house_style()
 def plot_time_courses(
     study: Study,
@@ -66,7 +80,11 @@ def plot_time_courses(
     shares: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw an analysis of ``study.curves``, with standard errors and bars under its clusters."""
+    """Draw an analysis of ``study.curves``, with standard errors and bars under its clusters.
+
+    >>> sp.plot_time_courses(sp.read_study(phoneme_results), "group").get_ylabel()
+    'Score (β)'
+    """
     curves = study.curves[study.curves["signal"] == signal]
     require_choice(signal, study.curves["signal"].unique().tolist(), "signal")
     ax, curves = axes_or_new(ax), curves[curves["analysis"] == analysis]
@@ -97,7 +115,11 @@ def plot_time_courses(
 def plot_generalization(
     study: Study, subset: str = "all", *, signal: str = "sound", ax: Axes | None = None
 ) -> Axes:
-    """Draw the generalization matrix of all, short or long phonemes, and outline its clusters."""
+    """Draw the generalization matrix of all, short or long phonemes, and outline its clusters.
+
+    >>> sp.plot_generalization(sp.read_study(phoneme_results), "short").get_title()
+    'Short phonemes'
+    """
     require_choice(subset, shown := ("all", "short", "long"), "subset")
     ax, times = axes_or_new(ax), getattr(study, f"{signal}_times")
     matrix = study.arrays[f"{signal}_generalization"][GENERALIZED.index(subset)]
@@ -121,7 +143,11 @@ def plot_generalization(
 def plot_generalization_slices(
     study: Study, subset: str = "all", *, signal: str = "sound", ax: Axes | None = None
 ) -> Axes:
-    """Draw a generalization matrix's diagonal and three of its rows."""
+    """Draw a generalization matrix's diagonal and three of its rows.
+
+    >>> sp.plot_generalization_slices(sp.read_study(phoneme_results)).get_xlabel()
+    'Test time (ms)'
+    """
     require_choice(subset, GENERALIZED, "subset")
     ax, times = axes_or_new(ax), getattr(study, f"{signal}_times")
     matrix = study.arrays[f"{signal}_generalization"][GENERALIZED.index(subset)]
@@ -135,7 +161,11 @@ def plot_generalization_slices(
 
 @house_style()
 def plot_position_contours(study: Study, *, signal: str = "sound", ax: Axes | None = None) -> Axes:
-    """Outline where each position's t exceeds 4 and 3.5, shifted by 80 ms per phoneme."""
+    """Outline where each position's t exceeds 4 and 3.5, shifted by 80 ms per phoneme.
+
+    >>> sp.plot_position_contours(sp.read_study(phoneme_results)).get_ylabel()
+    'Training time (ms)'
+    """
     ax, times = axes_or_new(ax, width=9), getattr(study, f"{signal}_times")
     for number, name in enumerate(POSITIONS):
         t = np.nan_to_num(study.arrays[f"{signal}_generalization_t"][GENERALIZED.index(name)])
@@ -152,7 +182,11 @@ def plot_position_contours(study: Study, *, signal: str = "sound", ax: Axes | No
 
 @house_style()
 def plot_position_stack(study: Study, *, signal: str = "sound", ax: Axes | None = None) -> Axes:
-    """Stack the positions' diagonals, shifted by 80 ms per phoneme."""
+    """Stack the positions' diagonals, shifted by 80 ms per phoneme.
+
+    >>> sp.plot_position_stack(sp.read_study(phoneme_results)).get_ylabel()
+    'Summed score (β)'
+    """
     ax, times = axes_or_new(ax, width=9), getattr(study, f"{signal}_times")
     matrices = study.arrays[f"{signal}_generalization"][1 : 1 + len(POSITIONS)]
     shifts = (np.arange(len(POSITIONS)) - len(FROM_OFFSET)) * PHONEME_MS
@@ -169,7 +203,10 @@ def plot_position_stack(study: Study, *, signal: str = "sound", ax: Axes | None 
 
 @house_style()
 def plot_sensor_map(study: Study, feature: str, time_ms: float, *, ax: Axes | None = None) -> Axes:
-    """Draw a feature's magnitude over the sensors, seen from above with the nose up."""
+    """Draw a feature's magnitude over the sensors, seen from above with the nose up.
+
+    >>> sp.plot_sensor_map(sp.read_study("brain"), "voiced", 200)  # doctest: +SKIP
+    """
     require_choice(feature, names := study.settings["mapped_features"], "feature")
     ax, maps = axes_or_new(ax), study.maps[names.index(feature)]
     at = np.abs(study.brain_times - time_ms).argmin()
@@ -186,7 +223,10 @@ def plot_sensor_map(study: Study, feature: str, time_ms: float, *, ax: Axes | No
 
 @house_style()
 def plot_trajectory(study: Study, feature: str, *, ax: Axes | None = None) -> Axes:
-    """Draw how a feature's sensor map moves to the right and to the front."""
+    """Draw how a feature's sensor map moves to the right and to the front.
+
+    >>> sp.plot_trajectory(sp.read_study("brain"), "voiced")  # doctest: +SKIP
+    """
     require_choice(feature, study.settings["mapped_features"], "feature")
     ax, path = axes_or_new(ax), study.trajectories[study.trajectories["feature"] == feature]
     ax.plot(path["right"], path["front"], color=GREY, lw=0.5)
@@ -199,7 +239,10 @@ def plot_trajectory(study: Study, feature: str, *, ax: Axes | None = None) -> Ax
 
 @house_style()
 def plot_latency(study: Study, *, ax: Axes | None = None) -> Axes:
-    """Draw each listener's mean predicted time against the true time since onset."""
+    """Draw each listener's mean predicted time against the true time since onset.
+
+    >>> sp.plot_latency(sp.read_study("brain"))  # doctest: +SKIP
+    """
     ax, table = axes_or_new(ax), study.latency
     ax.scatter(table["latency_ms"], table["predicted_ms"], 10, alpha=0.6)
     ax.axhline(table["latency_ms"].mean(), color=GREY, ls="--", lw=0.8)
@@ -209,7 +252,10 @@ def plot_latency(study: Study, *, ax: Axes | None = None) -> Axes:
 
 @house_style()
 def plot_sequences(study: Study, *, ax: Axes | None = None) -> Axes:
-    """Draw how well each of the last six phonemes is reconstructed in simulation."""
+    """Draw how well each of the last six phonemes is reconstructed in simulation.
+
+    >>> sp.plot_sequences(sp.read_study("brain"))  # doctest: +SKIP
+    """
     ax, table = axes_or_new(ax), study.sequences
     bars = ax.bar(table["history"], table["cosine"])
     ax.bar_label(bars, [f"p = {p:.2g}" for p in table["p_value"]], size=7)

@@ -37,7 +37,8 @@ def speech(study: Study) -> Section:
     caption += " In the spectrogram, darker is louder." * ("example_sound" in study.arrays)
     traces = "example_brain" in study.arrays
     caption += " Below are a few sensors of the first listener, as they are decoded." * traces
-    part = excerpt(study, "example", "example_sound", "example_brain", settings=["step_ms"])
+    settings = ["step_ms", "rate_hz"]
+    part = excerpt(study, "example", "example_sound", "example_brain", settings=settings)
     drawing = Drawing([partial(plots.plot_annotated_speech, part)], 3 + 1.5 * traces)
     return Section("The speech", [Figure("example-speech", drawing, caption, study.example)])
 

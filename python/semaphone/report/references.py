@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from semaphone.corpus.exclusions import count_reasons
 from semaphone.report.page import Block, Section
 from semaphone.results.study import Study
 from semaphone.stats.verdicts import join_words
@@ -20,11 +21,12 @@ _WORKS = {
     "Boersma, 1993": "Boersma, P. (1993). Accurate short-term analysis of the fundamental "
     "frequency and the harmonics-to-noise ratio of a sampled sound. Proceedings of the Institute "
     "of Phonetic Sciences, 17, 97–110.",
-    "Gramfort et al., 2013": "Gramfort, A., et al. (2013). MEG and EEG data analysis with "
-    "MNE-Python. Frontiers in Neuroscience, 7, 267.",
+    "Gramfort et al., 2013": "Gramfort, A., Luessi, M., Larson, E., Engemann, D. A., Strohmeier, "
+    "D., Brodbeck, C., Goj, R., Jas, M., Brooks, T., Parkkonen, L., & Hämäläinen, M. (2013). "
+    "MEG and EEG data analysis with MNE-Python. Frontiers in Neuroscience, 7, 267.",
     "Gwilliams et al. (2022)": "Gwilliams, L., King, J.-R., Marantz, A., & Poeppel, D. (2022). "
     "Neural dynamics of phoneme sequences reveal position-invariant code for content and order. "
-    "Nature Communications, 13, 6606.",
+    "Nature Communications, 13, 6606. doi:10.1038/s41467-022-34326-1",
     "King et al., 2020": "King, J.-R., Charton, F., Lopez-Paz, D., & Oquab, M. (2020). "
     "Back-to-back regression: Disentangling the influence of correlated factors from multivariate "
     "observations. NeuroImage, 220, 117028.",
@@ -37,13 +39,13 @@ _WORKS = {
     "(2019). Language models are unsupervised multitask learners. OpenAI.",
     "Schmitz et al. (2021)": "Schmitz, D., Plag, I., Baer-Henney, D., & Stein, S. D. (2021). "
     "Durational differences of word-final /s/ emerge from the lexicon: Modelling morpho-phonetic "
-    "effects in pseudowords with linear discriminative learning. Frontiers in Psychology, 12, "
-    "680889.",
+    "effects in pseudowords with linear discriminative learning. Frontiers in Psychology, 12. "
+    "doi:10.3389/fpsyg.2021.680889",
     "Tseng et al.": "Tseng, Y.-H., Ernestus, M. T. C., ten Bosch, L. F. M., & Baayen, R. H. "
-    "Letters hide the truth from our eyes: English homophones have meaningfully different phonetic "
-    "realizations.",
+    "(n.d.). Letters hide the truth from our eyes: English homophones have meaningfully different "
+    "phonetic realizations.",
     "Wood, 2017": "Wood, S. N. (2017). Generalized additive models: An introduction with R "
-    "(2nd ed.). Chapman & Hall/CRC.",
+    "(2nd ed.). Chapman and Hall/CRC.",
 }
 
 
@@ -52,6 +54,14 @@ def methods_section(blocks: Sequence[Block]) -> Section:
     text = " ".join(block for block in blocks if isinstance(block, str))
     cited = [work for citation, work in _WORKS.items() if citation in text]
     return Section("Methods", [*blocks, Section("References", cited)])
+
+
+def exclusion_sentences(study: Study) -> list[str]:
+    """Say what a study left out of its corpus, if anything."""
+    if "excluded" not in study.tables or study.excluded.empty:
+        return []
+    reasons = [f"{reason}, {count:,}" for reason, count in count_reasons(study.excluded).items()]
+    return [f"Tokens or files left out of the whole corpus were, by reason: {'; '.join(reasons)}."]
 
 
 def software_sentence(study: Study, *packages: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from semaphone.results.study import Study
+from semaphone.stats.verdicts import join_words
 
 # The folders at the head of an absolute path. A phoneme between slashes is none.
 _FOLDERS = re.compile(r"(?<![\w/\\.:])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+(?=[\w.])")
@@ -29,6 +30,16 @@ def speech_held(study: Study, audio: bool = True) -> str:
     return "recordings and transcripts" * ("clip" in study.tables.get("typical_tokens", ()))
 
 
+def speech_saved(study: Study) -> str:
+    """Return what a results folder holds of its corpus's speech outside the report, as a phrase."""
+    parts = {
+        "recordings": "clip" in study.tables.get("typical_tokens", ()),
+        "transcripts": "tokens" in study.tables or "example" in study.tables,
+        "spectrograms": "example_spectrogram" in study.arrays or "example_sound" in study.arrays,
+    }
+    return join_words([name for name, saved in parts.items() if saved])
+
+
 def shareable(study: Study) -> Study:
     """Return a study that names files without their folders."""
     folders = {str(study.folder or "")}
@@ -40,7 +51,7 @@ def shareable(study: Study) -> Study:
             return [shortened(part) for part in value]
         if isinstance(value, str | PurePath) and _WHOLE_PATH.match(str(value)):
             folders.add(str(PurePath(value).parent))
-            return PurePath(value).name
+            return file_name(str(value))
         return value
 
     settings = shortened(study.settings)
@@ -51,6 +62,11 @@ def shareable(study: Study) -> Study:
         if " " in folder:
             notes = [re.sub(re.escape(folder) + r"[/\\]", "", note) for note in notes]
     return replace(study, settings=settings, notes=[*map(without_folders, notes)])
+
+
+def file_name(text: str) -> str:
+    """Return the last part of a text that is a path, and any other text as it is."""
+    return PurePath(text).name if _WHOLE_PATH.match(text) else text
 
 
 def without_folders(text: str) -> str:

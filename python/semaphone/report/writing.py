@@ -32,13 +32,14 @@ def write_report(
         pdf: Whether to save each figure as PDF besides SVG.
         jobs: The cores to use; by default all.
 
-    >>> sp.write_report(sp.read_study(results), "to-share", audio=False).name
-    ... # doctest: +SKIP
+    >>> sp.write_report(sp.read_study(contrast_results), "to-share", audio=False).name
     'report.html'
     """
     study, folder = shareable(study), Path(folder).expanduser()
     if (folder / "manifest.json").exists():
         raise InputError(f"{folder} is a results folder. Use redraw_report, or another folder.")
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Name a folder for the report.")
     page = _page(study, shows_speech(study, audio))
     figures, shown = list(blocks_of(Figure, page.sections)), _clips(page)
     contents: dict[str, bytes] = {}
@@ -60,16 +61,18 @@ def redraw_report(
 ) -> Study:
     """Draw the report of a results folder anew, and return its study. No corpus is needed.
 
-    The options are those of :func:`write_report`.
+    The options are those of :func:`write_report`. Without ``audio``, only ``report.html`` and
+    ``figures/`` are free of speech: the folder's tables keep theirs.
 
-    >>> sp.redraw_report("out", pdf=True).kind  # doctest: +SKIP
-    'homophones'
+    >>> sp.redraw_report(contrast_results).kind
+    'contrast'
     """
     with revise_folder(results) as folder:
         study = read_study(folder.path)
         write_report(study, folder.staging, audio=audio, pdf=pdf, jobs=jobs)
-        folder.retire("figures/example-speech.")
-        folder.retire("clips/")
+        if not shows_speech(study, audio):
+            folder.retire("figures/example-speech.")
+            folder.retire("clips/")
     return study
 
 

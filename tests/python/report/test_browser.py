@@ -93,6 +93,8 @@ def test_a_narrow_screen_and_paper_cut_nothing_off(opened, reports, kind):
     assert page.locator("details").count() == page.locator("details[open]").count() > 0
     assert overflow(page) <= 0
     expect(page.locator("nav")).to_be_hidden()
+    # A heading with a box of its own would be missing from a long table's later pages.
+    expect(page.locator("th button").first).to_have_css("display", "contents")
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     assert page.locator("details[open]").count() == 0
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) > 2

@@ -110,7 +110,9 @@ def test_redrawing_without_audio_removes_what_was_there(command, contrast, tmp_p
     before = shared_bytes(folder)
     assert b"confidential" in before
     assert b"fLaC" in before
-    assert "holds no recordings or transcripts" in command("report", folder, "--no-audio").out
+    printed = command("report", folder, "--no-audio").out
+    assert "holds no recordings or transcripts" in printed
+    assert "rest of the folder holds recordings, transcripts and spectrograms" in printed
     assert not re.search(b"confidential|fLaC", shared_bytes(folder))
     assert not list(folder.glob("figures/example*"))
     assert_manifest_is_right(folder)
@@ -124,16 +126,32 @@ def test_a_study_without_audio_stays_without(command, contrast, tmp_path, undraw
     options = ["--by", "sense", "--covariate", "context", "--no-meaning", "--draws", 99]
     run = command("contrast", contrast.settings["corpus"], "-o", folder, *options, "--no-audio")
     assert "holds no recordings or transcripts" in run.out, run.err
+    assert "rest of the folder holds transcripts and spectrograms" in run.out
     assert "holds no recordings or transcripts" in command("report", folder).out
     assert not re.search(b"confidential|fLaC", shared_bytes(folder))
     assert not [x for x in folder.rglob("*") if x.is_file() and b"fLaC" in x.read_bytes()]
 
 
-def test_sentences_in_a_users_own_covariate_count_as_transcripts(contrast, tmp_path, undrawn):
-    balance = contrast.balance.assign(mean_a=None, commonest_a="confidential sentence (50%)")
-    study = replace(contrast, tables=contrast.tables | {"balance": balance})
-    sp.write_report(study, tmp_path, audio=False, jobs=1)
-    assert b"confidential" not in shared_bytes(tmp_path)
+def test_a_copy_without_audio_can_be_shared_whole(command, contrast, tmp_path, undrawn):
+    before = page_of(contrast.folder)
+    run = command("report", contrast.folder, "--no-audio", "-o", tmp_path, "--jobs", 1)
+    assert f"Report: {tmp_path / 'report.html'}" in run.out, run.err
+    assert "rest of the folder" not in run.out
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == ["figures", "report.html"]
+    assert not re.search(b"confidential|fLaC", shared_bytes(tmp_path))
+    assert page_of(contrast.folder) == before
+    assert "is a file" in command("report", contrast.folder, "-o", tmp_path / "report.html").err
+
+
+@pytest.mark.parametrize(
+    ("value", "audio"),
+    [("confidential一句话 (50%)", False), ("/home/confidential/a.wav (5%)", True)],
+)
+def test_a_users_own_covariate_gives_nothing_away(saved, tmp_path, undrawn, value, audio):
+    study = sp.read_study(saved("contrast", tmp_path))
+    study.tables["balance"] = study.balance.assign(covariate="own", mean_a=None, commonest_a=value)
+    sp.write_report(study, tmp_path / "report", audio=audio, jobs=1)
+    assert b"confidential" not in shared_bytes(tmp_path / "report")
 
 
 def test_a_phoneme_report_without_audio_has_no_transcript(saved, tmp_path, undrawn):

@@ -90,6 +90,7 @@ def plot_token_alignment(
     ax.hlines(y, *strict, color=ORANGE, linewidth=2)
     faces = np.where(rows["verdict"] == "aligned", BLUE, "white")
     ax.scatter(gain["r_l2"], y, c=faces, edgecolors=BLUE, zorder=3)
+    ax.locator_params(axis="x", nbins=5)
     ax.set(xlabel="R_L2 above the within-word baseline (no unit)", title=direction.capitalize())
     return ax
 
@@ -124,11 +125,12 @@ def plot_embedding_map(study: Study, *, ax: Axes | None = None) -> Axes:
     """
     ax = axes_or_new(ax, height=5)
     # An outline would turn the words into shapes in an SVG file.
-    pad = {"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.7}
+    pad = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 1.5, "alpha": 0.8}
     for number, (label, points) in enumerate(study.embedding_map.groupby("label")):
         colour, marker = PALETTE[number % 6], "o^sD"[number // 6 % 4]
         ax.scatter(points["x"], points["y"], s=9, color=colour, marker=marker, alpha=0.7, lw=0)
-        ax.text(points["x"].median(), points["y"].median(), label, ha="center", bbox=pad)
+        frame = pad | {"edgecolor": colour}
+        ax.text(points["x"].median(), points["y"].median(), label, ha="center", bbox=frame)
     ax.set(xlabel="t-SNE 1 (arbitrary units)", ylabel="t-SNE 2 (arbitrary units)")
     return ax
 

@@ -15,7 +15,13 @@ from semaphone.report.page import Block, Figure, Page, Section, Table, headed
 from semaphone.report.references import methods_section
 from semaphone.report.style import PAGE_WIDTH_IN
 from semaphone.report.two_groups import overviews
-from semaphone.report.two_groups.methods import designs_used, failed_pairs, methods_paragraph
+from semaphone.report.two_groups.methods import (
+    alignment_allows_for,
+    designs_used,
+    failed_pairs,
+    kept_apart,
+    methods_paragraph,
+)
 from semaphone.report.two_groups.pair_sections import pair_by_pair
 from semaphone.report.two_groups.surfaces import plot_example_token
 from semaphone.results.study import Study
@@ -50,9 +56,10 @@ def two_groups_page(study: Study, *, audio: bool) -> Page:
     summary = Table(
         headed(pairs.replace({"holds_for": {"": None}}), headings),
         "The verdict rests on q, the adjusted p-value corrected for the number of pairs. The "
-        "columns to the right of the effect are the paper's descriptive figures, which speakers "
-        "and neighbouring sounds inflate; LDA and those after it are accuracies, with chance at "
-        "0.5. Click a heading to sort.",
+        "columns to the right of the effect are descriptive, and speakers and neighbouring sounds "
+        "inflate them. ΔAIC is what the group adds to a generalized additive model (GAM). LDA "
+        "(linear discriminant analysis) and those after it are accuracies, with chance at 0.5. "
+        "Click a heading to sort.",
         hundredths=[text for name, text in headings.items() if name.endswith(("size", "accuracy"))],
     )
     sections = [
@@ -78,14 +85,16 @@ def _findings(study: Study) -> list[str]:
     if len(pairs) == 1:
         return [pairs["sentence"].iloc[0], *study.responses["sentence"], _design(study)]
 
-    def listed(chosen: Any, what: str) -> str:
+    def listed(chosen: Any, what: str, tested: int = len(pairs)) -> str:
         names = chosen["pair"].tolist()
+        among = f"the {tested} {'tested ' * (tested < len(pairs))}pair{'s' * (tested > 1)}"
         if len(names) > _MOST_NAMED + 1:
             names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
-        if len(chosen) == 1:
+        if len(chosen) <= 1:
             what = re.sub(r"^(differ|seem)\b", r"\1s", re.sub("^have ", "has ", what))
-        which = f": {join_words(names)}" if names else ""
-        return f"{len(chosen) or 'None'} of the {len(pairs)} pairs {what}{which}."
+        if not names:
+            return f"There is no evidence that {'any of ' * (tested > 1)}{among} {what}."
+        return f"{len(chosen)} of {among} {what}: {join_words(names)}."
 
     form = "pitch" if study.settings["form"] == "pitch" else "sound"
     findings = [listed(pairs[pairs["verdict"] == DIFFERS], f"differ in {form} after adjustment")]
@@ -95,10 +104,14 @@ def _findings(study: Study) -> list[str]:
     for verdict, chosen in pairs[~pairs["verdict"].isin([DIFFERS, NO_EVIDENCE])].groupby("verdict"):
         findings.append(listed(chosen, verdict))
     for response, tests in study.responses.groupby("response", sort=False):
-        findings.append(listed(tests[tests["verdict"] == DIFFERS], f"differ in {response}"))
+        findings.append(
+            listed(tests[tests["verdict"] == DIFFERS], f"differ in {response}", len(tests))
+        )
     if "alignment" in study.tables and study.alignment["q_value"].notna().any():
-        aligned = study.alignment.query("direction == 'production' and verdict == 'aligned'")
-        findings.append(listed(aligned, f"have tokens whose {form} follows their own embedding"))
+        tests = study.alignment.query("direction == 'production'").dropna(subset="q_value")
+        what = f"have tokens whose {form} follows their own embedding (allowing for "
+        what += f"{alignment_allows_for(study)})"
+        findings.append(listed(tests[tests["verdict"] == "aligned"], what, len(tests)))
     return findings + ([_design(study)] if study.kind == "contrast" else [])
 
 
@@ -139,9 +152,10 @@ def _effects(study: Study) -> Section:
 
 def _accuracy_figure(study: Study, name: str, methods: tuple[str, ...], what: str) -> Figure:
     caption = (
-        f"{what} Circles use the paper's shuffled folds (± 2 SE), and grey bands hold 95% of "
-        "permutations. Diamonds are adjusted for the covariates, with speakers kept apart across "
-        "folds. Chance is 0.5."
+        f"{what} Circles use shuffled folds, as Tseng et al. do (± 2 SE), and grey bands hold 95% "
+        "of their permutations. Diamonds are adjusted for the covariates, with "
+        f"{kept_apart(study)} kept apart across folds; each pair's table has their own baseline. "
+        "Chance is 0.5."
     )
     rows = study.accuracies[study.accuracies["method"].isin(methods)]
     rows = rows[rows["input"].isin(["original", "adjusted"])]
@@ -183,7 +197,7 @@ def _meaning(study: Study) -> Section:
         caption = (
             f"A t-SNE map of the embeddings of {len(study.embedding_map):,} sampled tokens. Near "
             "points have similar meanings; long distances say little. Each word stands at the "
-            "median of its tokens."
+            "median of its tokens, in a frame of their colour."
         )
         drawing = _row(excerpt(study, "embedding_map"), overviews.plot_embedding_map, 5.5)
         blocks.append(Figure("embedding-map", drawing, caption, study.embedding_map))
@@ -193,10 +207,10 @@ def _meaning(study: Study) -> Section:
     )
     caption = (
         "Whether single tokens align with their own embeddings. Points are the fit of the "
-        "mapping (R_L2), less its mean over permutations within words. Grey bands hold 95% of the "
-        "paper's permutations within words, which coarticulation alone can beat. Orange lines "
-        "hold 95% of permutations within word and previous phone; these give the verdict, and a "
-        "filled point is aligned."
+        "mapping (R_L2), less its mean over permutations within words. Grey bands hold 95% of "
+        "those, which coarticulation or speakers alone can beat. Orange lines hold 95% of "
+        f"permutations that allow for {alignment_allows_for(study)}; these give the verdict, and "
+        "a filled point is aligned."
     )
     aligned = study.alignment
     drawing = _per_pair(study, overviews.plot_token_alignment, _DIRECTIONS, alignment=aligned)
@@ -243,7 +257,8 @@ def _duration(study: Study) -> Section:
             Table(
                 headed(parts[["share", "duration_r2"]].mean(), headings),
                 "The forms' squared norm, split into what meaning predicts and what it leaves; "
-                "means over pairs.",
+                "means over pairs. The prediction includes the pair's mean form, and is made in "
+                "the tokens that it was fitted to, so its share is no evidence of a link.",
             ),
         ]
     return Section("The part played by duration", blocks)
@@ -280,5 +295,7 @@ def _data(study: Study, audio: bool) -> Section:
     if len(study.excluded):
         counts = count_reasons(study.excluded)
         counts = counts.rename_axis("Reason").reset_index(name="Count")
-        blocks.append(Table(counts, "What was left out. The file excluded.csv lists each case."))
+        blocks.append(
+            Table(counts, "Tokens or files left out of the whole corpus; see excluded.csv.")
+        )
     return Section("The data", blocks)

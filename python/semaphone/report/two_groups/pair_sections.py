@@ -10,8 +10,9 @@ import pandas as pd
 
 from semaphone.report.drawing import Drawing, excerpt
 from semaphone.report.page import Block, Figure, Recording, Recordings, Section, Table
-from semaphone.report.sharing import speech_held
+from semaphone.report.sharing import file_name, speech_held
 from semaphone.report.two_groups import surfaces
+from semaphone.report.two_groups.methods import kept_apart
 from semaphone.results.study import Study
 
 _DRAWN = ("surfaces", "centroids", "phone_profiles")
@@ -63,7 +64,7 @@ def _blocks(
     if speech_held(study, audio):
         yield _recordings(study, own["typical_tokens"], row, stem, priority)
     if "accuracies" in own:
-        yield _accuracies(own["accuracies"])
+        yield _accuracies(own["accuracies"], kept_apart(excerpt(study, pairs=own["pairs"])))
     if "balance" in own:
         yield _balance(own["balance"], row, audio)
 
@@ -126,18 +127,21 @@ def _panels(study: Study, own: dict[str, pd.DataFrame], row: Any) -> tuple[list[
     if row.model:
         bounds = "in a band of ±1 SE" if pitch else "with broken contours at ±1 SE"
         add(
-            f"the GAM's difference {bounds}, which describes the sample and is no test.",
+            f"the GAM's difference {bounds}. By default it ignores speakers and neighbouring "
+            "phones; it describes the sample and is no test.",
             (surfaces.plot_gam_difference,),
         )
     if "centroids" in own:
         add(
             f"the difference that the two mean embeddings predict{' (dashed)' * pitch}; r is its "
             f"correlation with {'the GAM’s lines' if row.model else 'that of the means'}, "
-            "beside that for random word vectors.",
+            "beside that for random word vectors. Only an r above that speaks of meaning.",
             (surfaces.plot_centroid_contrast,),
         )
     if "phone_profiles" in own:
         add("where the aligner put each phone.", (surfaces.plot_phone_profiles,))
+    if not pitch and (row.model or "centroids" in own):
+        sentences.append("Each difference has its own colour scale.")
     if margin_ms := study.settings.get("margin_ms"):
         sentences.append(
             "Dashed vertical lines are the edges of a token of median length; beyond them lie the "
@@ -154,12 +158,13 @@ def _recordings(
     tokens = study.tokens.iloc[typical["row"]].to_dict("records")
     for one, token in zip(typical.itertuples(), tokens, strict=True):
         phone = f"phone {token['phone']}, " if "phone" in token else ""
+        speaker = re.sub("(?i)^(?!speaker)", "speaker ", str(token["speaker"]))
         length_ms = 1000 * (token["end"] - token["start"] - margins_s)
         recording = Recording(
             name=f"{stem}-{'ab'[one.level == row.word_b]}{one.rank}",
             context="" if pd.isna(token.get("context")) else token["context"],
             word=token["word"],
-            about=f"speaker {token['speaker']}, {phone}{length_ms:.0f} ms",
+            about=f"{speaker}, {phone}{length_ms:.0f} ms",
             clip=one.clip,
             token_clip=one.token_clip,
             priority=priority + (one.rank if one.rank > 1 else 0),
@@ -169,7 +174,7 @@ def _recordings(
     return Recordings(lists, caption)
 
 
-def _accuracies(rows: pd.DataFrame) -> Table:
+def _accuracies(rows: pd.DataFrame, apart: str) -> Table:
     by_method: dict[str, dict[tuple[str, str], Any]] = {}
     for row in rows.itertuples():
         cells = by_method.setdefault(row.method, {("", "Method"): row.method})
@@ -180,7 +185,7 @@ def _accuracies(rows: pd.DataFrame) -> Table:
     table = pd.DataFrame(list(by_method.values()))
     caption = (
         "Accuracies. A baseline holds 95% of permutations; ‘Adjusted’ removes the covariates and "
-        "keeps speakers apart."
+        f"keeps {apart} apart."
     )
     table.columns = [heading for _, heading in table]
     return Table(table, caption, hundredths=list(_INPUTS.values()))
@@ -190,9 +195,10 @@ def _balance(rows: pd.DataFrame, pair: Any, transcripts: bool) -> Table:
     def usual(covariate: str, mean: float, commonest: str) -> str:
         if not pd.isna(mean):
             return f"{mean:.3g}"
-        # A value of several words, before its share, may be a sentence in a user's own column.
-        spoken = covariate == "context" or len(str(commonest).split()) > 2
-        return "left out" if spoken and not transcripts else commonest
+        # Any text in a user's own column may be what was said.
+        if not transcripts and covariate not in ("speaker", *_COVARIATES):
+            return "left out"
+        return file_name(commonest) if isinstance(commonest, str) else commonest
 
     cells = [
         (
