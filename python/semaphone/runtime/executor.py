@@ -1,6 +1,9 @@
 """The one way in which independent pieces of work share this machine's cores."""
 
+import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
@@ -89,7 +92,7 @@ def run_here(
     workers = max(1, min(cores, at_once))
     share = cores // workers
     threads = count_threads(share)
-    backend = {"backend": "loky", "inner_max_num_threads": threads}
+    backend = {"backend": "loky", "inner_max_num_threads": threads, "initializer": _end_with_parent}
     with joblib.parallel_config(**(backend if processes else {"backend": "threading"})):
         run = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
     work = joblib.delayed(run_task)
@@ -114,6 +117,18 @@ def run_task(
     context = Context()
     context.run(_share.set, share)
     return place, context.run(function, item)
+
+
+def _end_with_parent() -> None:
+    """After ``kill -9``, a worker would wait for ever to hand over its result."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _thread_pools() -> ThreadpoolController:

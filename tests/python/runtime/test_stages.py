@@ -1,6 +1,8 @@
 import errno
 import importlib
 import os
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -154,6 +156,19 @@ def test_tasks_know_their_share_of_the_cores(processes):
 def test_a_worker_that_dies_is_explained():
     with pytest.raises(sp.SemaphoneError, match="worker process died"):
         parallel_map(os._exit, [1, 1], label="", jobs=2, processes=True)
+
+
+def test_workers_end_with_a_killed_run():
+    program = (
+        "import time; from semaphone.runtime.executor import parallel_map; "
+        "work = lambda seconds: (print(flush=True), time.sleep(seconds)); "
+        "parallel_map(work, [90, 90], label='', jobs=2, processes=True)"
+    )
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as run:
+        assert run.stdout.read(2) == b"\n\n"
+        run.kill()
+        run.communicate(timeout=30)  # The pipes close with the last worker.
 
 
 class NotInstalled:
