@@ -8,6 +8,7 @@ import pandas as pd
 import soundfile
 
 from semaphone.corpus.audio import audio_info, read_segments
+from semaphone.corpus.discovery import mark_clips
 from semaphone.corpus.packing import rows_of
 from semaphone.corpus.readers.textgrid import write_textgrid
 from semaphone.corpus.reading import Corpus
@@ -59,6 +60,8 @@ def write_clips(
             advance(len(rows))
     table["clip_start"] = origins
     write_csv(table, output / "clips.csv")
+    if len(table):
+        mark_clips(output, records[0]["audio"])
     return table.set_axis(tokens.index)
 
 

@@ -4,7 +4,9 @@ import os
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from semaphone.corpus.audio import AUDIO_SUFFIXES
 from semaphone.corpus.readers.ctm import Sides
@@ -18,6 +20,7 @@ _TYPE_FOLDERS = frozenset(
 # Results may lie inside their corpus, and a report's clips are none of its recordings.
 _MARKS_OF_RESULTS = frozenset((".semaphone", "report.html"))
 _REPORT_FOLDERS = ("clips", "figures")
+_CUT_FROM = ".cut-from"
 
 
 @dataclass(slots=True)
@@ -59,6 +62,17 @@ def recording_name(stem: str) -> str:
     return stem if stem.isascii() else unicodedata.normalize("NFC", stem)
 
 
+def mark_clips(folder: Path, recording: str) -> None:
+    """Note where a folder's clips came from, lest that corpus take them for more speech."""
+    with suppress(ValueError):  # They are on another drive, and so outside it.
+        (folder / _CUT_FROM).write_bytes(os.fsencode(os.path.relpath(recording, folder)))
+
+
+def _was_cut_from(folder: str, corpus: str) -> bool:
+    recording = Path(folder, os.fsdecode(Path(folder, _CUT_FROM).read_bytes()))
+    return Path(os.path.normpath(recording)).is_relative_to(corpus)
+
+
 def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     if len(above) > FOLDER_DEPTH_LIMIT:
         raise InputError(
@@ -67,6 +81,8 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
     with os.scandir(folder) as listing:
         entries = list(listing)
     names = {entry.name for entry in entries}
+    if prefix and _CUT_FROM in names and _was_cut_from(folder, folder[: -len(prefix)]):
+        return
     ignored = ("__MACOSX", *(_REPORT_FOLDERS if names >= _MARKS_OF_RESULTS else ()))
     for entry in entries:
         if entry.name.startswith(".") or entry.name in ignored:

@@ -211,3 +211,12 @@ def test_a_reports_clips_do_not_join_the_corpus_that_holds_them(corpus, tmp_path
         shutil.copy(next(copy.glob("*.wav")), copy / name / "clip.wav")
     (copy / "out/report.html").touch()
     assert sp.load_corpus(copy).excluded["audio"].tolist() == [str(copy / "clips/clip.wav")]
+
+
+def test_clips_do_not_join_the_corpus_that_they_were_cut_from(corpus, tmp_path):
+    copy = shutil.copytree(corpus / "speaker01", tmp_path / "corpus")
+    before = sp.read_corpus(copy)
+    for folder in (copy / "check", tmp_path / "apart/check"):
+        sp.write_clips(before.head(2), folder, corpus=sp.load_corpus(copy))
+    assert len(sp.read_corpus(copy.rename(tmp_path / "moved"))) == len(before)
+    assert sp.read_corpus(tmp_path / "apart")["audio"].nunique() == 2
