@@ -39,11 +39,13 @@ def find_listed(
     """Read the headers of the files in a column ``audio``, and say which each row names."""
     used = np.flatnonzero(np.bincount(audio.codes))
     written = [_absolute(path, str(base)) for path in audio.categories[used].tolist()]
-    tasks = list(batches(sorted(set(written)), lambda path: (path, FILE_BYTES + header_cost(path))))
+    headers: dict[str, _Header] = dict.fromkeys(sorted(set(written)))
+    # This machine says what exists: a worker that cannot see a recording must not leave it out.
+    present = list(filter(os.path.isfile, headers))
+    tasks = list(batches(present, lambda path: (path, FILE_BYTES + header_cost(path))))
     results = read_batches(_headers, tasks, label="Checking the recordings", files=list, jobs=jobs)
-    headers = dict(zip(chain(*tasks), chain(*results), strict=True))
+    headers.update(zip(present, chain(*results), strict=True))
     # A row that names no recording, such as a total, must not change the others' names.
-    present = [path for path, header in headers.items() if header is not None]
     named = dict.fromkeys(headers, "") | dict(zip(present, _names(present), strict=True))
     paths = sorted(headers, key=named.__getitem__)
     names, found = [named[path] for path in paths], [headers[path] for path in paths]
@@ -93,8 +95,6 @@ def _headers(paths: list[str]) -> list[_Header]:
 
 
 def _header(path: str) -> _Header:
-    if not os.path.isfile(path):  # noqa: PTH113
-        return None
     try:
         return audio_info(path)
     except InputError as error:
