@@ -16,6 +16,13 @@ _TASK_TOKENS = 256
 Transform = Callable[[list[np.ndarray]], np.ndarray]
 
 
+class RecordingError(InputError):
+    """A recording's samples cannot be read. The arguments are the message and the path."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 def segment_lengths(tokens: pd.DataFrame) -> np.ndarray:
     """Return each token's number of samples at 16 kHz."""
     require_columns(tokens.columns, ["start", "end"], "The token table")
@@ -78,11 +85,12 @@ def _transform_tokens(
     for row, key in enumerate(zip(located["audio"].tolist(), located["channel"], strict=True)):
         recordings.setdefault(key, []).append(row)
     starts, ends = located["start"].to_numpy(), located["end"].to_numpy()
-    segments = [
-        segment
-        for (path, channel), rows in recordings.items()
-        for segment in _read(path, channel or None, starts[rows], ends[rows], margin_s)
-    ]
+    segments = []
+    for (path, channel), rows in recordings.items():
+        try:
+            segments += _read(path, channel or None, starts[rows], ends[rows], margin_s)
+        except InputError as error:
+            raise RecordingError(str(error), path) from error
     order = [row for rows in recordings.values() for row in rows]
     result = np.empty((len(order), *shape), dtype=np.float32)
     for first in range(0, len(order), at_once):

@@ -37,3 +37,18 @@ def test_samples_that_are_no_numbers_cost_only_their_own_token(tokens, tmp_path)
     study = sp.homophone_study(table, tmp_path / "out", **QUICKLY)
     assert study.excluded[["reason", "audio"]].values.tolist() == [["damaged audio", str(broken)]]
     assert study.pairs["lda_accuracy"].notna().all()
+
+
+@pytest.mark.parametrize("form", ["spectrogram", "pitch"])
+def test_a_recording_that_is_damaged_in_the_middle_can_be_skipped(tokens, tmp_path, form):
+    soundfile.write(broken := tmp_path / "0.flac", *sp.read_audio(tokens["audio"][0]))
+    content = bytearray(broken.read_bytes())
+    content[len(content) // 4 : len(content) // 3] = bytes(len(content) // 3 - len(content) // 4)
+    broken.write_bytes(content)
+    table = tokens.assign(audio=[str(broken), *tokens["audio"][1:]])
+    assert len(sp.read_corpus(table)) == len(tokens)
+    with pytest.raises(sp.InputError, match=r"0\.flac is damaged .* again\.$"):
+        sp.homophone_study(table, tmp_path / "out", form=form, **QUICKLY)
+    study = sp.homophone_study(table, tmp_path / "out", form=form, skip_bad=True, **QUICKLY)
+    left_out = study.excluded.query("reason == 'unreadable file'")
+    assert (left_out["audio"].tolist(), len(study.pairs)) == ([str(broken)], 1)

@@ -66,7 +66,10 @@ def compare_pairs(
     large = len(chosen.tokens) > _MANY_TOKENS
     if not large:
         start_r_early(len(chosen.pairs))
-    sample = measure(chosen.tokens, method, record, voices=chosen.voices, device=device)
+    skip_bad = chosen.settings.get("skip_bad", False)
+    sample = measure(
+        chosen.tokens, method, record, voices=chosen.voices, skip_bad=skip_bad, device=device
+    )
     if large:
         unload_model()
     spaces = _spaces(sample, method, record)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from semaphone.corpus import Corpus, set_aside
-from semaphone.corpus.exclusions import split_off
+from semaphone.corpus.exclusions import UNREADABLE, split_off
 from semaphone.form.pitch import pitch_contours
+from semaphone.form.segments import RecordingError
 from semaphone.form.spectrogram import (
     is_silent,
     recorded_bands,
@@ -21,6 +22,7 @@ from semaphone.runtime.errors import InputError
 from semaphone.studies.two_groups.method import SURPRISAL, Method
 
 _TOKENS_FOR_PITCH_RANGE = 30
+_LEAST_TOKENS = 4
 
 
 @dataclass
@@ -79,24 +81,25 @@ def measure(
     *,
     device: str | None,
     voices: pd.DataFrame | None = None,
+    skip_bad: bool = False,
     jobs: int | None = None,
 ) -> Sample:
     """Compute forms and meanings, leaving out tokens that prove to have no form."""
-    if method.form == "pitch":
-        form = pitch_contours(
-            tokens, steps=method.steps, pitch_range=method.pitch_range, reference=voices, jobs=jobs
-        )
-        faults = {"unvoiced": np.isnan(form[:, 0, 0])}
-    else:
-        form = time_normalized_spectrograms(
-            tokens, steps=method.steps, bands=method.bands, jobs=jobs
-        )
-        # One sample that is no number would spoil the components that all pairs share.
-        damaged = ~np.isfinite(form.sum(axis=(1, 2)))
-        faults = {"silent audio": is_silent(form), "damaged audio": damaged}
+    while True:
+        try:
+            form, faults = _forms(tokens, method, voices, jobs)
+            break
+        except RecordingError as error:  # Reading the corpus opened only the headers.
+            message, path = error.args
+            others = (tokens["audio"] != path).to_numpy()
+            if not skip_bad or others.sum() < _LEAST_TOKENS:
+                raise
+            record.notes.append(f"A recording was left out. {message}")
+            tokens = record.keep(tokens, others, UNREADABLE)
+            voices = None if voices is None else voices[voices["audio"] != path]
     usable, left_out = split_off(tokens, faults)
     if not usable.all():
-        if usable.sum() < 4:
+        if usable.sum() < _LEAST_TOKENS:
             reason, audio = left_out[["reason", "audio"]].iloc[0]
             raise InputError(
                 f"{len(left_out)} of the {len(tokens)} tokens were left out ({reason}), for "
@@ -120,6 +123,21 @@ def measure(
             tokens, window=method.window, layer=method.layer, precision=method.precision, **running
         )
     return Sample(tokens, form, bands, meaning)
+
+
+def _forms(
+    tokens: pd.DataFrame, method: Method, voices: pd.DataFrame | None, jobs: int | None
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Return the forms, and mark by reason those that cannot be used."""
+    if method.form == "pitch":
+        form = pitch_contours(
+            tokens, steps=method.steps, pitch_range=method.pitch_range, reference=voices, jobs=jobs
+        )
+        return form, {"unvoiced": np.isnan(form[:, 0, 0])}
+    form = time_normalized_spectrograms(tokens, steps=method.steps, bands=method.bands, jobs=jobs)
+    # One sample that is no number would spoil the components that all pairs share.
+    damaged = ~np.isfinite(form.sum(axis=(1, 2)))
+    return form, {"silent audio": is_silent(form), "damaged audio": damaged}
 
 
 def _bands(tokens: pd.DataFrame, form: np.ndarray) -> int:
