@@ -110,7 +110,8 @@ def power_curve(
             f"{obstacle.reason}."
         )
     counts = sorted({*_COUNTS, len(tokens)} if counts is None else set(counts))
-    require_at_least(counts[0], 4, "The number of tokens")
+    require_at_least(min(counts, default=0), 4, "The number of tokens")
+    require_at_least(n_samples, 1, "The number of subsamples")
     power = []
     with step("Power", len(counts)) as advance:
         for count in counts:

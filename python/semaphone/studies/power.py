@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 
 from semaphone.corpus import load_corpus
+from semaphone.runtime.executor import limit_cores
 from semaphone.stats.covariates import DEFAULT_COVARIATES
 from semaphone.stats.power import power_curve
 from semaphone.studies.contrast_tokens import Selection, select_tokens, with_values
 from semaphone.studies.two_groups.method import split_options
-from semaphone.studies.two_groups.sample import Record, measure
+from semaphone.studies.two_groups.sample import Record, measure, voice_samples
 
 
 def corpus_power(
@@ -29,23 +30,26 @@ def corpus_power(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the :func:`power_curve` of a contrast's tokens, and the tokens that were left out."""
     method, reading = split_options(options | {"meaning": False, "responses": response})
-    corpus = load_corpus(source, jobs=jobs, **reading)
-    record = Record([corpus.excluded])
-    tokens = record.long_enough(select_tokens(corpus, selection, record), method)
-    method.check_columns(tokens)
-    named = [name for name in (item, pair_by, response in tokens and response) if name]
-    sample = measure(with_values(tokens, named, record), method, record, jobs=jobs, device=device)
-    curve = power_curve(
-        response or sample.form,
-        sample.tokens,
-        selection.by,
-        size=size,
-        counts=counts,
-        covariates=method.adjusted_for(sample.tokens, DEFAULT_COVARIATES, selection.by),
-        item=item,
-        pair_by=pair_by,
-        basis=method.basis,
-        alpha=method.alpha,
-        seed=method.seed,
-    )
+    with limit_cores(jobs):
+        corpus = load_corpus(source, **reading)
+        record = Record([corpus.excluded])
+        tokens = record.long_enough(select_tokens(corpus, selection, record), method)
+        method.check_columns(tokens)
+        named = [name for name in (item, pair_by, response in tokens and response) if name]
+        tokens = with_values(tokens, named, record)
+        voices = voice_samples(corpus, tokens, method)
+        sample = measure(tokens, method, record, voices=voices, device=device)
+        curve = power_curve(
+            response or sample.form,
+            sample.tokens,
+            selection.by,
+            size=size,
+            counts=counts,
+            covariates=method.adjusted_for(sample.tokens, DEFAULT_COVARIATES, selection.by),
+            item=item,
+            pair_by=pair_by,
+            basis=method.basis,
+            alpha=method.alpha,
+            seed=method.seed,
+        )
     return curve, pd.concat(record.excluded, ignore_index=True)

@@ -6,6 +6,9 @@ import pytest
 import soundfile
 
 import semaphone as sp
+from semaphone.runtime.executor import count_jobs
+from semaphone.studies import power as power_study
+from semaphone.studies.contrast_tokens import Selection
 
 QUICK = {"meaning": False, "report": False}
 
@@ -105,6 +108,16 @@ def test_users_text_stays_text(tokens, tmp_path):
 def test_a_mistake_exits_2(corpus, tmp_path, command, options, message):
     run = command("contrast", corpus, "-o", tmp_path / "out", *options)
     assert (run.code, message in run.err) == (2, True)
+
+
+def test_power_rests_on_the_studys_pitch_and_keeps_to_its_cores(corpus, monkeypatch):
+    monkeypatch.setattr(power_study, "power_curve", lambda *given, **_: (*given, count_jobs(None)))
+    selection = Selection("word", ["sea", "see"])
+    found, _ = power_study.corpus_power(corpus, selection, 1, form="pitch", jobs=1)
+    form, tokens, _, cores = found
+    voices = sp.load_corpus(corpus).sample_of_speakers(tokens["speaker"], 30)
+    np.testing.assert_array_equal(form, sp.pitch_contours(tokens, reference=voices))
+    assert cores == 1
 
 
 def test_the_power_command_needs_fewer_tokens_for_a_larger_difference(corpus, tmp_path, command):
