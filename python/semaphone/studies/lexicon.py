@@ -194,6 +194,7 @@ def lexicon_study(
             "split": split if held_out else None,
             "by": by,
             "durations": _shown(durations),
+            "segment": tokens and tokens.segment,
             "covariates": tokens and tokens.covariates,
             "random": tokens and tokens.random,
         }

@@ -41,12 +41,16 @@ _DECIMAL = r"\s*[-+]?\d*[.,]\d+\s*"
 
 @dataclass(frozen=True)
 class Durations:
-    """Tokens that each match one ``entry``, a row of the word table, and the columns' roles."""
+    """Tokens that each match one ``entry``, a row of the word table, and the columns' roles.
+
+    ``segment`` holds the phones that were measured, if the tokens come from a corpus.
+    """
 
     tokens: pd.DataFrame
     left_out: pd.DataFrame
     covariates: list[str]
     random: list[str]
+    segment: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,9 @@ def read_durations(
 ) -> Durations:
     """Read a table of durations, or measure them in a corpus, and match its tokens to the words."""
     name = "The duration table" + ("" if isinstance(source, pd.DataFrame) else f" {source}")
+    measured = None
     if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
-        source = final_segments(source, segment)
+        source, measured = final_segments(source, segment), list(segment)
     table = read_table(
         source,
         required=["word"],
@@ -112,7 +117,7 @@ def read_durations(
     lost = table["word"][reasons.notna()]
     left_out = pd.DataFrame({"input_row": lost.index, "word": lost, "reason": reasons.dropna()})
     tokens = table.assign(entry=entries)[reasons.isna()].astype({"entry": int})
-    return Durations(tokens, left_out, covariates, random)
+    return Durations(tokens, left_out, covariates, random, measured)
 
 
 def model_durations(durations: Durations, measures: pd.DataFrame) -> DurationFits:

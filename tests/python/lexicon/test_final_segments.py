@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
 
 import semaphone as sp
+from semaphone.studies.lexicon_durations import read_durations
+from semaphone.studies.lexicon_words import read_words
 
 # Each word is (label, silence before it, phones); each phone lasts 0.1 s.
 WORDS = [
@@ -62,3 +66,10 @@ def test_each_plosive_can_have_its_own_closure(aligned):
 def test_a_phone_that_the_corpus_lacks_is_refused(aligned):
     with pytest.raises(sp.InputError, match="no phone 'Z'"):
         sp.final_segments(aligned, "Z")
+
+
+def test_durations_name_the_segment_only_where_it_was_measured(aligned):
+    words, _ = read_words(aligned.tokens[["word"]], form=None, separator=None, lexomes=[], by=None)
+    folder, table = Path(aligned.tokens["audio"][0]).parent, sp.final_segments(aligned)
+    assert read_durations(folder, words, ["S"], None, None).segment == ["S"]
+    assert read_durations(table, words, ["S"], None, None).segment is None
