@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 
 from semaphone.runtime.errors import InputError, require_at_least
 from semaphone.runtime.seeds import random_stream
-from semaphone.stats.permutation import permutation_p_value, sign_flips
+from semaphone.stats.permutation import all_other_signs, permutation_p_value, sign_flips
 
 # A batch of this many cells stays in the processor's cache.
 _BATCH_CELLS = 100_000
@@ -160,4 +160,4 @@ def _flips(n_units: int, n_permutations: int, seed: int) -> np.ndarray:
     if 2 ** (n_units - 1) - 1 > n_permutations:
         return sign_flips(n_units, n_permutations, random_stream(seed, "clusters"))
     # A flip and its opposite give the same null value, and the observed data are added later.
-    return 1.0 - 2 * (np.arange(1, 2 ** (n_units - 1))[:, None] >> np.arange(n_units) & 1)
+    return np.pad(all_other_signs(n_units - 1), [(0, 0), (0, 1)], constant_values=1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import PurePath
 
 import numpy as np
@@ -13,10 +12,13 @@ from scipy import sparse
 from semaphone.runtime.errors import InputError, require_columns
 from semaphone.stats.adjustment import indicators
 from semaphone.stats.covariates import level_codes
-from semaphone.stats.permutation import relabellings_within, sign_flips
-
-# With fewer, sign flips cannot reach the 5% level.
-LEAST_UNITS = 6
+from semaphone.stats.permutation import (
+    LEAST_UNITS,
+    all_other_labellings,
+    all_other_signs,
+    relabellings_within,
+    sign_flips,
+)
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,13 @@ class Relabelling:
             mixed = (means > 0) & (means < 1)
             deviations = indicators(self.codes, labels - means[self.codes])[:, mixed]
             basis = sparse.hstack([deviations, sparse.csr_array(means[self.codes, None])])
-            signs = _signs(int(mixed.sum()), n_draws, rng)
+            n_units = int(mixed.sum())
+            few = 2**n_units <= n_draws + 1
+            signs = all_other_signs(n_units) if few else sign_flips(n_units, n_draws, rng)
             return basis.tocsr(), [np.column_stack([signs, np.ones(len(signs))])]
         basis, own, strata = self.exchangeable(labels)
         if not strata.any() and scipy.special.comb(len(own), own.sum()) <= n_draws + 1:
-            return basis, [_other_arrangements(own)]
+            return basis, [all_other_labellings(own)]
         return basis, relabellings_within(own, strata, n_draws, rng)
 
     def exchangeable(self, labels: np.ndarray) -> tuple[sparse.sparray, np.ndarray, np.ndarray]:
@@ -196,18 +200,3 @@ def _describe(relabelling: Relabelling) -> str:
 
 def _level_means(codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.bincount(codes, labels) / np.bincount(codes)
-
-
-def _signs(n_units: int, n_draws: int, rng: np.random.Generator) -> np.ndarray:
-    """Return random signs, or every pattern but the observed one where there are few."""
-    if 2**n_units > n_draws + 1:
-        return sign_flips(n_units, n_draws, rng)
-    return 1.0 - 2 * (np.arange(1, 2**n_units)[:, None] >> np.arange(n_units) & 1)
-
-
-def _other_arrangements(labels: np.ndarray) -> np.ndarray:
-    """Return every other way to deal out these zeros and ones."""
-    ones = np.array(list(combinations(range(len(labels)), int(labels.sum()))))
-    arrangements = np.zeros((len(ones), len(labels)))
-    np.put_along_axis(arrangements, ones, 1, axis=1)
-    return arrangements[(arrangements != labels).any(axis=1)]

@@ -1,11 +1,14 @@
 """Null draws and the p-values that follow from them."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+# With fewer, sign flips cannot reach the 5% level.
+LEAST_UNITS = 6
 # A draw that equals the observed value but for rounding counts as reaching it.
 _TIE = 1e-9
 _VALUES_AT_ONCE, _LEAST_BATCH = 1_000_000, 16
@@ -14,6 +17,19 @@ _VALUES_AT_ONCE, _LEAST_BATCH = 1_000_000, 16
 def sign_flips(n_units: int, n_draws: int, rng: np.random.Generator) -> np.ndarray:
     """Return (draws, units) of +1 and -1, each with equal chance."""
     return rng.integers(0, 2, size=(n_draws, n_units), dtype=np.int8) * 2.0 - 1.0
+
+
+def all_other_signs(n_units: int) -> np.ndarray:
+    """Return (draws, units) of +1 and -1: every pattern but the one that flips nothing."""
+    return 1.0 - 2 * (np.arange(1, 2**n_units)[:, None] >> np.arange(n_units) & 1)
+
+
+def all_other_labellings(labels: np.ndarray) -> np.ndarray:
+    """Return (draws, rows): every other way to deal out these zeros and ones."""
+    ones = np.array(list(combinations(range(len(labels)), int(labels.sum()))))
+    labellings = np.zeros((len(ones), len(labels)))
+    np.put_along_axis(labellings, ones, 1, axis=1)
+    return labellings[(labellings != labels).any(axis=1)]
 
 
 def permutations_within(strata: ArrayLike, n_draws: int, rng: np.random.Generator) -> np.ndarray:

@@ -18,7 +18,8 @@ from semaphone.form.phoneme_table import PhonemeFeatures
 from semaphone.runtime.errors import InputError
 from semaphone.runtime.seeds import random_stream
 from semaphone.runtime.stages import run_stage
-from semaphone.studies.phonemes_results import LEAST_PHONEMES, LEAST_UNITS, Results, first_seconds
+from semaphone.stats.permutation import LEAST_UNITS
+from semaphone.studies.phonemes_results import LEAST_PHONEMES, Results, first_seconds
 
 _MAPPED = ("voiced", "plosive", "fricative", "phoneme_in_word")
 _TRACES = 8

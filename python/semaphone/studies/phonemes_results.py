@@ -13,8 +13,7 @@ from semaphone.decoding.halves import BLOCK_EPOCHS
 from semaphone.decoding.units import subset_masks
 from semaphone.runtime.errors import SemaphoneError
 
-# Fewer than six units cannot reach p < 0.05 in a test of signs.
-LEAST_UNITS, LEAST_PHONEMES = 6, BLOCK_EPOCHS
+LEAST_PHONEMES = BLOCK_EPOCHS
 _EXAMPLE_S = 2.5
 
 

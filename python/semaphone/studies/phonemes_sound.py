@@ -15,7 +15,8 @@ from semaphone.runtime.errors import InputError
 from semaphone.runtime.seeds import random_stream
 from semaphone.runtime.stages import run_once, run_stage
 from semaphone.stats.folds import contiguous_folds
-from semaphone.studies.phonemes_results import LEAST_PHONEMES, LEAST_UNITS, Results, first_seconds
+from semaphone.stats.permutation import LEAST_UNITS
+from semaphone.studies.phonemes_results import LEAST_PHONEMES, Results, first_seconds
 
 # Scores from fewer phonemes are so noisy that one such speaker swamps the mean.
 _LEAST_OF_SPEAKER = 2 * BLOCK_EPOCHS

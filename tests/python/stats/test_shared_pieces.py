@@ -1,3 +1,5 @@
+from itertools import permutations, product
+
 import hypothesis.strategies as st
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ from sklearn.linear_model import Ridge
 import semaphone as sp
 from semaphone.stats.folds import grouped_folds, shuffled_folds
 from semaphone.stats.permutation import (
+    all_other_labellings,
+    all_other_signs,
     permutation_p_value,
     permutations_within,
     relabellings_within,
@@ -44,6 +48,13 @@ def test_relabellings_are_each_arrangement_within_strata_equally_often():
     members = np.equal.outer(strata, list("abcd"))
     assert (arrangements @ members == labels @ members).all()
     np.testing.assert_allclose(counts, [1000] * 9, rtol=0.1)
+
+
+def test_exhaustive_draws_are_every_pattern_but_the_observed_one():
+    assert sorted(map(tuple, all_other_signs(3))) == list(product([-1, 1], repeat=3))[:-1]
+    labels = (1, 0, 0, 1, 0)
+    others = sorted(set(permutations(labels)) - {labels})
+    assert sorted(map(tuple, all_other_labellings(np.array(labels)))) == others
 
 
 def test_p_values_count_the_observed_value_and_ties():
