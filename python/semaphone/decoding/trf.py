@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from semaphone.decoding.scratch import scratch_array
 from semaphone.runtime.errors import InputError, require_at_least
+from semaphone.stats.folds import contiguous_folds
 from semaphone.stats.ridge import RidgeSpectrum
 
 ALPHAS = np.logspace(-6, 6, 10)
@@ -120,7 +121,8 @@ class TRF(RegressorMixin, BaseEstimator):
                 "They need the same number, along the first axis, and more per fold than lags."
             )
         self.lags_ms_ = self._lags * 1000 / rate
-        self._edges = np.linspace(0, len(stimulus), self.n_folds + 1).astype(int)
+        folds = contiguous_folds(len(stimulus), self.n_folds)
+        self._edges = np.searchsorted(folds, np.arange(self.n_folds + 1))
         spread = stimulus.std(axis=0, dtype=float)
         self._mean, self._spread = stimulus.mean(axis=0, dtype=float), np.where(spread, spread, 1)
 
