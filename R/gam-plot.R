@@ -1,6 +1,3 @@
-# Column names in aesthetics. Importing `.data` from rlang would slow the start of every worker.
-utils::globalVariables(".data")
-
 #' Plot a difference GAM
 #'
 #' Shows each group's mean and the difference surface with its contours; dotted contours lie one
@@ -40,9 +37,9 @@ autoplot.difference_gam <- function(object, test = NULL, panels = c("means", "di
   } else {
     surface_layers(parts, shape, frequencies, unit)
   }
-  ggplot2::ggplot() + ggplot2::theme_bw() + layers +
-    ggplot2::theme(panel.spacing.x = ggplot2::unit(1, "lines"),
-                   plot.caption = ggplot2::element_text(hjust = 0)) +
+  theme <- house_theme(panel.spacing.x = ggplot2::unit(1, "lines"),
+                       plot.caption = ggplot2::element_text(hjust = 0))
+  ggplot2::ggplot() + theme + layers +
     ggplot2::labs(caption = if (!is.null(parts$difference)) difference_caption(test, min(shape)))
 }
 
@@ -145,7 +142,7 @@ curve_layers <- function(parts, axis, unit) {
       means$panel <- factor("Means", c("Means", levels(difference$panel)[3]))
       list(
         ggplot2::geom_line(ggplot2::aes(.data[[axis]], .data$value, colour = .data$group), means),
-        ggplot2::scale_colour_manual(NULL, values = c("#0072B2", "#E69F00"))
+        ggplot2::scale_colour_manual(NULL, values = c(house_blue, house_orange))
       )
     },
     if (!is.null(difference)) {

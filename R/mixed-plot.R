@@ -45,9 +45,9 @@ draw_effects <- function(effects) {
   margins$value <- margins$value + rep(c(-0.4, 0.4), each = sum(level))
   ggplot2::ggplot(mapping = ggplot2::aes(.data$value, .data$estimate, ymin = .data$lower,
                                          ymax = .data$upper)) +
-    ggplot2::geom_ribbon(data = effects[!level, ], fill = "#0072B2", alpha = 0.2) +
-    ggplot2::geom_line(data = effects[!level, ], colour = "#0072B2") +
-    ggplot2::geom_pointrange(data = effects[level, ], colour = "#0072B2") +
+    ggplot2::geom_ribbon(data = effects[!level, ], fill = house_blue, alpha = 0.2) +
+    ggplot2::geom_line(data = effects[!level, ], colour = house_blue) +
+    ggplot2::geom_pointrange(data = effects[level, ], colour = house_blue) +
     ggplot2::geom_blank(data = margins) +
     ggplot2::facet_wrap("panel", scales = "free_x", strip.position = "bottom") +
     ggplot2::scale_x_continuous(NULL, breaks = breaks, labels = labels, minor_breaks = NULL) +
@@ -65,7 +65,7 @@ plot_residuals <- function(model) {
   ggplot2::ggplot(points, ggplot2::aes(.data$x, .data$y)) +
     ggplot2::geom_abline(ggplot2::aes(intercept = 0, slope = .data$slope),
                          data.frame(panel = panels, slope = 0:1), colour = "grey50") +
-    ggplot2::geom_point(colour = "#0072B2", alpha = 0.5, size = 1) +
+    ggplot2::geom_point(colour = house_blue, alpha = 0.5, size = 1) +
     ggplot2::facet_wrap("panel", scales = "free_x", strip.position = "bottom") +
     ggplot2::labs(x = NULL, y = "Residual (SD)") +
     axis_strips()
@@ -73,7 +73,6 @@ plot_residuals <- function(model) {
 
 # Each panel's title stands under it, as the title of its axis.
 axis_strips <- function() {
-  ggplot2::theme_bw() +
-    ggplot2::theme(strip.placement = "outside", strip.background = ggplot2::element_blank(),
-                   strip.text = ggplot2::element_text(size = ggplot2::rel(1)))
+  house_theme(strip.placement = "outside", strip.background = ggplot2::element_blank(),
+              strip.text = ggplot2::element_text(size = ggplot2::rel(1)))
 }
