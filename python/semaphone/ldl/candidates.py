@@ -73,9 +73,8 @@ class Synthesis:
         c_hat = np.where(present, by_cue[words[:, None], cues], 0)
         distinct_support = (c_hat * first_visits(cues)).sum(axis=1).round(9)
         transitions = cues[:, :-1] * len(self._grams) + cues[:, 1:]
-        unattested = (np.isin(transitions, self._attested, invert=True) & present[:, 1:]).sum(
-            axis=1
-        )
+        is_new = np.isin(transitions, self._attested, invert=True) & present[:, 1:]
+        unattested = is_new.sum(axis=1)
         last_units = self._grams[cues[:, 1:], -1] * present[:, 1:]
         units = np.hstack([self._grams[cues[:, 0], 1:], last_units])
         # The edge has code 0, which NumPy drops from the end of a string.

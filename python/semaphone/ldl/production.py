@@ -47,9 +47,8 @@ class Productions:
 
     def __repr__(self) -> str:
         words = self.words
-        right = f", and {words['correct'].sum():,} the right one" * int(
-            words["correct"].count() > 0
-        )
+        known = words["correct"].dropna()
+        right = f", and {known.sum():,} the right one" if len(known) else ""
         return (
             f"Productions of {len(words):,} meanings, by {words['algorithm'].iloc[0]} search at "
             f"{words['threshold'].iloc[0]:g}: {words['produced'].count():,} have a form{right}.\n"

@@ -289,9 +289,9 @@ def _surface(
     spread = np.maximum(np.linalg.norm(roots, axis=0), 1e-12)
     cells = smooth.cell_values(np.vstack([null.estimate, null.draws]).astype(np.float32))
     difference = cells[0].astype(float)
-    largest = np.multiply(np.abs(cells, out=cells), 1 / spread, out=cells, casting="same_kind").max(
-        axis=1
-    )
+    np.abs(cells, out=cells)
+    cells *= 1 / spread
+    largest = cells.max(axis=1)
     # The allowance keeps draws that tie with the observed value, in float32, counted as ties.
     null_largest = np.sort(largest[1:].astype(float)) * (1 + 1e-5)
     allowed = int(alpha * len(largest) + 1e-9)

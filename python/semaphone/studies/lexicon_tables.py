@@ -53,8 +53,8 @@ def _measure_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
         words.forms, real=words.real, simple=simple, frequency=frequency
     )
     ours = measures.join(covariates).assign(input_row=words.table.index)
-    shown = {"word", "pseudoword"} | {"form"} & {words.form_column}
-    theirs = words.table.drop(columns=list(shown)).reset_index(drop=True)
+    shown = ["word", "pseudoword", *(["form"] if words.form_column == "form" else [])]
+    theirs = words.table.drop(columns=shown).reset_index(drop=True)
     theirs = theirs.rename(columns=lambda name: f"given_{name}" if name in ours else name)
     table = pd.concat([ours.iloc[:, :3], theirs, ours.iloc[:, 3:]], axis="columns")
     return table.sort_values("input_row", ignore_index=True)
