@@ -4,12 +4,11 @@ from functools import partial
 
 import pandas as pd
 
-from semaphone.corpus.exclusions import count_reasons
 from semaphone.report.drawing import Drawing
 from semaphone.report.lexicon_durations import duration_findings, duration_methods, duration_section
 from semaphone.report.lexicon_figures import histograms, plot_measure
 from semaphone.report.page import Figure, Page, Section, Table
-from semaphone.report.references import methods_section, software_sentence
+from semaphone.report.references import by_reason, methods_section, software_sentence
 from semaphone.results.study import Study
 
 _MEANINGS = {
@@ -246,8 +245,7 @@ def _methods(study: Study) -> str:
         else "ALC and NNC compare a word's predicted meaning with those of all words."
     )
     for table, rows in study.excluded.groupby("table", sort=False):
-        reasons = [f"{reason}, {count:,}" for reason, count in count_reasons(rows).items()]
-        sentences.append(f"Rows left out of the {table} were: {'; '.join(reasons)}.")
+        sentences.append(f"Rows left out of the {table} were: {by_reason(rows)}.")
     if (study.accuracy["words"] == "held-out words").any():
         sentences.append(f"Held-out words came from a {s['split']} split, with a separate fit.")
     return " ".join(sentences)

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from semaphone.corpus.exclusions import count_reasons
+from semaphone.decoding.epochs import EPOCH_MS
 from semaphone.decoding.units import HISTORY, SHIFT_PHONEMES
+from semaphone.form.continuous import WINDOW_SAMPLES
 from semaphone.report.page import Block, Page, Section
 from semaphone.report.phonemes_sections import code_section, plain_table, signal_section, speech
 from semaphone.report.references import exclusion_sentences, methods_section, software_sentence
-from semaphone.report.sharing import shows_speech, without_folders
+from semaphone.report.sharing import shows_speech
 from semaphone.results.study import Study
 from semaphone.stats.designs import LEAST_UNITS
 
@@ -34,8 +36,7 @@ def phonemes_page(study: Study, *, audio: bool = True) -> Page:
         data.append(plain_table(count_reasons(excluded).reset_index(name="count"), "Left out"))
     failures = study.tables.get("failures", pd.DataFrame())
     alerts = [
-        f"Not analysed, and so in no result for the {row.signal}: {row.unit}. "
-        + without_folders(row.reason)
+        f"Not analysed, and so in no result for the {row.signal}: {row.unit}. {row.reason}"
         for row in failures.itertuples()
     ]
     rows = study.decoding.query("analysis in ['family', 'group', 'shifted']")
@@ -122,7 +123,8 @@ def _methods(study: Study) -> str:
     settings, parts = study.settings, []
     parts.append(
         f"Adapting Gwilliams et al. (2022), {len(study.features)} features were decoded every "
-        f"{settings['step_ms']} ms from 200 ms before to 600 ms after each phoneme's onset."
+        f"{settings['step_ms']} ms from {-EPOCH_MS[0]} ms before to {EPOCH_MS[1]} ms after each "
+        "phoneme's onset."
     )
     for signal, units in study.units.groupby("signal", sort=False):
         kind = settings["sound_units"] if signal == "sound" else "listeners"
@@ -137,8 +139,8 @@ def _methods(study: Study) -> str:
         parts.append(
             f"The sound, at {settings['rate_hz']:,} Hz, gave {settings['n_bands']} "
             f"{settings['spacing']} bands ({settings['scale']}) from a Hamming window of "
-            f"{2048000 / settings['rate_hz']:.0f} ms, with up to {settings['n_sound_splits']} "
-            f"splits for each of the {settings['sound_units']}."
+            f"{1000 * WINDOW_SAMPLES / settings['rate_hz']:.0f} ms, with up to "
+            f"{settings['n_sound_splits']} splits for each of the {settings['sound_units']}."
         )
     if "brain" in _signals(study):
         removed = "was" if study.units["trf_r"].notna().any() else "was not"

@@ -155,7 +155,14 @@ def plot_generalization_slices(
     for row in np.abs(times[:, None] - [40, 140, 240]).argmin(axis=0):
         ax.plot(times, matrix[row], label=f"{times[row]:.0f} ms")
     ax.set(xlabel="Test time (ms)", ylabel="Score (β)")
-    ax.legend(fontsize=7, title="Trained at", title_fontsize=7, loc="upper right", handlelength=1)
+    ax.legend(
+        fontsize=7,
+        title="Trained at",
+        title_fontsize=7,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        handlelength=1,
+    )
     return ax
 
 

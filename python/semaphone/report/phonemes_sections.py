@@ -7,6 +7,7 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
+from semaphone.decoding.dynamics import PHONEME_MS
 from semaphone.decoding.units import FROM_OFFSET, FROM_ONSET, GENERALIZED, POSITIONS, SHIFT_PHONEMES
 from semaphone.report import phonemes_figures as plots
 from semaphone.report.drawing import Drawing, excerpt
@@ -16,7 +17,7 @@ from semaphone.results.study import Study
 
 _BARS = (
     "Zero is chance. Bands are standard errors across units, and the bars below, in the legend's "
-    "order, mark clusters with p ≤ 0.05."
+    "order, mark clusters with p ≤ 0.05, before correction for the number of curves."
 )
 _MOST_FEATURES = 18
 _MAP_TIMES_MS = range(0, 501, 100)
@@ -80,8 +81,8 @@ def signal_section(study: Study, signal: str) -> Section:
         courses(
             "contrasts", [("subset", pair) for pair in pairs],
             "Word edges (A), word length at P1 (B), and the outer quartiles of surprisal (C) and "
-            "entropy (D) after P1. Bars compare each curve with chance; the table below tests "
-            "their differences.",
+            "entropy (D) after P1. Bars test each curve alone. The table below tests their "
+            "differences, over just the features that both have, so it may not match the gaps.",
         ),
         plain_table(rows("decoding").query("analysis == 'contrast'"), "Contrasts", folded=False),
         plain_table(rows("overlap"), "The share of each position's cells that another has too"),
@@ -155,9 +156,10 @@ def _generalization(study: Study, signal: str) -> list[Figure]:
     sequence = Figure(
         f"{signal}-sequence",
         Drawing([partial(plot, part, signal=signal) for plot in position_plots], columns=1),
-        "The phonemes of a word in sequence. A: where each position generalizes, at t > 4 (thick) "
-        "and t > 3.5 (thin). Contours that cross share a pattern. B: their diagonals above zero, "
-        "stacked. The table has t, and each diagonal's score.",
+        f"One word's last phonemes (blue) and the next one's first (orange), {PHONEME_MS} ms "
+        "apart. A: where each position generalizes, at t > 4 (thick) and t > 3.5 (thin). Contours "
+        "that cross share a pattern. B: their diagonals above zero, stacked. The table has t, and "
+        "each diagonal's score.",
         _matrices(study, signal, f"{scores}_t", POSITIONS),
     )
     return [matrices, sequence]

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from semaphone.corpus.exclusions import count_reasons
 from semaphone.report.page import Block, Section
 from semaphone.results.study import Study
@@ -60,8 +62,12 @@ def exclusion_sentences(study: Study) -> list[str]:
     """Say what a study left out of its corpus, if anything."""
     if "excluded" not in study.tables or study.excluded.empty:
         return []
-    reasons = [f"{reason}, {count:,}" for reason, count in count_reasons(study.excluded).items()]
-    return [f"Tokens or files left out of the whole corpus were, by reason: {'; '.join(reasons)}."]
+    return [f"Tokens or files left out of the whole corpus were: {by_reason(study.excluded)}."]
+
+
+def by_reason(excluded: pd.DataFrame) -> str:
+    """Return the counts of what was left out, as a phrase."""
+    return "; ".join(f"{reason}, {count:,}" for reason, count in count_reasons(excluded).items())
 
 
 def software_sentence(study: Study, *packages: str) -> str:

@@ -56,19 +56,23 @@ def shareable(study: Study) -> Study:
 
     settings = shortened(study.settings)
     settings.pop("scheduler", None)
-    notes = study.notes
-    # Only a folder that is known can be told from the text around it if its name has spaces.
-    for folder in sorted(folders, key=len, reverse=True):
-        if " " in folder:
-            notes = [re.sub(re.escape(folder) + r"[/\\]", "", note) for note in notes]
-    return replace(study, settings=settings, notes=[*map(without_folders, notes)])
+
+    def without_folders(message: str) -> str:
+        # Only a folder that is known can be told from the text around it if its name has spaces.
+        for folder in sorted(folders, key=len, reverse=True):
+            if " " in folder:
+                message = re.sub(re.escape(folder) + r"[/\\]", "", message)
+        return _FOLDERS.sub("", message)
+
+    tables = dict(study.tables)
+    if "failures" in tables:
+        tables["failures"] = study.failures.assign(
+            reason=study.failures["reason"].map(without_folders)
+        )
+    notes = [*map(without_folders, study.notes)]
+    return replace(study, tables=tables, settings=settings, notes=notes)
 
 
 def file_name(text: str) -> str:
     """Return the last part of a text that is a path, and any other text as it is."""
     return PurePath(text).name if _WHOLE_PATH.match(text) else text
-
-
-def without_folders(text: str) -> str:
-    """Return a message whose absolute paths are cut down to the names of their files."""
-    return _FOLDERS.sub("", text)

@@ -100,8 +100,9 @@ def test_a_report_names_no_folder(contrast):
 )
 def test_notes_lose_their_folders_and_keep_their_phonemes(note, shown):
     settings = {"corpus": "/home/Jo Doe/talk", "model": "org/gpt2", "levels": ["/s/", "/z/"]}
-    study = shareable(sp.Study("contrast", {}, settings=settings, notes=[note]))
-    assert study.notes == [shown]
+    tables = {"failures": pd.DataFrame({"reason": [note]})}
+    study = shareable(sp.Study("phonemes", tables, settings=settings, notes=[note]))
+    assert study.notes == study.failures["reason"].tolist() == [shown]
     assert study.settings == settings | {"corpus": "talk"}
 
 

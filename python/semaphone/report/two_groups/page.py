@@ -152,9 +152,9 @@ def _effects(study: Study) -> Section:
 
 def _accuracy_figure(study: Study, name: str, methods: tuple[str, ...], what: str) -> Figure:
     caption = (
-        f"{what} Circles use shuffled folds, as Tseng et al. do (± 2 SE), and grey bands hold 95% "
-        "of their permutations. Diamonds are adjusted for the covariates, with "
-        f"{kept_apart(study)} kept apart across folds; each pair's table has their own baseline. "
+        f"{what} Circles (± 2 SE) use shuffled folds, as Tseng et al. do, and grey bands hold 95% "
+        "of permutations. Diamonds are adjusted for the covariates, with "
+        f"{kept_apart(study)} kept apart across folds; their baselines are in the pairs' tables. "
         "Chance is 0.5."
     )
     rows = study.accuracies[study.accuracies["method"].isin(methods)]
