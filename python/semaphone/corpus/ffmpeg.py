@@ -176,7 +176,10 @@ _START = _Entry(0, 0.0)
 
 @lru_cache(maxsize=64)
 def _count_packets(path: Path, rate: int, stamp: str) -> _Packets:
-    """Place the packets of AAC or MP3, which all hold as many samples, without decoding them."""
+    """Place the packets of AAC or MP3, which all hold as many samples, without decoding them.
+
+    ``stamp`` keeps the answer for an earlier version of the file from being used.
+    """
     unknown = _Packets(0, [_START])
     listing = _probe(path, "packet=pts_time,flags", "-of", "csv=p=0")
     packets = _PACKET.findall(listing)

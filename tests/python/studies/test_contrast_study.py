@@ -90,7 +90,8 @@ def test_the_last_phone_is_the_words_last_even_in_a_filtered_table(corpus, tmp_p
 def test_users_text_stays_text(tokens, tmp_path):
     table = tokens.assign(sense=tokens["word"].map({"wait": "=1+1", "weight": "<b>$x_$"}))
     sp.contrast_study(table, tmp_path, by="sense", meaning=False)
-    assert "<b>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert ("<b>$x" in page, "&lt;b&gt;$x" in page) == (False, True)
     assert pd.read_csv(tmp_path / "pairs.csv")["word_b"].tolist() == ["'=1+1"]
     assert sp.read_study(tmp_path).pairs["word_b"].tolist() == ["=1+1"]
 

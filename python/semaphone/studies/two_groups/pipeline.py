@@ -129,7 +129,7 @@ def _spaces(sample: Sample, method: Method, record: Record) -> Spaces:
 def _across_pairs(
     chosen: Comparison, tokens: pd.DataFrame, spaces: Spaces, method: Method
 ) -> dict[str, pd.DataFrame]:
-    tables = {}
+    tables: dict[str, pd.DataFrame] = {}
     if chosen.kind == "homophones":
         words = [tuple(pair.members["word"]) for pair in chosen.pairs]
         tables |= classify_words(tokens, words, spaces.form.scores, method.seed)

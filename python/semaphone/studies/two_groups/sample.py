@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.corpus import Corpus, set_aside
-from semaphone.corpus.exclusions import UNREADABLE, split_off
+from semaphone.corpus.exclusions import TOO_SHORT, UNREADABLE, split_off
 from semaphone.form.pitch import pitch_contours
 from semaphone.form.segments import RecordingError
 from semaphone.form.spectrogram import (
@@ -38,13 +38,9 @@ class Record:
             self.excluded.append(set_aside(tokens[~kept], reason))
         return tokens[kept]
 
-    def keep_rows(self, tokens: pd.DataFrame, kept: pd.DataFrame, reason: str) -> pd.DataFrame:
-        """Do the same for a selection of the table's rows."""
-        return self.keep(tokens, tokens.index.isin(kept.index), reason)
-
     def long_enough(self, tokens: pd.DataFrame, method: Method) -> pd.DataFrame:
         """Return the tokens that are long enough to have a form."""
-        return self.keep(tokens, step_sizes_ms(tokens, method.steps) > 0, "too short")
+        return self.keep(tokens, step_sizes_ms(tokens, method.steps) > 0, TOO_SHORT)
 
 
 @dataclass(frozen=True)
@@ -82,12 +78,11 @@ def measure(
     device: str | None,
     voices: pd.DataFrame | None = None,
     skip_bad: bool = False,
-    jobs: int | None = None,
 ) -> Sample:
     """Compute forms and meanings, leaving out tokens that prove to have no form."""
     while True:
         try:
-            form, faults = _forms(tokens, method, voices, jobs)
+            form, faults = _forms(tokens, method, voices)
             break
         except RecordingError as error:  # Reading the corpus opened only the headers.
             message, path = error.args
@@ -114,7 +109,7 @@ def measure(
             "Some recordings are sampled below 16 kHz. Each pair's test and GAM use the bands that "
             f"all its recordings hold, and the other analyses the lowest {bands} of {method.bands}."
         )
-    running: dict[str, Any] = {"model": method.model, "device": device, "jobs": jobs}
+    running: dict[str, Any] = {"model": method.model, "device": device}
     if SURPRISAL in (*method.covariates, *method.responses) and SURPRISAL not in tokens:
         tokens[SURPRISAL] = word_surprisal(tokens, **running)
     meaning = None
@@ -126,15 +121,15 @@ def measure(
 
 
 def _forms(
-    tokens: pd.DataFrame, method: Method, voices: pd.DataFrame | None, jobs: int | None
+    tokens: pd.DataFrame, method: Method, voices: pd.DataFrame | None
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Return the forms, and mark by reason those that cannot be used."""
     if method.form == "pitch":
         form = pitch_contours(
-            tokens, steps=method.steps, pitch_range=method.pitch_range, reference=voices, jobs=jobs
+            tokens, steps=method.steps, pitch_range=method.pitch_range, reference=voices
         )
         return form, {"unvoiced": np.isnan(form[:, 0, 0])}
-    form = time_normalized_spectrograms(tokens, steps=method.steps, bands=method.bands, jobs=jobs)
+    form = time_normalized_spectrograms(tokens, steps=method.steps, bands=method.bands)
     # One sample that is no number would spoil the components that all pairs share.
     damaged = ~np.isfinite(form.sum(axis=(1, 2)))
     return form, {"silent audio": is_silent(form), "damaged audio": damaged}
