@@ -20,6 +20,10 @@ _LOAD_EACH = (
     "for (name in commandArgs(TRUE)) if (requireNamespace(name, quietly = TRUE)) "
     "writeLines(paste('loaded', name, getNamespaceVersion(name)))"
 )
+_NAME_VERSIONS = (
+    "for (name in c('base', 'mgcv', 'lme4', 'lmerTest', 'performance', 'Matrix')) "
+    "cat(packageDescription(name, fields = 'Version'), '')"
+)
 # The newest rpy2 installs beside an older R, and then fails to start it.
 _R_OF_NEWEST_RPY2 = "4.5"
 _OLDER_RPY2 = "rpy2==3.6.4 rpy2-rinterface==3.6.3 rpy2-robjects==3.6.3"
@@ -76,6 +80,14 @@ def usable_r_version() -> str:
     return version
 
 
+@cache
+def r_stamp() -> bytes:
+    """Return what changes when R or a package that fits models does. It loads none of them."""
+    with suppress(SetupError):
+        return _run_r(_NAME_VERSIONS)
+    return b""
+
+
 def require_r_packages() -> None:
     """Raise unless R has every package. This takes seconds, so it serves to explain a failure."""
     usable_r_version()
@@ -102,11 +114,15 @@ def _needed(field: str) -> dict[str, str]:
 
 
 def _loaded(packages: Iterable[str]) -> dict[str, str]:
-    command = [str(find_r()), "--no-echo", "--no-restore", "--no-init-file", "-e", _LOAD_EACH]
-    done = subprocess.run(
-        [*command, "--args", *packages], capture_output=True, env=r_environment(), check=False
-    )
-    return dict(re.findall(r"^loaded (\S+) (\S+)", done.stdout.decode("latin-1"), re.MULTILINE))
+    printed = _run_r(_LOAD_EACH, *packages).decode("latin-1")
+    return dict(re.findall(r"^loaded (\S+) (\S+)", printed, re.MULTILINE))
+
+
+def _run_r(code: str, *arguments: str) -> bytes:
+    command = [str(find_r()), "--no-echo", "--no-restore", "--no-init-file", "-e", code]
+    return subprocess.run(
+        [*command, "--args", *arguments], capture_output=True, env=r_environment(), check=False
+    ).stdout
 
 
 def _is_older(version: str, least: str) -> bool:

@@ -45,7 +45,8 @@ def file_stamps(paths: Iterable[str | Path]) -> list[str]:
         except OSError:
             stamps.append(f"{path} absent")
             continue
-        stamps.append(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+        marks = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        stamps.append(f"{path} {marks}")
         tick = _SECOND_NS // 50 if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
         settled = max(settled, status.st_ctime_ns + tick)
     # A second edit within one tick of the file system's clock would leave the stamp as it is.

@@ -34,6 +34,7 @@ def run_stage(
     *,
     label: str,
     files: Callable[[Item], Paths] | None = None,
+    depends_on: object = None,
     jobs: int | None = None,
     processes: bool = False,
     at_once: int | None = None,
@@ -46,6 +47,7 @@ def run_stage(
         items: The tasks. Each is fetched when its turn comes, so they may be made on demand.
         label: The stage's name.
         files: Gives the files that an item's task reads.
+        depends_on: Anything else that changes the results, such as a program's version.
         jobs: The cores to use on this machine.
         processes: Whether the work is pure Python, which threads cannot share.
         at_once: The most tasks to run together on this machine, for those that need much memory.
@@ -53,7 +55,7 @@ def run_stage(
     """
     results, names = [ABSENT] * len(items), []
     if cache := current_cache():
-        stage = fingerprint(code_version(), function)
+        stage = fingerprint(code_version(), function, depends_on)
         for item in items:
             stamps = file_stamps(files(item) if files else ())
             names.append(f"{_folder(label)}/{fingerprint(stage, item, stamps)}")
@@ -77,6 +79,7 @@ def run_once(
     *arguments: Any,
     label: str,
     files: Paths = (),
+    depends_on: object = None,
     own_progress: bool = False,
     **keywords: Any,
 ) -> Result:
@@ -86,7 +89,8 @@ def run_once(
     """
     call = partial(function, *arguments, **keywords)
     if cache := current_cache():
-        name = f"{_folder(label)}/{fingerprint(code_version(), call, file_stamps(files))}"
+        key = fingerprint(code_version(), call, file_stamps(files), depends_on)
+        name = f"{_folder(label)}/{key}"
         if (kept := cache.get(name)) is not ABSENT:
             report_reuse(label, 1, 1)
             return kept  # type: ignore[no-any-return]

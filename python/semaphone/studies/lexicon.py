@@ -12,6 +12,7 @@ from semaphone.ldl.evaluation import held_out_split
 from semaphone.ldl.measures import REFERENCES
 from semaphone.ldl.production import THRESHOLDS
 from semaphone.r import start_r
+from semaphone.r.requirements import r_stamp
 from semaphone.report.writing import write_report
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
@@ -168,7 +169,9 @@ def lexicon_study(
         notes: list[str] = []
         versions = {}
         if tokens is not None:
-            fits = remembered(model_durations, tokens, tables["measures"], label=_MODELS)
+            fits = remembered(
+                model_durations, tokens, tables["measures"], label=_MODELS, depends_on=r_stamp()
+            )
             tables, notes, versions = tables | fits.tables, fits.notes, fits.versions
             for letter, fitted in fits.models.items():
                 fitted.save(folder.staging / "models" / f"{letter}.rds")

@@ -38,7 +38,8 @@ def corpus_power(
         named = [name for name in (item, pair_by, response in tokens and response) if name]
         tokens = with_values(tokens, named, record)
         voices = voice_samples(corpus, tokens, method)
-        sample = measure(tokens, method, record, voices=voices, device=device)
+        skip_bad = reading.get("skip_bad", False)
+        sample = measure(tokens, method, record, voices=voices, skip_bad=skip_bad, device=device)
         curve = power_curve(
             response or sample.form,
             sample.tokens,

@@ -18,6 +18,7 @@ import transformers
 
 import semaphone as sp
 from semaphone.meaning.language_model import DEFAULT_MODEL
+from semaphone.r.requirements import r_stamp
 from semaphone.studies.two_groups import pair_tests
 
 PAIRS = ["sea,see", "wait,weight"]
@@ -78,6 +79,12 @@ def test_a_rerun_computes_nothing(first, rerun):
 )
 def test_an_option_recomputes_what_depends_on_it(rerun, change, expected):
     assert rerun(**change)[1] == expected | {"Verdicts"}
+
+
+def test_a_new_mgcv_fits_the_models_again(rerun, monkeypatch):
+    assert sp.r_versions()["mgcv"].replace("-", ".") in r_stamp().decode().replace("-", ".")
+    monkeypatch.setattr("semaphone.studies.two_groups.pair_stages.r_stamp", lambda: b"newer")
+    assert rerun()[1] == {"GAMs"}
 
 
 def test_a_new_pair_leaves_the_others_work_and_figures(first, rerun):
@@ -196,6 +203,12 @@ def test_a_pairs_bands_and_pitch_do_not_depend_on_the_others(corpus, options, tm
             for pairs in ({}, {"pairs": ["wait,weight"]})
         ]
         assert own[0] == pytest.approx(own[1], abs=1e-4)
+
+
+def test_a_new_mgcv_fits_the_models_again(rerun, monkeypatch):
+    assert sp.r_versions()["mgcv"].replace("-", ".") in r_stamp().decode().replace("-", ".")
+    monkeypatch.setattr("semaphone.studies.two_groups.pair_stages.r_stamp", lambda: b"newer")
+    assert rerun()[1] == {"GAMs"}
 
 
 def test_a_new_pair_leaves_the_others_pitch(rerun):

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.r import start_r
+from semaphone.r.requirements import r_stamp
 from semaphone.runtime.cluster import on_cluster
 from semaphone.runtime.errors import InputError, SemaphoneError, SemaphoneWarning, SetupError
 from semaphone.runtime.executor import count_jobs
@@ -102,7 +103,14 @@ def _fit_gams(
     tasks = _OnDemand(lambda result: gam_input(result.pair, sample, method), results)
     with warnings.catch_warnings(action="ignore", category=SemaphoneWarning):  # They are noted.
         fit = partial(fit_gam, basis=method.gam_basis)
-        outcomes = run_stage(fit, tasks, label=_GAMS, at_once=_MOST_R_WORKERS, keep_failures=True)
+        outcomes = run_stage(
+            fit,
+            tasks,
+            label=_GAMS,
+            depends_on=r_stamp(),
+            at_once=_MOST_R_WORKERS,
+            keep_failures=True,
+        )
     for number, (result, outcome) in enumerate(zip(results, outcomes, strict=True), 1):
         if isinstance(outcome, Exception):
             notes.add_failure(result.pair, "no GAM was fitted", outcome)
