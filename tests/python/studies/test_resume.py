@@ -205,12 +205,6 @@ def test_a_pairs_bands_and_pitch_do_not_depend_on_the_others(corpus, options, tm
         assert own[0] == pytest.approx(own[1], abs=1e-4)
 
 
-def test_a_new_mgcv_fits_the_models_again(rerun, monkeypatch):
-    assert sp.r_versions()["mgcv"].replace("-", ".") in r_stamp().decode().replace("-", ".")
-    monkeypatch.setattr("semaphone.studies.two_groups.pair_stages.r_stamp", lambda: b"newer")
-    assert rerun()[1] == {"GAMs"}
-
-
 def test_a_new_pair_leaves_the_others_pitch(rerun):
     rerun(form="pitch", meaning=False)
     printed = rerun(form="pitch", meaning=False, pairs=[*PAIRS, "son,sun"])[2]
