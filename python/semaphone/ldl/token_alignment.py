@@ -1,7 +1,6 @@
 """Whether single tokens of a word sound as they mean (Tseng et al., Experiment 4.2)."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from semaphone.ldl.pair_mappings import held_out_mappings, matched_rows
 from semaphone.runtime.errors import require_columns
 from semaphone.runtime.seeds import random_stream
+from semaphone.stats.covariates import level_codes
 from semaphone.stats.folds import shuffled_folds
 from semaphone.stats.permutation import permutation_p_value, permutations_within
 from semaphone.stats.ridge import RidgeSpectrum
@@ -29,9 +29,11 @@ def token_alignment(
     """Return R_L2, the share of the targets' squared norm that each mapping recovers.
 
     The paper's baseline shuffles meanings within each word (``baseline``, ``p_within_word``).
-    Coarticulation alone beats it, because an embedding knows the word before. So ``p_value`` comes
-    from shuffles within word and previous phone (``strict_baseline``), and is missing where the
-    phones are unknown. ``held_out_r2`` is the variance that is predicted in unseen tokens.
+    Coarticulation alone beats it, because an embedding knows the word before, and so do voices,
+    because speakers have their own topics. So ``p_value`` comes from shuffles within word and
+    previous phone, of what the speakers' means leave (``speakers_removed``), and is missing where
+    the phones are unknown. ``strict_baseline`` is R_L2 less the true order's lead over those
+    shuffles. ``held_out_r2`` is the variance that is predicted in unseen tokens.
 
     Of tokens with the same embedding only one is used, since a sentence that many speakers read is
     one piece of evidence, not many.
@@ -50,14 +52,11 @@ def token_alignment(
     has_phones = "previous_phone" in tokens and tokens["previous_phone"].notna().any()
     strata = [word, [*word, "previous_phone"]] if has_phones else [word]
     codes = [tokens.groupby(columns, dropna=False).ngroup().to_numpy() for columns in strata]
-    batch = max(1, _ROWS_SHUFFLED_AT_ONCE // len(form))
-    shuffles = (
-        order
-        for stratum in codes
-        for done in range(0, n_permutations, batch)
-        for order in permutations_within(stratum, min(batch, n_permutations - done), rng)
-    )
-    recovered = _recovered(form, meaning, chain([np.arange(len(form))], shuffles))
+    recovered = _recovered(form, meaning, _orders(codes[0], n_permutations, rng))
+    voices = _voices(tokens)
+    if has_phones:
+        leads = _leads(form, meaning, codes[1], voices, _orders(codes[1], n_permutations, rng))
+        recovered = np.hstack([recovered, recovered[:, :1] - leads])
     folds = shuffled_folds(codes[0], n_folds, rng)
     held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
@@ -89,6 +88,7 @@ def token_alignment(
                 "p_value": float(permutation_p_value(observed[0], strict))
                 if has_phones
                 else np.nan,
+                "speakers_removed": has_phones and bool(voices.any()),
             }
         )
     return pd.DataFrame(results)
@@ -101,13 +101,58 @@ def distinct_meanings(meaning: np.ndarray, rng: np.random.Generator) -> np.ndarr
     return np.sort(order[np.unique(rounded, axis=0, return_index=True)[1]])
 
 
+def _orders(strata: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield the true order of the rows, and then shuffles within strata."""
+    yield np.arange(len(strata))
+    batch = max(1, _ROWS_SHUFFLED_AT_ONCE // len(strata))
+    for done in range(0, count, batch):
+        yield from permutations_within(strata, min(batch, count - done), rng)
+
+
+def _voices(tokens: pd.DataFrame) -> np.ndarray:
+    """Number the speakers. Those with one token share a number, as their voice cannot be known."""
+    if "speaker" not in tokens:
+        return np.zeros(len(tokens), dtype=int)
+    speakers = level_codes(tokens["speaker"])
+    return pd.factorize(np.where(np.bincount(speakers)[speakers] > 1, speakers, -1))[0]
+
+
+def _leads(
+    form: np.ndarray,
+    meaning: np.ndarray,
+    strata: np.ndarray,
+    voices: np.ndarray,
+    orders: Iterable[np.ndarray],
+) -> np.ndarray:
+    """Return (2, shuffles) of the R_L2 by which the true order beats each, voices aside."""
+    if not voices.any():
+        ratios = _recovered(form, meaning, orders)
+        return ratios[:, :1] - ratios[:, 1:]
+    *left, marks = (
+        x - pd.DataFrame(x).groupby(voices).transform("mean").to_numpy()
+        for x in (form, meaning, pd.get_dummies(strata, dtype=float).to_numpy())
+    )
+    basis = _basis(marks)[0]
+    left = [x - basis @ (basis.T @ x) for x in left]
+    ratios = _recovered(left[0], left[1], orders)
+    # Shuffles spread over the dimensions that the voices took, and so overlap less by chance.
+    free = len(strata) - (voices.max() + 1) - basis.shape[1]
+    crowding = max(1, (len(strata) - marks.shape[1]) / max(1, free))
+    kept = [np.square(left[1]).sum() / np.square(meaning).sum()]
+    kept.append(np.square(left[0]).sum() / np.square(form).sum())
+    return (ratios[:, :1] - crowding * ratios[:, 1:]) * np.array(kept)[:, None]
+
+
+def _basis(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return orthonormal columns that span a matrix's, and their shares of its squared norm."""
+    spectrum = RidgeSpectrum(matrix.T @ matrix)
+    basis = matrix @ spectrum.vectors / np.sqrt(spectrum.values)
+    return basis, spectrum.values / spectrum.values.sum()
+
+
 def _recovered(form: np.ndarray, meaning: np.ndarray, orders: Iterable[np.ndarray]) -> np.ndarray:
     """Return (2, orders) of R_L2. One product of two orthonormal bases serves both directions."""
-    bases, shares = [], []
-    for matrix in (form, meaning):
-        spectrum = RidgeSpectrum(matrix.T @ matrix)
-        bases.append(matrix @ spectrum.vectors / np.sqrt(spectrum.values))
-        shares.append(spectrum.values / spectrum.values.sum())
+    bases, shares = zip(_basis(form), _basis(meaning), strict=True)
     parts = []
     for order in orders:
         overlap = np.square(bases[0].T @ bases[1].take(order, axis=0))

@@ -159,6 +159,20 @@ def test_a_repeated_sentence_counts_once_towards_alignment():
     assert np.mean(np.array(p_values) <= 0.05) <= 0.15
 
 
+@pytest.mark.parametrize("each", [3, 12])
+def test_speakers_with_their_own_topics_are_not_alignment(each):
+    rng, speaker = np.random.default_rng(0), np.arange(120) // each
+    tokens = pd.DataFrame({"word": np.arange(120) % 2, "previous_phone": "S", "speaker": speaker})
+
+    def rejected(link):
+        form, meaning = rng.normal(size=(2, 40, 5))[:, speaker] + rng.normal(size=(2, 120, 5))
+        table = sp.token_alignment(form + link * meaning, meaning, tokens, n_permutations=99)
+        return table["p_value"] <= 0.05
+
+    assert np.mean([rejected(0) for _ in range(30)]) <= 0.1
+    assert np.mean([rejected(0.7) for _ in range(5)]) >= 0.8
+
+
 def test_centroids_give_back_the_mean_difference_even_from_random_vectors():
     form, meaning, labels = two_words(0, separation=6)
     means = np.array([form[labels == level].mean(axis=0) for level in (0, 1)]).reshape(2, 2, 4)
