@@ -62,7 +62,8 @@ def python_page() -> Iterator[str]:
     yield (
         "Each name is `sp.NAME` after `import semaphone as sp`. In the examples, `corpus` is the\n"
         "demo's corpus, `tokens` its tokens of *wait* and *weight*, `form` their spectrograms,\n"
-        "and `results` the folder of its homophone study."
+        "and `results` the folder of its homophone study. `contrast_results` and\n"
+        "`phoneme_results` are the folders of small studies of those kinds."
     )
     names = {title: import_module(f"semaphone.{home}").__all__ for home, title in TOPICS.items()}
     rows = [
