@@ -31,6 +31,8 @@ AUDIO_SUFFIXES = _SOUNDFILE_SUFFIXES + _FFMPEG_SUFFIXES
 # Times rounded to milliseconds can pass a recording's end by this much.
 END_TOLERANCE_S = 0.001
 _READ_WHOLE_S = 120
+# A seek takes as long as reading this many.
+_SEEK_SAMPLES = 12_000
 _FFMPEG_COST = 12 * 2**20
 # Lets the resampler, and a decoder after a seek, settle before the samples that count.
 _MARGIN_S = 0.25
@@ -120,6 +122,8 @@ def read_segments(
                     f"{path} lasts {duration:.3f} s, so it has no stretch from {first / rate:.3f} "
                     f"to {last / rate:.3f} s. Check that the times belong to this recording."
                 )
+        if _is_quicker_in_parts(sound, spans, rate):
+            return [_read_exactly(sound, path, *span, channel) for span in spans]
         if duration <= _READ_WHOLE_S:
             signal = _read(sound, path, 0, sound.frames, channel, rate)
             return [_cut(signal, first, last) for first, last in spans]
@@ -218,6 +222,21 @@ def _read(
     else:
         signal = frames @ np.full(sound.channels, 1 / sound.channels, np.float32)
     return signal if rate == sound.samplerate else soxr.resample(signal, sound.samplerate, rate)
+
+
+def _is_quicker_in_parts(sound: _Sound, spans: list[tuple[int, int]], rate: int) -> bool:
+    """Tell whether seeking gives the same samples as reading everything, and sooner."""
+    if isinstance(sound, FfmpegFile) or sound.samplerate != rate or sound.channels > 2:
+        return False
+    cost = sum(last - first + _SEEK_SAMPLES for first, last in spans)
+    return cost < sound.frames and sound.subtype.startswith(_EXACT_SUBTYPES)
+
+
+def _read_exactly(
+    sound: _Sound, path: str | Path, first: int, last: int, channel: int | None
+) -> np.ndarray:
+    signal = _read(sound, path, min(first, sound.frames), last - first, channel, sound.samplerate)
+    return _cut(signal, 0, last - first)
 
 
 def _read_around(

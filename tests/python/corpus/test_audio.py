@@ -120,3 +120,13 @@ def test_truncation_is_found(tmp_path, monkeypatch, name):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(sp.InputError, match="cut short"):
         sp.audio_info(path)
+
+
+@pytest.mark.parametrize("suffix", [".wav", ".flac"])
+def test_a_few_segments_are_those_of_the_whole_recording(tmp_path, suffix):
+    path = tmp_path / f"stereo{suffix}"
+    soundfile.write(path, np.random.default_rng(0).uniform(-1, 1, (160_000, 2)), 16000)
+    whole = np.pad(sp.read_audio(path)[0], (0, 16))
+    spans = np.array([[80_000, 81_000], [0, 500], [159_000, 160_008], [160_000, 160_008]])
+    for (first, last), part in zip(spans, sp.read_segments(path, *spans.T / 16000), strict=True):
+        np.testing.assert_array_equal(part, whole[first:last])
