@@ -1,5 +1,6 @@
 """Fixtures for all tests, and the names that examples in docstrings may use."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -9,6 +10,7 @@ import hypothesis
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import semaphone as sp
 
@@ -17,6 +19,18 @@ hypothesis.settings.load_profile("seeded")
 
 EXAMPLE_NAMES = {"corpus", "tokens", "form", "results", "contrast_results", "phoneme_results"}
 FORMAT_1 = Path(__file__).resolve().parent / "tests" / "data" / "format-1"
+
+
+def pytest_xdist_setupnodes():
+    """The test processes fill the cores, so threads of linear algebra would only be in the way."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def two_threads():
+    """Lift that limit, for a test of how cores are shared."""
+    with threadpool_limits(2):
+        yield
 
 
 @pytest.fixture(scope="session")

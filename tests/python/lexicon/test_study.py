@@ -265,6 +265,7 @@ def test_an_edited_source_of_meanings_is_read_again(steps, tmp_path, source):
     assert not np.allclose(studies[0].measures["nnc"], studies[1].measures["nnc"])
 
 
+@pytest.mark.usefixtures("two_threads")
 def test_any_number_of_jobs_gives_the_same_measures(run, tmp_path):
     one = run(word_table(), dimensions=300, jobs=1)
     two = sp.lexicon_study(word_table(), tmp_path / "two", dimensions=300, jobs=2)

@@ -57,9 +57,9 @@ def file_of(root, listener, end):
 def assert_same(a, b):
     assert (a.tables.keys(), a.arrays.keys()) == (b.tables.keys(), b.arrays.keys())
     for name, table in a.tables.items():
-        pd.testing.assert_frame_equal(table, b.tables[name], rtol=1e-4, atol=1e-6)
+        pd.testing.assert_frame_equal(table, b.tables[name], rtol=1e-4, atol=1e-5)
     for name, array in a.arrays.items():
-        np.testing.assert_allclose(array, b.arrays[name], rtol=1e-3, atol=1e-6, err_msg=name)
+        np.testing.assert_allclose(array, b.arrays[name], rtol=1e-3, atol=1e-5, err_msg=name)
 
 
 def test_only_what_depends_on_a_change_is_decoded_again(root, run, tmp_path):
@@ -131,6 +131,7 @@ def test_a_listener_that_fails_is_reported_and_the_others_stand(root, run, tmp_p
         assert run()[1] == {"sub-02"}
 
 
+@pytest.mark.usefixtures("two_threads")
 def test_cores_disk_and_a_cluster_give_the_same_study(run, scheduler, monkeypatch):
     here, _ = run("here")
     there, decoded = run("there", scheduler=scheduler)

@@ -114,7 +114,7 @@ def test_another_kind_a_second_run_and_a_later_format_are_refused(tmp_path):
         sp.read_study(tmp_path)
 
 
-def test_worker_threads_share_the_cores():
+def test_worker_threads_share_the_cores(two_threads):
     counts = parallel_map(lambda _: threadpool_info(), range(2), label="", jobs=2)
     assert {library["num_threads"] for libraries in counts for library in libraries} == {1}
 

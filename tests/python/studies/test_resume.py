@@ -111,6 +111,7 @@ def test_edited_recordings_and_alignments_are_read_again(corpus, options, tmp_pa
     assert_same(after, sp.homophone_study(copy, tmp_path / "fresh", **quick))
 
 
+@pytest.mark.usefixtures("two_threads")
 def test_a_damaged_cache_gives_the_same_tables(first, rerun, tmp_path):
     files = [file for file in sorted((tmp_path / "out/.semaphone").rglob("*")) if file.is_file()]
     for file in files[::2]:
