@@ -53,7 +53,7 @@ def contextual_embeddings(
         window: The number of words that the model reads, the word itself included.
         layer: 0 is the input layer, and -1 the last.
         precision: The model's arithmetic. ``"bfloat16"`` takes half the memory and is faster on
-            recent hardware, but moves embeddings by a few per cent.
+            recent hardware, but moves embeddings by up to a few per cent.
         device: A torch device; by default the best available.
         jobs: The cores to use; by default all.
 
