@@ -122,9 +122,7 @@ def read_segments(
                     f"{path} lasts {duration:.3f} s, so it has no stretch from {first / rate:.3f} "
                     f"to {last / rate:.3f} s. Check that the times belong to this recording."
                 )
-        if _is_quicker_in_parts(sound, spans, rate):
-            return [_read_exactly(sound, path, *span, channel) for span in spans]
-        if duration <= _READ_WHOLE_S:
+        if duration <= _READ_WHOLE_S and not _is_quicker_in_parts(sound, spans, rate):
             signal = _read(sound, path, 0, sound.frames, channel, rate)
             return [_cut(signal, first, last) for first, last in spans]
         if isinstance(sound, FfmpegFile) or sound.subtype.startswith(_EXACT_SUBTYPES):
@@ -224,29 +222,27 @@ def _read(
     return signal if rate == sound.samplerate else soxr.resample(signal, sound.samplerate, rate)
 
 
-def _is_quicker_in_parts(sound: _Sound, spans: list[tuple[int, int]], rate: int) -> bool:
-    """Tell whether seeking gives the same samples as reading everything, and sooner."""
+def _seeks_exactly(sound: _Sound, rate: int) -> bool:
+    """Tell whether a stretch, read alone, has the very samples that the whole recording has."""
     if isinstance(sound, FfmpegFile) or sound.samplerate != rate or sound.channels > 2:
         return False
+    return bool(sound.subtype.startswith(_EXACT_SUBTYPES))
+
+
+def _is_quicker_in_parts(sound: _Sound, spans: list[tuple[int, int]], rate: int) -> bool:
     cost = sum(last - first + _SEEK_SAMPLES for first, last in spans)
-    return cost < sound.frames and sound.subtype.startswith(_EXACT_SUBTYPES)
-
-
-def _read_exactly(
-    sound: _Sound, path: str | Path, first: int, last: int, channel: int | None
-) -> np.ndarray:
-    signal = _read(sound, path, min(first, sound.frames), last - first, channel, sound.samplerate)
-    return _cut(signal, 0, last - first)
+    return cost < sound.frames and _seeks_exactly(sound, rate)
 
 
 def _read_around(
     sound: _Sound, path: str | Path, first: int, last: int, channel: int | None, rate: int
 ) -> np.ndarray:
+    margin_s = 0 if _seeks_exactly(sound, rate) else _MARGIN_S
     # Reading starts at an instant that is a whole sample at both rates.
     ticks_per_second = math.gcd(rate, sound.samplerate)
-    tick = max(0, math.floor((first / rate - _MARGIN_S) * ticks_per_second))
-    begin = tick * sound.samplerate // ticks_per_second
-    stop = min(sound.frames, math.ceil((last / rate + _MARGIN_S) * sound.samplerate))
+    tick = max(0, math.floor((first / rate - margin_s) * ticks_per_second))
+    begin = min(sound.frames, tick * sound.samplerate // ticks_per_second)
+    stop = min(sound.frames, math.ceil((last / rate + margin_s) * sound.samplerate))
     offset = tick * rate // ticks_per_second
     signal = _read(sound, path, begin, stop - begin, channel, rate)
     return _cut(signal, first - offset, last - offset)

@@ -9,7 +9,7 @@ import pandas as pd
 import soundfile
 
 from semaphone.corpus.audio import audio_info, read_segments
-from semaphone.form.segments import RATE_HZ
+from semaphone.form.segments import RATE_HZ, locate_segments
 from semaphone.runtime.stages import forget_stage, run_stage
 from semaphone.stats.covariates import two_levels
 from semaphone.studies.two_groups.pair_tests import Pair
@@ -23,7 +23,7 @@ _LONGEST_S = 10.0
 
 class _Span(NamedTuple):
     audio: str
-    channel: int | None
+    channel: int
     start: float
     end: float
 
@@ -35,7 +35,6 @@ def typical_tokens(
     *,
     margin_ms: float = 0.0,
     audio: bool = True,
-    jobs: int | None = None,
 ) -> pd.DataFrame:
     """Return the table ``typical_tokens``: for each pair and group, those nearest its mean form.
 
@@ -48,7 +47,7 @@ def typical_tokens(
         forget_stage(_STAGE)
         return table
     spans = [_spans(tokens.iloc[own["row"]], margin_ms / 1000) for own in chosen]
-    cut = run_stage(_cut_all, spans, label=_STAGE, files=_recordings, jobs=jobs)
+    cut = run_stage(_cut_all, spans, label=_STAGE, files=_recordings)
     clips = [both for of_pair in cut for both in of_pair]
     return table.join(pd.DataFrame(clips, columns=["clip", "token_clip"]))
 
@@ -71,15 +70,10 @@ def _choose(tokens: pd.DataFrame, form: np.ndarray, pair: Pair) -> pd.DataFrame:
 
 
 def _spans(tokens: pd.DataFrame, margin_s: float) -> list[_Span]:
-    return [
-        _Span(
-            str(token["audio"]),
-            None if pd.isna(token.get("channel")) else int(token["channel"]),
-            token["start"] + margin_s,
-            min(token["end"] - margin_s, token["start"] + margin_s + _LONGEST_S),
-        )
-        for token in tokens.to_dict("records")
-    ]
+    located = locate_segments(tokens)
+    start = located["start"] + margin_s
+    end = (located["end"] - margin_s).clip(upper=start + _LONGEST_S)
+    return list(map(_Span, located["audio"], located["channel"], start, end))
 
 
 def _recordings(spans: list[_Span]) -> list[str]:
