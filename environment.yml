@@ -18,6 +18,7 @@ dependencies:
   - pytorch=2.13  # the solver takes a CUDA build only where there is a GPU
   - transformers
   - scikit-learn
+  - formulaic
   - threadpoolctl
   - openpyxl
   - joblib
@@ -34,6 +35,7 @@ dependencies:
   - ffmpeg
   - rpy2
   - mne-base
+  - mne-bids
   - dask-core
   - distributed
   - dask-jobqueue
@@ -46,6 +48,7 @@ dependencies:
   - r-lmertest
   - r-performance
   - r-ggplot2
+  - r-generics
   - r-reticulate
   - r-reformulas
   - r-processx
@@ -55,6 +58,9 @@ dependencies:
   - r-testthat
   - r-lintr
   - r-roxygen2
+  - r-knitr
+  - r-rmarkdown
+  - r-emmeans
   - r-car
   - r-mumin
   - r-factominer

@@ -12,7 +12,7 @@ from fake_pairs import BUMP_DB, NO_DIFFERENCE, Sample, draw_samples, frequent_wo
 from harness import shared
 
 import semaphone as sp
-from semaphone.runtime.executor import parallel_map
+from semaphone.execution.executor import parallel_map
 
 
 def table_row(name: str, scenario: Callable, words: list[Sample], given: argparse.Namespace) -> str:

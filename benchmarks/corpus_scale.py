@@ -25,9 +25,9 @@ SAMPLE = """
 import sys
 from pathlib import Path
 import semaphone as sp
-from semaphone.runtime.cache import stage_cache
-from semaphone.studies.homophone_tokens import choose_homophones
-from semaphone.studies.two_groups.method import Method
+from semaphone.execution.cache import stage_cache
+from semaphone.studies.comparison.homophone_tokens import choose_homophones
+from semaphone.studies.comparison.method import Method
 
 with stage_cache(Path(sys.argv[2])):
     loaded = sp.load_corpus(sys.argv[1])

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from semaphone.decoding import decoders, trf
 from semaphone.decoding.back_to_back import BackToBack
-from semaphone.runtime.devices import choose_device
+from semaphone.execution.devices import choose_device
 from semaphone.stats.clusters import cluster_test
 
 rng = np.random.default_rng(0)

@@ -20,7 +20,7 @@ import pandas as pd
 from harness import shared, show_ratio, show_skipped, timed
 
 import semaphone as sp
-from semaphone.runtime.executor import machine_cores
+from semaphone.execution.executor import machine_cores
 
 FULL = "--full" in sys.argv
 TARGETS = {300: 50, 5000: 8}

@@ -8,15 +8,20 @@ from importlib import import_module
 from typing import Any
 
 _PACKAGES = (
-    "runtime",
+    "errors",
+    "io",
+    "execution",
     "phonology",
     "corpus",
     "form",
     "meaning",
     "stats",
+    "inference",
     "ldl",
+    "mappings",
     "decoding",
     "r",
+    "models",
     "results",
     "report",
     "studies",
@@ -31,7 +36,7 @@ def _homes() -> dict[str, str]:
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return import_module("semaphone.runtime.version").version()
+        return import_module("semaphone.version").version()
     if name == "__all__":
         return sorted(_homes())
     if name in _PACKAGES:

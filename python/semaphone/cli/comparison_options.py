@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 
 Form = Annotated[str, Option(help="What is compared: spectrogram or pitch.")]
 Steps = Annotated[int, Option(help="Steps of normalized time.")]

@@ -8,8 +8,8 @@ from importlib import import_module
 import typer
 
 from semaphone.cli import commands
-from semaphone.runtime.errors import SemaphoneError
-from semaphone.runtime.progress import show_progress
+from semaphone.errors import SemaphoneError
+from semaphone.execution.progress import show_progress
 
 
 def build_app() -> typer.Typer:
@@ -39,7 +39,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from semaphone.runtime.version import version
+        from semaphone.version import version
 
         print(version())
         raise typer.Exit

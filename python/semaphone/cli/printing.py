@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def print_verdicts(study: "Study") -> None:
     """Print each pair's verdict, what was left out, and where the report is."""
-    from semaphone.report.two_groups.methods import designs_used
+    from semaphone.report.comparison.methods import designs_used
 
     columns = ["pair", "n_a", "n_b", "p_value", "q_value", "p_unadjusted", "verdict"]
     columns += ["holds_for"] if (study.pairs["holds_for"] != "").any() else []

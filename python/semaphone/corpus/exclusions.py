@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus.audio import END_TOLERANCE_S
 from semaphone.corpus.packing import rows_of
+from semaphone.io.audio import END_TOLERANCE_S
 
 TOO_SHORT = "too short"
 BEYOND_END = "beyond the audio's end"

@@ -7,10 +7,10 @@ import pandas as pd
 
 from semaphone.corpus.covariates import is_pause
 from semaphone.corpus.exclusions import UNKNOWN_WORD
-from semaphone.corpus.reading import Corpus, load_corpus
+from semaphone.corpus.loading import Corpus, load_corpus
+from semaphone.errors import InputError
+from semaphone.io.tables import TableSource
 from semaphone.phonology.phones import bare_phone, phone_classes
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.tables import TableSource
 
 CLOSURE_S = 0.055
 # Columns of the phone table that describe the phone's surroundings less exactly than ours.

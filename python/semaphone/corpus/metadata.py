@@ -8,11 +8,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus.discovery import recording_name
+from semaphone.corpus.folders.discovery import recording_name
 from semaphone.corpus.labels import plain_word
-from semaphone.runtime.cell_types import from_codes, warn_of_stray_text
-from semaphone.runtime.errors import InputError, SemaphoneWarning
-from semaphone.runtime.tables import TableSource, read_table
+from semaphone.errors import InputError, SemaphoneWarning
+from semaphone.io.cell_types import from_codes, warn_of_stray_text
+from semaphone.io.tables import TableSource, read_table
 
 Metadata: TypeAlias = TableSource | Sequence[TableSource] | None
 

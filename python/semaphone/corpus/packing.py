@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from semaphone.corpus.intervals import column, strings
-from semaphone.runtime.arrow_memory import from_arrow
+from semaphone.corpus.folders.intervals import column, strings
+from semaphone.io.arrow_memory import from_arrow
 
 REPEATED = ("audio", "word", "speaker", "phone", "previous_phone", "next_phone")
 SLICE_ROWS = 200_000

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from semaphone.corpus.covariates import CONTEXT_WORDS
 from semaphone.corpus.packing import slices
-from semaphone.runtime.errors import require_at_least, require_columns
-from semaphone.runtime.seeds import derive_seed, random_stream
+from semaphone.errors import require_at_least, require_columns
+from semaphone.seeds import derive_seed, random_stream
 
 # Fewer words than this recur by chance ("it was"), and show no repeated broadcast.
 _TELLING_WORDS = 4

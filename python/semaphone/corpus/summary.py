@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from semaphone.corpus.exclusions import TOO_SHORT, set_aside, too_short
+from semaphone.corpus.loading import Corpus
 from semaphone.corpus.packing import rows_of
-from semaphone.corpus.reading import Corpus
+from semaphone.errors import InputError
 from semaphone.phonology.dictionary import Pronunciations
 from semaphone.phonology.homophones import find_homophones
-from semaphone.runtime.errors import InputError
 
 _EXAMPLES = 5
 _PAIRS = 20

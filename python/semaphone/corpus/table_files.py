@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from semaphone.corpus.readers.mfa import is_mfa_csv
-from semaphone.runtime.errors import InputError, require_choice
-from semaphone.runtime.files import atomic_path
-from semaphone.runtime.table_writing import write_csv
+from semaphone.corpus.formats.mfa import is_mfa_csv
+from semaphone.errors import InputError, require_choice
+from semaphone.io.files import atomic_path
+from semaphone.io.table_writing import write_csv
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".arrow", ".feather")
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from semaphone.corpus import exclusions
-from semaphone.corpus.audio import AudioInfo, audio_info, header_cost
-from semaphone.corpus.batching import FILE_BYTES, UnsettledError, batches, read_batches
-from semaphone.corpus.discovery import folder_speakers, recording_name
-from semaphone.runtime.errors import InputError
+from semaphone.corpus.folders.discovery import folder_speakers, recording_name
+from semaphone.corpus.folders.tasks import FILE_BYTES, UnsettledError, batches, read_batches
+from semaphone.errors import InputError
+from semaphone.io.audio import AudioInfo, audio_info, header_cost
 
 # A recording's header, or what is wrong with it, or None if there is no such file.
 _Header = AudioInfo | str | None

@@ -9,18 +9,18 @@ import pandas as pd
 import pyarrow as pa
 
 from semaphone.corpus import covariates, exclusions
-from semaphone.corpus.channels import ChannelChoice, choose_channel
-from semaphone.corpus.intervals import Intervals, column, strings
+from semaphone.corpus.folders.channels import ChannelChoice, choose_channel
+from semaphone.corpus.folders.intervals import Intervals, column, strings
+from semaphone.corpus.folders.speech import describe_speech
 from semaphone.corpus.labels import Kind, describe_label
 from semaphone.corpus.packing import REPEATED, compress, decompress, recording_slices, rows_of
-from semaphone.corpus.speech import describe_speech
 from semaphone.corpus.table_recordings import Recordings, find_listed
-from semaphone.runtime.arrow_memory import release_memory
-from semaphone.runtime.cache import current_cache
-from semaphone.runtime.cell_types import as_numbers, from_codes, warn_of_stray_text
-from semaphone.runtime.errors import InputError, SemaphoneWarning
-from semaphone.runtime.stages import run_once
-from semaphone.runtime.tables import TableSource, read_table
+from semaphone.errors import InputError, SemaphoneWarning
+from semaphone.execution.cache import current_cache
+from semaphone.execution.stages import run_once
+from semaphone.io.arrow_memory import release_memory
+from semaphone.io.cell_types import as_numbers, from_codes, warn_of_stray_text
+from semaphone.io.tables import TableSource, read_table
 
 REQUIRED = ("audio", "word", "start", "end")
 _MAY_BE_MISSING = ("previous_phone", "next_phone", "phone")

@@ -17,7 +17,7 @@ from semaphone.decoding.halves import draw_halves
 from semaphone.decoding.references import USUAL, find_references, sparsest_references, summands
 from semaphone.decoding.scoring import held_out_auc, score_decoders
 from semaphone.decoding.second_stage import DEPENDENT, SecondStage
-from semaphone.runtime.errors import InputError, SemaphoneWarning, require_choice
+from semaphone.errors import InputError, SemaphoneWarning, require_choice
 
 
 class BackToBack(BaseEstimator):

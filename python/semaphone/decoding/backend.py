@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from semaphone.decoding.epochs import Epochs, Windows, float_type, is_on_gpu, read_epochs
-from semaphone.runtime.devices import choose_device, with_shrinking_batches
-from semaphone.runtime.executor import parallel_map
-from semaphone.runtime.progress import step
+from semaphone.execution.devices import choose_device, with_shrinking_batches
+from semaphone.execution.executor import parallel_map
+from semaphone.execution.progress import step
 
 # What one batch of times may take: in a thread, on a device, and on its way to the device.
 _THREAD_BYTES, _DEVICE_BYTES, _TRANSFER_BYTES = 192 * 2**20, 8 * 2**30, 512 * 2**20

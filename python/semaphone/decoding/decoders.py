@@ -15,7 +15,7 @@ from semaphone.decoding.backend import Backend
 from semaphone.decoding.epochs import Epochs, float_type, pieces, read_epochs, typical_level
 from semaphone.decoding.halves import Halves
 from semaphone.decoding.scratch import scratch_array
-from semaphone.runtime.errors import InputError, require_choice
+from semaphone.errors import InputError, require_choice
 from semaphone.stats.ridge import RANK_TOLERANCE
 
 ALPHAS = np.logspace(-5, 5, 20)

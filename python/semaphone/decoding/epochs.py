@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.decoding import scratch
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 
 EPOCH_MS = (-200, 600)
 _EPOCHS_AT_ONCE = 64

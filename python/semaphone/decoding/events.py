@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
+from semaphone.errors import InputError, require_columns
 from semaphone.phonology.phones import bare_phone
-from semaphone.runtime.errors import InputError, require_columns
 
 _LONGEST_CELL = 5000
 _SAME_TIME_S = 5e-4

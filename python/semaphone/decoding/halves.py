@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from semaphone.runtime.errors import InputError, require_at_least, require_choice
-from semaphone.runtime.seeds import random_stream
+from semaphone.errors import InputError, require_at_least, require_choice
+from semaphone.seeds import random_stream
 from semaphone.stats.folds import contiguous_folds, grouped_folds, shuffled_folds
 
 SPLITS = ("blocks", "shuffle")

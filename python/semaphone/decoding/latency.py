@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from semaphone.decoding.decoders import standardized_products
 from semaphone.decoding.epochs import as_epochs, pieces, read_epochs
 from semaphone.decoding.halves import contiguous_blocks
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.seeds import random_stream
+from semaphone.errors import InputError
+from semaphone.seeds import random_stream
 from semaphone.stats.folds import grouped_folds
 from semaphone.stats.ridge import solve_ridge
 

@@ -14,8 +14,8 @@ import pandas as pd
 from semaphone.decoding.epochs import Windows, epoch_offsets, pieces
 from semaphone.decoding.scratch import scratch_array, stacked_rows
 from semaphone.decoding.trf import TRF
-from semaphone.runtime.errors import InputError, SetupError
-from semaphone.runtime.tables import read_table
+from semaphone.errors import InputError, SetupError
+from semaphone.io.tables import read_table
 
 BAND_HZ = (0.1, 50)
 # Channels are filtered in batches of this size, each of which takes a pass over the file.

@@ -14,7 +14,7 @@ from semaphone.decoding.decoders import Decoders
 from semaphone.decoding.epochs import Epochs, float_type, pieces, read_epochs, typical_level
 from semaphone.decoding.scratch import scratch_array
 from semaphone.decoding.second_stage import SecondStage, Solvers, find_solvers
-from semaphone.runtime.errors import require_at_least
+from semaphone.errors import require_at_least
 
 _ROWS_AT_ONCE = 1024
 _TIMES_AT_ONCE = 16

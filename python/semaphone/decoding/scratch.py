@@ -15,7 +15,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from semaphone.runtime.errors import SetupError
+from semaphone.errors import SetupError
 
 IN_MEMORY_BYTES = 32 * 2**20
 # Where /tmp is kept in memory, this is the folder for large files.

@@ -11,7 +11,7 @@ import numpy as np
 
 from semaphone.decoding.decoders import Decoders
 from semaphone.decoding.epochs import pieces
-from semaphone.runtime.executor import parallel_map
+from semaphone.execution.executor import parallel_map
 from semaphone.stats.ridge import RANK_TOLERANCE, RidgeSpectrum
 
 DEPENDENT = ("reference", "pseudoinverse")

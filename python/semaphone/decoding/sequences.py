@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from semaphone.decoding.epochs import pieces
-from semaphone.runtime.errors import require_at_least
-from semaphone.runtime.seeds import random_stream
+from semaphone.errors import require_at_least
+from semaphone.seeds import random_stream
 from semaphone.stats.folds import grouped_folds
 from semaphone.stats.permutation import permutation_p_value, permutations_within
 from semaphone.stats.ridge import solve_ridge

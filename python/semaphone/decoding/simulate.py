@@ -11,11 +11,11 @@ import soundfile
 
 from semaphone.decoding.events import read_phoneme_events
 from semaphone.decoding.recordings import import_mne
+from semaphone.errors import InputError, require_at_least, require_choice
 from semaphone.form.continuous import envelope_and_pitch
 from semaphone.phonology.articulation import phonetic_features
 from semaphone.phonology.cohorts import read_frequencies
-from semaphone.runtime.errors import InputError, require_at_least, require_choice
-from semaphone.runtime.seeds import random_stream
+from semaphone.seeds import random_stream
 
 CODES = ("moving", "static", "none")
 ENCODED = ("voiced", "plosive", "nasal")

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus.audio import audio_info, read_segments
 from semaphone.decoding.epochs import EPOCH_MS, Windows, epoch_offsets
 from semaphone.decoding.scratch import stacked_rows
 from semaphone.form.continuous import continuous_spectrogram
+from semaphone.io.audio import audio_info, read_segments
 
 SCALES = ("decibels", "power")
 # The paper's 2,048-sample window and highest band suit this rate.

@@ -10,7 +10,7 @@ from semaphone.decoding.decoders import block_products, standardized_products
 from semaphone.decoding.epochs import Epochs, as_epochs, as_features, float_type
 from semaphone.decoding.scoring import cross_products
 from semaphone.decoding.scratch import side_by_side
-from semaphone.runtime.errors import require_choice
+from semaphone.errors import require_choice
 from semaphone.stats.ridge import solve_ridge
 
 MAPS = ("weights", "patterns")

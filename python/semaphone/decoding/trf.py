@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from semaphone.decoding.scratch import scratch_array
-from semaphone.runtime.errors import InputError, require_at_least
+from semaphone.errors import InputError, require_at_least
 from semaphone.stats.folds import contiguous_folds
 from semaphone.stats.ridge import RidgeSpectrum
 

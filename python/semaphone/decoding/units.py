@@ -15,7 +15,7 @@ from semaphone.decoding.scoring import score_decoders
 from semaphone.decoding.scratch import side_by_side
 from semaphone.decoding.second_stage import SecondStage
 from semaphone.form.phoneme_table import PhonemeFeatures
-from semaphone.runtime.seeds import derive_seed
+from semaphone.seeds import derive_seed
 
 FROM_ONSET = ("P1", "P2", "P3", "P4", "P5")
 FROM_OFFSET = ("P-5", "P-4", "P-3", "P-2", "P-1")

@@ -8,8 +8,8 @@ import scipy.ndimage
 import scipy.sparse
 from numpy.lib.stride_tricks import sliding_window_view
 
+from semaphone.errors import require_at_least, require_choice
 from semaphone.form.pitch import pitch_track
-from semaphone.runtime.errors import require_at_least, require_choice
 
 WINDOW_SAMPLES = 2048
 LOWEST_HZ, HIGHEST_HZ = 1, 11250

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from semaphone.runtime.errors import InputError, SemaphoneWarning, require_at_least
+from semaphone.errors import InputError, SemaphoneWarning, require_at_least
 
 Form = str | Sequence[str]
 Units = tuple[str, ...]

@@ -7,12 +7,12 @@ from functools import cache, lru_cache, partial
 import numpy as np
 import pandas as pd
 
+from semaphone.errors import InputError, require_columns
+from semaphone.io.tables import TableSource, read_table
 from semaphone.phonology.articulation import english_phoneme, phonetic_features, uses_arpabet
 from semaphone.phonology.cohorts import cohort_measures, read_frequencies
 from semaphone.phonology.phones import bare_phone, is_syllabic
 from semaphone.phonology.syllables import Phones, legal_onsets, morpheme_starts, syllable_numbers
-from semaphone.runtime.errors import InputError, require_columns
-from semaphone.runtime.tables import TableSource, read_table
 
 INFORMATIONAL = ("surprisal", "entropy", "sequence_frequency")
 MORPHEMIC = ("root_onset", "prefix_onset", "suffix_onset", "morpheme_offset")

@@ -8,9 +8,9 @@ import pandas as pd
 import scipy.fft
 import soxr
 
+from semaphone.errors import InputError, require_at_least
+from semaphone.execution.stages import run_rows
 from semaphone.form.segments import RATE_HZ, locate_segments, map_segments, segment_lengths
-from semaphone.runtime.errors import InputError, require_at_least
-from semaphone.runtime.stages import run_rows
 
 # Harmonics below 2 kHz suffice. The autocorrelation is interpolated to finer lags.
 _ANALYSIS_HZ = 4000

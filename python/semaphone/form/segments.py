@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus.audio import audio_info, read_segments
-from semaphone.runtime.errors import InputError, require_columns
-from semaphone.runtime.stages import run_rows
+from semaphone.errors import InputError, require_columns
+from semaphone.execution.stages import run_rows
+from semaphone.io.audio import audio_info, read_segments
 
 RATE_HZ = 16000
 _TASK_TOKENS = 256

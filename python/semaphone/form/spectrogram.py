@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import scipy.fft
 
-from semaphone.corpus.audio import audio_info
+from semaphone.errors import InputError, require_at_least
 from semaphone.form.segments import RATE_HZ, map_segments, segment_lengths
-from semaphone.runtime.errors import InputError, require_at_least
+from semaphone.io.audio import audio_info
 
 WINDOW_SAMPLES = 160
 _HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)

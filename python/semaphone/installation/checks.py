@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from semaphone.corpus.ffmpeg import find_program
+from semaphone.errors import SemaphoneError, SetupError
+from semaphone.execution.devices import choose_device
 from semaphone.installation.model import describe_model
+from semaphone.io.ffmpeg import find_program
 from semaphone.r import requirements
 from semaphone.r.bridge import r_versions
-from semaphone.runtime.devices import choose_device
-from semaphone.runtime.errors import SemaphoneError, SetupError
-from semaphone.runtime.version import r_package_source, version
+from semaphone.version import r_package_source, version
 
 # The dependencies of pyproject.toml, by the names under which they are imported.
 MODULES = (

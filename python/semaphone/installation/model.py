@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+from semaphone.errors import SetupError
 from semaphone.meaning.language_model import DEFAULT_MODEL, find_model
-from semaphone.runtime.errors import SetupError
 
 _WAIT_S = 5
 

@@ -1,6 +1,3 @@
-from .centroids import centroid_contrast as centroid_contrast
-from .duration_parts import duration_regressions as duration_regressions
-from .duration_parts import frobenius_decomposition as frobenius_decomposition
 from .evaluation import evaluate_lexicon as evaluate_lexicon
 from .evaluation import held_out_split as held_out_split
 from .evaluation import target_accuracy as target_accuracy
@@ -12,10 +9,8 @@ from .lexicon import read_lexicon as read_lexicon
 from .measures import cue_measures as cue_measures
 from .measures import lexicon_measures as lexicon_measures
 from .model import LDL as LDL
-from .pair_mappings import mapping_accuracy as mapping_accuracy
 from .phonotactics import lexical_covariates as lexical_covariates
 from .production import Productions as Productions
 from .production import produce_forms as produce_forms
 from .semantics import lexical_correlations as lexical_correlations
 from .semantics import semantic_measures as semantic_measures
-from .token_alignment import token_alignment as token_alignment

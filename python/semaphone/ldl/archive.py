@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.files import atomic_path
+from semaphone.errors import InputError
+from semaphone.io.files import atomic_path
 
 FORMAT_VERSION = 1
 _FORMAT_NAME = "semaphone-model"

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from semaphone.errors import InputError
 from semaphone.ldl.solvers import Matrix
-from semaphone.runtime.errors import InputError
 
 
 def checked_matrix(values: Any, name: str) -> Matrix:

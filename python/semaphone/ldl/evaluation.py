@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from semaphone.errors import InputError, SemaphoneWarning, require_at_least
 from semaphone.form.cues import Form, checked_forms, ngrams
 from semaphone.ldl.checks import checked_frequency, checked_matrix
 from semaphone.ldl.lexicon import Lexicon
@@ -18,8 +19,7 @@ from semaphone.ldl.production import produce_forms
 from semaphone.ldl.ranking import rank_targets
 from semaphone.ldl.solvers import dense
 from semaphone.meaning.lexomes import Lexomes, lexome_lists
-from semaphone.runtime.errors import InputError, SemaphoneWarning, require_at_least
-from semaphone.runtime.seeds import random_stream
+from semaphone.seeds import random_stream
 
 
 def target_accuracy(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from semaphone.errors import InputError, require_columns
 from semaphone.ldl.measures import PAPER_MEASURES, PRECISION
-from semaphone.runtime.errors import InputError, require_columns
 from semaphone.stats.permutation import false_discovery_rate
 
 

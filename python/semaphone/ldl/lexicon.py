@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from semaphone.errors import InputError, require_at_least
+from semaphone.execution.progress import step
 from semaphone.form.cues import Form, Units, checked_forms, cue_name, indicator_matrix, ngrams
 from semaphone.ldl.archive import read_archive, write_archive
 from semaphone.ldl.checks import checked_frequency, checked_matrix
 from semaphone.ldl.solvers import dense
-from semaphone.runtime.errors import InputError, require_at_least
-from semaphone.runtime.progress import step
 
 # Importing LDL loads scikit-learn, which takes a second and which a cached study does without.
 if TYPE_CHECKING:

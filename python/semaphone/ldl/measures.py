@@ -5,13 +5,13 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from semaphone.errors import InputError, require_choice
+from semaphone.execution.progress import step
 from semaphone.ldl.evaluation import has_same_form
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.neighbours import standardize
 from semaphone.ldl.production import Productions, produce_forms
 from semaphone.ldl.semantics import lexical_correlations, semantic_measures
-from semaphone.runtime.errors import InputError, require_choice
-from semaphone.runtime.progress import step
 
 PAPER_MEASURES = (
     *("l1norm", "l2norm", "density", "alc", "ednn", "nnc"),

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from semaphone.errors import InputError, require_at_least, require_choice
 from semaphone.ldl.archive import read_archive, write_archive
 from semaphone.ldl.checks import checked_frequency, checked_matrix
 from semaphone.ldl.solvers import Matrix, dense, product, solve_both_ways, widrow_hoff
-from semaphone.runtime.errors import InputError, require_at_least, require_choice
-from semaphone.runtime.seeds import random_stream
+from semaphone.seeds import random_stream
 
 LEARNING = ("endstate", "incremental")
 _MOST_EVENTS = 100_000_000

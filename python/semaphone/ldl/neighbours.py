@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from semaphone.errors import InputError
+from semaphone.execution.executor import count_jobs, parallel_map
 from semaphone.ldl.solvers import Matrix
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.executor import count_jobs, parallel_map
 
 # Correlations closer than this are tied, and the earlier word wins.
 TIE = 1e-10

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from semaphone.errors import InputError
 from semaphone.form.cues import Form, checked_forms
 from semaphone.ldl.checks import checked_frequency
-from semaphone.runtime.errors import InputError
 
 
 def lexical_covariates(

@@ -10,6 +10,13 @@ import numpy as np
 import pandas as pd
 from rapidfuzz.distance import Levenshtein
 
+from semaphone.errors import (
+    InputError,
+    SemaphoneWarning,
+    require_at_least,
+    require_choice,
+)
+from semaphone.execution.executor import count_jobs, parallel_map
 from semaphone.form.cues import Form, Units, checked_forms
 from semaphone.ldl.candidates import Candidates, Synthesis
 from semaphone.ldl.checks import checked_matrix
@@ -17,13 +24,6 @@ from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.neighbours import MOST_JOBS
 from semaphone.ldl.paths import Limits, cue_graph, positional_graph, words_at_once, workable_limits
 from semaphone.ldl.solvers import dense
-from semaphone.runtime.errors import (
-    InputError,
-    SemaphoneWarning,
-    require_at_least,
-    require_choice,
-)
-from semaphone.runtime.executor import count_jobs, parallel_map
 
 THRESHOLDS = {"graph": 0.1, "learn_paths": 0.05}
 _CANDIDATE_COLUMNS = ["row", "rank", "form", "correct", "correlation", "path_sum", "supports"]

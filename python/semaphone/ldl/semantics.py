@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from semaphone.errors import InputError, require_at_least
 from semaphone.ldl.checks import checked_matrix
 from semaphone.ldl.neighbours import nearest, scan, standardize, standing
 from semaphone.ldl.solvers import dense
-from semaphone.runtime.errors import InputError, require_at_least
 
 
 def semantic_measures(

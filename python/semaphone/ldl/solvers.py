@@ -8,8 +8,8 @@ import numpy as np
 import scipy.linalg
 from scipy import sparse
 
-from semaphone.runtime.errors import InputError, SemaphoneWarning
-from semaphone.runtime.executor import parallel_map
+from semaphone.errors import InputError, SemaphoneWarning
+from semaphone.execution.executor import parallel_map
 from semaphone.stats.elimination import SparseCholesky
 from semaphone.stats.ridge import solve_ridge
 

@@ -9,6 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semaphone.errors import InputError, require_choice
+from semaphone.execution.cluster import on_cluster
+from semaphone.execution.devices import choose_device, torch_threads, with_shrinking_batches
+from semaphone.execution.stages import run_rows
 from semaphone.meaning.language_model import (
     DEFAULT_MODEL,
     PRECISIONS,
@@ -20,10 +24,6 @@ from semaphone.meaning.language_model import (
     window_texts,
 )
 from semaphone.meaning.packing import Batch, equal_length_batches, packed_batches
-from semaphone.runtime.cluster import on_cluster
-from semaphone.runtime.devices import choose_device, torch_threads, with_shrinking_batches
-from semaphone.runtime.errors import InputError, require_choice
-from semaphone.runtime.stages import run_rows
 
 # Model types whose results are tested to be the same when windows are packed.
 PACKABLE = ("gpt2", "gpt_neox", "llama", "qwen2")

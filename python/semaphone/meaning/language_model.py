@@ -12,10 +12,10 @@ from typing import Any
 
 import pandas as pd
 
-from semaphone.runtime.cache import current_cache
-from semaphone.runtime.devices import with_shrinking_batches
-from semaphone.runtime.errors import InputError, SetupError, require_at_least, require_columns
-from semaphone.runtime.fingerprints import file_stamps, fingerprint
+from semaphone.errors import InputError, SetupError, require_at_least, require_columns
+from semaphone.execution.cache import current_cache
+from semaphone.execution.devices import with_shrinking_batches
+from semaphone.io.fingerprints import file_stamps, fingerprint
 
 DEFAULT_MODEL = "openai-community/gpt2"
 PRECISIONS = ("float32", "bfloat16")

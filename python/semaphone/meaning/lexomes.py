@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from semaphone.runtime.errors import InputError, require_at_least
-from semaphone.runtime.seeds import random_stream
+from semaphone.errors import InputError, require_at_least
+from semaphone.seeds import random_stream
 
 Lexomes = str | Sequence[str]
 

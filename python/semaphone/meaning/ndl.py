@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from semaphone.runtime.errors import InputError, require_at_least
-from semaphone.runtime.executor import parallel_map
+from semaphone.errors import InputError, require_at_least
+from semaphone.execution.executor import parallel_map
 
 # Outcomes are learned independently, so they go in blocks whose weights stay in the cache.
 _BLOCK = 64

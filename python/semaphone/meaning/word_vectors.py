@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semaphone.errors import InputError
 from semaphone.meaning.contextual import contextual_embeddings
-from semaphone.runtime.errors import InputError
 
 _FIX = "Give a UTF-8 text file with a word and its numbers on each line, not a binary model."
 

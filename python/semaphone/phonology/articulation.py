@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from semaphone.errors import InputError
+from semaphone.io.tables import TableSource, read_table
 from semaphone.phonology.phones import ARPABET_SHARE, bare_phone, is_arpabet, phone_class
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.tables import TableSource, read_table
 
 MANNERS = ("vowel", "plosive", "fricative", "nasal", "approximant")
 # ARPAbet symbols, then the first letters of IPA ones. A diphthong counts as its start.

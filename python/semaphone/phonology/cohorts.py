@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from semaphone.errors import InputError
+from semaphone.io.tables import TableSource, read_table
 from semaphone.phonology.dictionary import load_dictionary
 from semaphone.phonology.phones import bare_phone
 from semaphone.phonology.syllables import Phones
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.tables import TableSource, read_table
 
 # The frequency of each pronunciation of each word.
 Frequencies = Mapping[tuple[str, Phones], float]

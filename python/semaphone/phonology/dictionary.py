@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.text_files import read_text
+from semaphone.errors import InputError
+from semaphone.io.text_files import read_text
 
 Pronunciations = Mapping[str, list[tuple[str, ...]]]
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from semaphone.errors import require_at_least, require_columns
 from semaphone.phonology.dictionary import Pronunciations, load_dictionary
 from semaphone.phonology.phones import bare_phone, is_syllabic
-from semaphone.runtime.errors import require_at_least, require_columns
 
 
 def find_homophones(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from rapidfuzz.distance import Levenshtein
 
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 
 Phones = tuple[str, ...]
 # Onsets rarer than this, such as that of "tsunami", are loans and attract no consonants.

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 
 _SEQUENCES = {Sequence, Collection}
 # What R calls the types that no other value can stand in for.

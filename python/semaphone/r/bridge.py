@@ -4,10 +4,10 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+from semaphone.errors import InputError, SemaphoneWarning, SetupError
 from semaphone.r.exchange import read_message, write_message
 from semaphone.r.requirements import require_r_packages
 from semaphone.r.workers import POOL, RError
-from semaphone.runtime.errors import InputError, SemaphoneWarning, SetupError
 
 
 @dataclass(frozen=True)

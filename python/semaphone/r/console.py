@@ -14,10 +14,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from semaphone.errors import SemaphoneError, SemaphoneWarning
+from semaphone.execution.progress import show_progress
 from semaphone.r.arguments import bind_from_r, blame_arguments
 from semaphone.r.exchange import read_message, write_message
-from semaphone.runtime.errors import SemaphoneError, SemaphoneWarning
-from semaphone.runtime.progress import show_progress
 
 _held: dict[str, object] = {}
 

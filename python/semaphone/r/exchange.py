@@ -19,8 +19,8 @@ import pandas as pd
 import pyarrow as pa
 import scipy.sparse
 
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.table_writing import read_arrow, write_arrow
+from semaphone.errors import InputError
+from semaphone.io.table_writing import read_arrow, write_arrow
 
 _MESSAGE = "message.json"
 _KIND = "$kind"

@@ -6,10 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from semaphone.errors import SetupError
+from semaphone.io.files import user_cache_folder
 from semaphone.r.requirements import find_r, r_environment, require_r_packages
-from semaphone.runtime.errors import SetupError
-from semaphone.runtime.files import user_cache_folder
-from semaphone.runtime.version import r_package_source
+from semaphone.version import r_package_source
 
 _PARTS = ("DESCRIPTION", "LICENSE", "NAMESPACE", "R/*.R", "man/*.Rd")
 

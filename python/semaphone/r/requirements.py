@@ -12,8 +12,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from semaphone.runtime.errors import SetupError
-from semaphone.runtime.version import r_package_source
+from semaphone.errors import SetupError
+from semaphone.version import r_package_source
 
 _PART_OF_R = {"methods", "stats", "tools", "utils"}
 _LOAD_EACH = (

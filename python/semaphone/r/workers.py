@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from semaphone.errors import SemaphoneError, SetupError
+from semaphone.execution.executor import machine_cores
 from semaphone.r.library import r_library
 from semaphone.r.requirements import (
     find_r,
@@ -20,8 +22,6 @@ from semaphone.r.requirements import (
     require_r_packages,
     require_rpy2,
 )
-from semaphone.runtime.errors import SemaphoneError, SetupError
-from semaphone.runtime.executor import machine_cores
 
 _MOST_WORKERS = 8  # Each holds about 500 MB.
 _THREAD_LIMITS = (

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from semaphone.execution.stages import run_stage
+from semaphone.io.table_writing import write_csv
 from semaphone.report.style import PAGE_WIDTH_IN, house_style, save_figure
 from semaphone.results.study import Study
-from semaphone.runtime.stages import run_stage
-from semaphone.runtime.table_writing import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

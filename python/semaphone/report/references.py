@@ -7,7 +7,7 @@ import pandas as pd
 from semaphone.corpus.exclusions import count_reasons
 from semaphone.report.page import Block, Section
 from semaphone.results.study import Study
-from semaphone.stats.verdicts import join_words
+from semaphone.wording import join_words
 
 # By the words with which a methods paragraph cites each.
 _WORKS = {

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from semaphone.results.study import Study
-from semaphone.stats.verdicts import join_words
+from semaphone.wording import join_words
 
 # The folders at the head of an absolute path. A phoneme between slashes is none.
 _FOLDERS = re.compile(r"(?<![\w/\\.:])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+(?=[\w.])")

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from semaphone.runtime.errors import require_choice
-from semaphone.runtime.files import atomic_path
+from semaphone.errors import require_choice
+from semaphone.io.files import atomic_path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from semaphone.errors import InputError
+from semaphone.io.files import atomic_path
 from semaphone.report.drawing import figure_files
 from semaphone.report.markup import Attachment, files_of_page, page_html
 from semaphone.report.page import Figure, Page, Recordings, blocks_of
 from semaphone.report.sharing import shareable, shows_speech
 from semaphone.results.folder import read_study, revise_folder
 from semaphone.results.study import Study
-from semaphone.runtime.errors import InputError
-from semaphone.runtime.files import atomic_path
 
 
 def write_report(
@@ -93,14 +93,14 @@ def _replace_report(folder: Path, contents: dict[str, bytes]) -> None:
 def _page(study: Study, audio: bool) -> Page:
     """Lay out a study's page, without loading what the other kinds of study need."""
     if study.kind == "lexicon":
-        from semaphone.report.lexicon import lexicon_page
+        from semaphone.report.lexicon.page import lexicon_page
 
         return lexicon_page(study)
     if study.kind == "phonemes":
-        from semaphone.report.phonemes import phonemes_page
+        from semaphone.report.phonemes.page import phonemes_page
 
         return phonemes_page(study, audio=audio)
-    from semaphone.report.two_groups.page import two_groups_page
+    from semaphone.report.comparison.page import two_groups_page
 
     return two_groups_page(study, audio=audio)
 

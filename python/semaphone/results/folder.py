@@ -15,12 +15,12 @@ from typing import Any
 import filelock
 import pandas as pd
 
+from semaphone.errors import InputError, SemaphoneWarning, SetupError
+from semaphone.execution.cache import stage_cache
+from semaphone.io.files import atomic_path
+from semaphone.io.table_writing import read_arrow, write_arrow, write_csv
 from semaphone.results.study import Study
-from semaphone.runtime.cache import stage_cache
-from semaphone.runtime.errors import InputError, SemaphoneWarning, SetupError
-from semaphone.runtime.files import atomic_path
-from semaphone.runtime.table_writing import read_arrow, write_arrow, write_csv
-from semaphone.runtime.version import library_versions
+from semaphone.version import library_versions
 
 FORMAT_VERSION = 1
 _FORMAT_NAME = "semaphone-results"

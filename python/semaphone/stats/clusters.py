@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
-from semaphone.runtime.errors import InputError, require_at_least
-from semaphone.runtime.seeds import random_stream
+from semaphone.errors import InputError, require_at_least
+from semaphone.seeds import random_stream
 from semaphone.stats.permutation import all_other_signs, permutation_p_value, sign_flips
 
 # A batch of this many cells stays in the processor's cache.

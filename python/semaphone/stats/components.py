@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semaphone.runtime.errors import require_at_least
+from semaphone.errors import require_at_least
 from semaphone.stats.ridge import RidgeSpectrum
 
 _ROWS_AT_ONCE = 2048

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from semaphone.runtime.errors import require_at_least
+from semaphone.errors import require_at_least
 
 
 def shuffled_folds(labels: ArrayLike, n_folds: int, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import semaphone as sp
-from semaphone.corpus import audio, ffmpeg
+from semaphone.io import audio, ffmpeg
 
 
 def stereo(rate):

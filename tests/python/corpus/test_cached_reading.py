@@ -12,15 +12,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import semaphone as sp
-from semaphone.corpus import audio, batching, discovery, packing, tally
+from semaphone.corpus import packing, tally
 from semaphone.corpus.exclusions import count_reasons
-from semaphone.runtime import tables, text_files
-from semaphone.runtime.cache import stage_cache
-from semaphone.runtime.cluster import cluster
-from semaphone.studies.contrast_tokens import Selection, select_tokens
-from semaphone.studies.homophone_tokens import choose_homophones
-from semaphone.studies.two_groups.method import Method
-from semaphone.studies.two_groups.sample import Record
+from semaphone.corpus.folders import discovery
+from semaphone.corpus.folders import tasks as batching
+from semaphone.execution.cache import stage_cache
+from semaphone.execution.cluster import cluster
+from semaphone.io import audio, tables, text_files
+from semaphone.studies.comparison.contrast_tokens import Selection, select_tokens
+from semaphone.studies.comparison.homophone_tokens import choose_homophones
+from semaphone.studies.comparison.method import Method
+from semaphone.studies.comparison.sample import Record
 
 SAID = ["we", "do", "not", "wait", "to", "see", "the", "sea", "weight", "sun"]
 

@@ -7,7 +7,7 @@ from parselmouth import TextGrid, read
 from parselmouth.praat import call
 
 import semaphone as sp
-from semaphone.corpus.readers.textgrid import read_textgrid
+from semaphone.corpus.formats.textgrid import read_textgrid
 
 LABELS = st.lists(st.text('ab "!<>=[]1-\néʃ好😀', max_size=6), min_size=1, max_size=5)
 FORMS = ["text", "short text", "binary", "chronological text"]

@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 import semaphone as sp
-from semaphone.studies.lexicon_durations import read_durations
-from semaphone.studies.lexicon_words import read_words
+from semaphone.studies.lexicon.durations import read_durations
+from semaphone.studies.lexicon.words import read_words
 
 # Each word is (label, silence before it, phones); each phone lasts 0.1 s.
 WORDS = [

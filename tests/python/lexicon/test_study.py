@@ -7,7 +7,7 @@ import pytest
 
 import semaphone as sp
 from semaphone.meaning.language_model import DEFAULT_MODEL
-from semaphone.studies import lexicon as pipeline
+from semaphone.studies.lexicon import pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
 
@@ -149,7 +149,7 @@ def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path
     assert along.between(*study.measures["alc"].agg(["min", "max"]) + np.array([-1e-9, 1e-9])).all()
     assert "higher alc goes with shorter" in (tmp_path / "report.html").read_text()
     saved = (tmp_path / "models/C.rds").read_bytes()
-    monkeypatch.setattr("semaphone.studies.lexicon_durations.duration_models", None)
+    monkeypatch.setattr("semaphone.studies.lexicon.durations.duration_models", None)
     monkeypatch.setattr(pipeline, "write_report", lambda *_, **__: None)
     again = sp.lexicon_study(word_table(), tmp_path, add="alien", durations=tokens)
     assert (again.notes, again.versions) == (fitted.notes, fitted.versions)

@@ -9,11 +9,11 @@ from hypothesis import given
 from peers import load_gpt2, padded_embeddings
 
 import semaphone as sp
+from semaphone.execution.cache import stage_cache
+from semaphone.execution.devices import choose_device
 from semaphone.meaning.contextual import PACKABLE
 from semaphone.meaning.language_model import DEFAULT_MODEL, PRECISIONS, Window, find_model
 from semaphone.meaning.packing import packed_batches
-from semaphone.runtime.cache import stage_cache
-from semaphone.runtime.devices import choose_device
 
 SAID = pd.DataFrame(
     [

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 import semaphone as sp
 from semaphone.decoding.decoders import ALPHAS
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 from semaphone.stats.clusters import cluster_test
 
 

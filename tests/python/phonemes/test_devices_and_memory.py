@@ -8,8 +8,8 @@ import torch
 
 import semaphone as sp
 from semaphone.decoding import backend, decoders, recordings, scoring, scratch
-from semaphone.runtime.errors import SetupError
-from semaphone.studies.phonemes_events import heard_phonemes
+from semaphone.errors import SetupError
+from semaphone.studies.phonemes.events import heard_phonemes
 
 
 @pytest.fixture

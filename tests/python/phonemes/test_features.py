@@ -5,8 +5,8 @@ import pytest
 
 import semaphone as sp
 from semaphone.decoding.events import aligned_phonemes, read_events
+from semaphone.errors import InputError
 from semaphone.phonology.articulation import phonetic_features
-from semaphone.runtime.errors import InputError
 
 
 def spoken(**words):

@@ -10,9 +10,10 @@ import pytest
 import semaphone as sp
 from semaphone.decoding import scratch
 from semaphone.decoding.recordings import find_recordings, read_listener
-from semaphone.runtime.errors import InputError, SemaphoneWarning
-from semaphone.studies import phonemes_brain, phonemes_sound
-from semaphone.studies.phonemes_events import heard_phonemes
+from semaphone.errors import InputError, SemaphoneWarning
+from semaphone.studies.phonemes import brain as phonemes_brain
+from semaphone.studies.phonemes import sound as phonemes_sound
+from semaphone.studies.phonemes.events import heard_phonemes
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 QUICK = {"step_ms": 50, "n_splits": 2, "n_bands": 4, "n_permutations": 20, "jobs": 1}

@@ -8,8 +8,8 @@ import pytest
 import semaphone as sp
 from semaphone.decoding import simulate as simulator
 from semaphone.decoding.recordings import find_recordings, read_listener
-from semaphone.report.phonemes import phoneme_findings
-from semaphone.studies.phonemes_events import heard_phonemes
+from semaphone.report.phonemes.page import phoneme_findings
+from semaphone.studies.phonemes.events import heard_phonemes
 
 QUICK = ("--step-ms", 20, "--splits", 2, "--bands", 16, "--permutations", 600)
 ENCODED = {"voiced", "plosive", "nasal"}

@@ -7,8 +7,8 @@ from scipy.stats import ttest_1samp
 
 import semaphone as sp
 from semaphone.decoding.simulate import pink_noise
+from semaphone.errors import SemaphoneWarning
 from semaphone.phonology.articulation import phonetic_features
-from semaphone.runtime.errors import SemaphoneWarning
 from semaphone.stats.clusters import one_sample_t
 
 

@@ -5,7 +5,7 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import semaphone as sp
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 
 
 @pytest.fixture

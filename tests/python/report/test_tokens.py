@@ -8,8 +8,8 @@ import soundfile
 from matplotlib.figure import Figure
 
 import semaphone as sp
-from semaphone.studies.two_groups.examples import typical_tokens
-from semaphone.studies.two_groups.pair_tests import Pair
+from semaphone.studies.comparison.examples import typical_tokens
+from semaphone.studies.comparison.pair_tests import Pair
 
 PAIR = Pair("wait/weight", "word", {"word": ["wait", "weight"]})
 

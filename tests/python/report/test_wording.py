@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import semaphone as sp
+from semaphone.report.comparison.methods import methods_paragraph
+from semaphone.report.comparison.page import two_groups_page
 from semaphone.report.page import Figure, blocks_of
-from semaphone.report.phonemes import phoneme_findings
-from semaphone.report.two_groups.methods import methods_paragraph
-from semaphone.report.two_groups.page import two_groups_page
+from semaphone.report.phonemes.page import phoneme_findings
 
 
 @pytest.fixture

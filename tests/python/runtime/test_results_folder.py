@@ -11,8 +11,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import semaphone as sp
+from semaphone.execution.executor import parallel_map
 from semaphone.results.folder import results_folder
-from semaphone.runtime.executor import parallel_map
 
 
 def save(path, kind="contrast", **tables):

@@ -14,13 +14,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import semaphone as sp
-from semaphone.runtime import cache
-from semaphone.runtime.cache import stage_cache
-from semaphone.runtime.cluster import cluster
-from semaphone.runtime.devices import with_shrinking_batches
-from semaphone.runtime.executor import count_jobs, limit_cores, parallel_map
-from semaphone.runtime.fingerprints import fingerprint
-from semaphone.runtime.stages import run_once, run_rows, run_stage
+from semaphone.execution import cache
+from semaphone.execution.cache import stage_cache
+from semaphone.execution.cluster import cluster
+from semaphone.execution.devices import with_shrinking_batches
+from semaphone.execution.executor import count_jobs, limit_cores, parallel_map
+from semaphone.execution.stages import run_once, run_rows, run_stage
+from semaphone.io.fingerprints import fingerprint
 
 
 @dataclass
@@ -160,7 +160,7 @@ def test_a_worker_that_dies_is_explained():
 
 def test_workers_end_with_a_killed_run():
     program = (
-        "import time; from semaphone.runtime.executor import parallel_map; "
+        "import time; from semaphone.execution.executor import parallel_map; "
         "work = lambda seconds: (print(flush=True), time.sleep(seconds)); "
         "parallel_map(work, [90, 90], label='', jobs=2, processes=True)"
     )

@@ -7,10 +7,10 @@ import scipy.stats
 from fake_pairs import NO_DIFFERENCE, draw_samples, frequent_words, planted_bump
 
 import semaphone as sp
-from semaphone.stats.adjustment import Adjustment, indicators
-from semaphone.stats.covariates import code_covariates
-from semaphone.stats.designs import Design, Relabelling
-from semaphone.stats.null_draws import draw_null
+from semaphone.inference.adjustment import Adjustment, indicators
+from semaphone.inference.covariates import code_covariates
+from semaphone.inference.designs import Design, Relabelling
+from semaphone.inference.null_draws import draw_null
 
 SHAPE = (12, 14)
 
@@ -72,7 +72,7 @@ def test_the_adjustment_is_generalized_least_squares():
 def test_many_speakers_take_the_sparse_solver_to_the_same_answer(monkeypatch):
     form, tokens = speakers_say_both(np.random.default_rng(0), n=2000, speakers=700)
     by_sparse = sp.contrast_test(form, tokens, n_draws=199)
-    monkeypatch.setattr("semaphone.stats.adjustment._DENSE_UP_TO", 10_000)
+    monkeypatch.setattr("semaphone.inference.adjustment._DENSE_UP_TO", 10_000)
     by_dense = sp.contrast_test(form, tokens, n_draws=199)
     assert by_sparse.p_value == by_dense.p_value
     np.testing.assert_allclose(by_sparse.difference, by_dense.difference, atol=1e-6)

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 import semaphone as sp
-from semaphone.stats.accuracy import plan_trials
+from semaphone.mappings.accuracy import plan_trials
 
 
 def two_words(seed, n=120, separation=1.0):

@@ -6,9 +6,9 @@ import pytest
 import soundfile
 
 import semaphone as sp
-from semaphone.runtime.executor import count_jobs
-from semaphone.studies import power as power_study
-from semaphone.studies.contrast_tokens import Selection
+from semaphone.execution.executor import count_jobs
+from semaphone.studies.comparison import power as power_study
+from semaphone.studies.comparison.contrast_tokens import Selection
 
 QUICK = {"meaning": False, "report": False}
 
@@ -35,7 +35,7 @@ def tones(tmp_path_factory):
     return folder / "t.csv"
 
 
-@pytest.mark.filterwarnings("ignore::semaphone.runtime.errors.SemaphoneWarning")
+@pytest.mark.filterwarnings("ignore::semaphone.errors.SemaphoneWarning")
 def test_pitch_of_minimal_pairs_in_one_carrier_phrase(tones, tmp_path, command):
     options = ["--by", "tone", "--pair-by", "base", "--form", "pitch", "--response", "vot"]
     run = command("contrast", tones, "-o", tmp_path, "--steps", 20, *options)

@@ -81,7 +81,7 @@ def test_without_r_the_verdicts_still_come(corpus, tmp_path, monkeypatch):
     def no_r(*arguments, **options):
         raise sp.SetupError("R was not found.")
 
-    monkeypatch.setattr("semaphone.studies.two_groups.pair_tests.difference_gam", no_r)
+    monkeypatch.setattr("semaphone.studies.comparison.pair_tests.difference_gam", no_r)
     with pytest.warns(sp.SemaphoneWarning, match="wait/weight: no GAM was fitted. R was not found"):
         study = sp.homophone_study(corpus, tmp_path, pairs=["wait,weight"], meaning=False)
     assert study.pairs["verdict"].tolist() == ["differs"]

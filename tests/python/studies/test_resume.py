@@ -19,7 +19,7 @@ import transformers
 import semaphone as sp
 from semaphone.meaning.language_model import DEFAULT_MODEL
 from semaphone.r.requirements import r_stamp
-from semaphone.studies.two_groups import pair_tests
+from semaphone.studies.comparison import pair_tests
 
 PAIRS = ["sea,see", "wait,weight"]
 
@@ -83,7 +83,7 @@ def test_an_option_recomputes_what_depends_on_it(rerun, change, expected):
 
 def test_a_new_mgcv_fits_the_models_again(rerun, monkeypatch):
     assert sp.r_versions()["mgcv"].replace("-", ".") in r_stamp().decode().replace("-", ".")
-    monkeypatch.setattr("semaphone.studies.two_groups.pair_stages.r_stamp", lambda: b"newer")
+    monkeypatch.setattr("semaphone.studies.comparison.pair_stages.r_stamp", lambda: b"newer")
     assert rerun()[1] == {"GAMs"}
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from semaphone.cli.options import Jobs
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 
 
 def align(
@@ -18,7 +18,7 @@ def align(
     jobs: Jobs = None,
 ) -> None:
     """Force-align English recordings to their transcripts."""
-    from semaphone.corpus.aligner import align_corpus
+    from semaphone.corpus.tools.aligner import align_corpus
 
     done = align_corpus(folder, output, overwrite=overwrite, jobs=jobs)
     failed = done[done["problem"].notna()]

@@ -8,7 +8,7 @@ from typer import Option
 from semaphone.cli.corpus_options import CorpusArgument
 from semaphone.cli.option_groups import READING, takes
 from semaphone.cli.options import Jobs, Seed
-from semaphone.runtime.errors import InputError
+from semaphone.errors import InputError
 
 
 @takes(READING)
@@ -25,10 +25,10 @@ def clips(
     **reading: Any,
 ) -> None:
     """Write chosen tokens as WAV files with TextGrids, to check in Praat."""
-    from semaphone.corpus.clips import write_clips
     from semaphone.corpus.labels import plain_word
+    from semaphone.corpus.loading import load_corpus
     from semaphone.corpus.packing import rows_of, unpacked
-    from semaphone.corpus.reading import load_corpus
+    from semaphone.corpus.tools.clips import write_clips
 
     if corpus.is_dir() and not (word or token_id or speaker):
         raise InputError(f"Choose tokens of {corpus} with --word, --token-id or --speaker.")

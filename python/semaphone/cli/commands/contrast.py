@@ -31,7 +31,7 @@ def contrast(
     **options: Any,
 ) -> None:
     """Test whether any two groups of tokens sound alike."""
-    from semaphone.studies.contrast import contrast_study
+    from semaphone.studies.comparison.contrast import contrast_study
 
     options |= {"levels": parse_levels(options["levels"]), "where": parse_where(options["where"])}
     print_verdicts(contrast_study(corpus, output, by=by, within=within, **options))

@@ -17,8 +17,8 @@ def demo(
     **options: Any,
 ) -> None:
     """Simulate a corpus whose truth is known, and study its homophones."""
-    from semaphone.corpus.simulate import TRUTH
-    from semaphone.studies.demo import demo_study
+    from semaphone.corpus.tools.simulate import TRUTH
+    from semaphone.studies.comparison.demo import demo_study
 
     study = demo_study(output, model=model, meaning=meaning, **options)
     for pair, truth in sorted(TRUTH.items()):

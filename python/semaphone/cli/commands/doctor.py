@@ -20,10 +20,10 @@ def doctor(
 
     The exit status is 1 if anything that the demo uses is missing, and 0 otherwise.
     """
+    from semaphone.errors import require_choice
+    from semaphone.execution.progress import step
     from semaphone.installation.checks import check_installation
-    from semaphone.runtime.errors import require_choice
-    from semaphone.runtime.progress import step
-    from semaphone.runtime.table_writing import write_csv
+    from semaphone.io.table_writing import write_csv
 
     if output:
         require_choice(output.suffix.lower(), [".csv"], f"The suffix of {output}")

@@ -31,7 +31,7 @@ def homophones(
     **options: Any,
 ) -> None:
     """Test whether the words of each homophone pair sound alike."""
-    from semaphone.studies.homophones import homophone_study
+    from semaphone.studies.comparison.homophones import homophone_study
 
     options |= {"min_tokens": min_tokens, "max_tokens": max_tokens, "dictionary": dictionary}
     print_verdicts(homophone_study(corpus, output, pairs=pairs, **options))

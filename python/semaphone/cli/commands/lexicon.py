@@ -89,8 +89,8 @@ def lexicon(
     Meanings are simulated unless --vectors, --sentences or --model gives them.
     """
     options = dict(locals())
-    from semaphone.report.lexicon import lexicon_page
-    from semaphone.studies.lexicon import lexicon_study
+    from semaphone.report.lexicon.page import lexicon_page
+    from semaphone.studies.lexicon.pipeline import lexicon_study
 
     for name in ("lexomes", "add", "segment", "covariates", "random"):
         if given := options.pop(name):

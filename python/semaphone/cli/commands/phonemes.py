@@ -58,8 +58,8 @@ def phonemes(
 ) -> None:
     """Decode phonetic features over time, from sound and from brain recordings."""
     from semaphone.cli.printing import print_report
-    from semaphone.report.phonemes import phoneme_findings
-    from semaphone.studies.phonemes import phoneme_study
+    from semaphone.report.phonemes.page import phoneme_findings
+    from semaphone.studies.phonemes.pipeline import phoneme_study
 
     study = phoneme_study(
         corpus, output, recordings=recordings, features=features, lexicon=lexicon,

@@ -36,11 +36,11 @@ def power(
     **options: Any,
 ) -> None:
     """Estimate from pilot tokens how many are needed to find a difference."""
-    from semaphone.runtime.errors import InputError
-    from semaphone.runtime.table_writing import write_csv
-    from semaphone.stats.power import tokens_needed
-    from semaphone.studies.contrast_tokens import Selection
-    from semaphone.studies.power import corpus_power
+    from semaphone.errors import InputError
+    from semaphone.inference.power import tokens_needed
+    from semaphone.io.table_writing import write_csv
+    from semaphone.studies.comparison.contrast_tokens import Selection
+    from semaphone.studies.comparison.power import corpus_power
 
     if output and output.exists() and output.samefile(corpus):
         raise InputError(f"{output} is the token table itself. Name another file for the curve.")

@@ -9,7 +9,7 @@ from typer import Option
 from semaphone.cli.corpus_options import CorpusArgument
 from semaphone.cli.option_groups import READING, takes
 from semaphone.cli.options import Jobs
-from semaphone.runtime.errors import require_choice
+from semaphone.errors import require_choice
 
 
 @takes(READING)
@@ -30,7 +30,7 @@ def tokens(
     """Check a corpus, and write its token table."""
     import pandas as pd
 
-    from semaphone.corpus.reading import load_corpus
+    from semaphone.corpus.loading import load_corpus
     from semaphone.corpus.summary import checked_parts, summarize
     from semaphone.corpus.table_files import check_outputs, write_table
     from semaphone.phonology.dictionary import load_dictionary

@@ -1,0 +1,1 @@
+"""From a folder of recordings and alignments to rows of the token table."""

@@ -1,0 +1,207 @@
+"""Reading a batch of recordings into rows of the token table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from semaphone.corpus import covariates, exclusions
+from semaphone.corpus.folders.channels import ChannelChoice, choose_channel
+from semaphone.corpus.folders.discovery import Recording
+from semaphone.corpus.folders.intervals import Intervals, Phones, column, strings
+from semaphone.corpus.folders.speech import describe_speech
+from semaphone.corpus.folders.tasks import UnsettledError, may_pass
+from semaphone.corpus.formats.alignment import files_read, read_voices
+from semaphone.corpus.formats.ctm import ctm_tiers
+from semaphone.corpus.formats.tiers import NoAlignmentError, Voice, choose_voices
+from semaphone.corpus.packing import compress
+from semaphone.errors import InputError
+from semaphone.execution.collector import collector_paused
+from semaphone.io.audio import AudioInfo, audio_info
+
+_LEADING_COLUMNS = ["token_id", "audio", "word", "start", "end", "speaker"]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Recordings that are read together: all their tokens, or only those with some ids."""
+
+    recordings: list[Recording]
+    token_ids: list[str] | None = None
+
+    def files(self) -> Iterator[str]:
+        """Name the files that are read."""
+        for recording in self.recordings:
+            yield recording.audio
+            for path in recording.alignments:
+                yield from files_read(path)
+
+
+@dataclass
+class _Skipped:
+    files: list[tuple[str, str | None, str]] = field(default_factory=list)
+    may_pass: bool = False
+
+
+@dataclass(frozen=True)
+class BatchReader:
+    """Reads recordings with one set of options."""
+
+    unit: str
+    word_tier: str | None
+    phone_tier: str | None
+    channel: ChannelChoice
+
+    @collector_paused()
+    def __call__(self, batch: Batch) -> tuple[bytes, bytes]:
+        """Return the packed rows and what was left out, both compressed."""
+        skipped = _Skipped()
+        opened = [found for one in batch.recordings if (found := self._open(one, skipped))]
+        table, excluded, silent = _tabulate(opened, self.unit, batch.token_ids)
+        skipped.files += [
+            (exclusions.EMPTY_ALIGNMENT, audio, "The word tier is empty.") for audio in silent
+        ]
+        excluded = pd.concat([exclusions.files_aside(skipped.files), excluded], ignore_index=True)
+        result = compress(table, pack=True), compress(excluded)
+        if skipped.may_pass:
+            raise UnsettledError(result)
+        return result
+
+    def _open(self, recording: Recording, skipped: _Skipped) -> "_Opened | None":
+        audio, voices, note = recording.audio, None, ""
+        errors: list[str] = []
+        for path in recording.alignments:
+            if voices is not None or errors:
+                skipped.files.append((exclusions.DUPLICATE, audio, path))
+                continue
+            try:
+                voices = read_voices(path, self.word_tier, self.phone_tier)
+            except NoAlignmentError as error:
+                note = str(error)
+            except InputError as error:
+                errors.append(str(error))
+                skipped.may_pass |= may_pass(error)
+        if voices is None and not errors:
+            voices = _ctm_voices(recording)
+        elif recording.ctm:
+            skipped.files.append((exclusions.DUPLICATE, audio, recording.ctm))
+        if voices is None and not errors:
+            skipped.files.append((exclusions.NO_ALIGNMENT, audio, note))
+            return None
+        try:
+            info = audio_info(audio)
+            if voices is not None:
+                speakers = [voice.speaker or recording.speaker for voice in voices]
+                channels = [
+                    choose_channel(self.channel, audio, info.channels, speaker, speakers)
+                    or (voice.words.channel if 1 < info.channels >= voice.words.channel else 0)
+                    for voice, speaker in zip(voices, speakers, strict=True)
+                ]
+                return _Opened(recording, info, voices, speakers, channels)
+        except InputError as error:
+            errors.append(str(error))
+            # Decoders do not tell a damaged file from one that could not be reached.
+            skipped.may_pass = True
+        skipped.files += [(exclusions.UNREADABLE, audio, message) for message in errors]
+        return None
+
+
+@dataclass(slots=True)
+class _Opened:
+    recording: Recording
+    info: AudioInfo
+    voices: list[Voice]
+    speakers: list[str]
+    channels: list[int]
+
+
+def _ctm_voices(recording: Recording) -> list[Voice] | None:
+    if not (kinds := recording.ctm_rows):
+        return None
+    tiers = [tier for kind in kinds for tier in ctm_tiers(kind, recording.name, kinds[kind])]
+    return choose_voices(tiers, recording.name, None, None)
+
+
+def _tabulate(
+    opened: list[_Opened], unit: str, token_ids: list[str] | None
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Return the rows, the words left out, and the recordings without a word."""
+    voices = [voice for one in opened for voice in one.voices]
+    recording_of_voice = np.repeat(np.arange(len(opened)), [len(one.voices) for one in opened])
+    phones = Phones([voice.phones for voice in voices])
+    labelled = Intervals.of_tiers([voice.words for voice in voices])
+    speech = describe_speech(labelled, recording_of_voice, phones)
+    rows, recording = speech.rows, recording_of_voice[speech.rows.voice]
+    speakers = strings([speaker for one in opened for speaker in one.speakers])
+    table = speech.table.assign(
+        audio=column(strings([one.recording.audio for one in opened]).take(recording)),
+        speaker=column(speakers.take(rows.voice)),
+        sample_rate=np.array([one.info.sample_rate for one in opened], np.int32)[recording],
+        channel=np.array([c for one in opened for c in one.channels], np.int32)[rows.voice],
+        **{name: values.take(rows.row).array for name, values in _extras(voices).items()},
+    )
+    length = np.array([one.info.duration for one in opened])[recording]
+    reasons = speech.no_token | exclusions.outside_audio(rows.start, rows.end, length)
+    kept, excluded = exclusions.split_off(table, reasons)
+
+    order = np.flatnonzero(kept)
+    order = order[np.lexsort((rows.start[order], recording[order]))]
+    names = strings([one.recording.name for one in opened])
+    ids = covariates.token_ids(names, recording[order], rows.start[order])
+    table = table.take(order).reset_index(drop=True).assign(token_id=column(ids))
+    table = table[_LEADING_COLUMNS + [name for name in table if name not in _LEADING_COLUMNS]]
+    if unit == "phone":
+        wanted = np.ones(len(table), bool)
+        if token_ids is not None:
+            wanted = pc.is_in(ids, strings(token_ids)).to_numpy(zero_copy_only=False)
+        table = _phone_rows(table, rows[order], recording[order], phones, wanted)
+    wordless = np.flatnonzero(np.bincount(recording, minlength=len(opened)) == 0)
+    return table, excluded, [opened[at].recording.audio for at in wordless]
+
+
+def _extras(voices: list[Voice]) -> dict[str, pd.Series]:
+    tiers = [voice.words for voice in voices]
+    return {
+        name: pd.Series([v for t in tiers for v in t.extras.get(name) or [None] * len(t.labels)])
+        for name in dict.fromkeys(name for tier in tiers for name in tier.extras)
+    }
+
+
+def _phone_rows(
+    tokens: pd.DataFrame,
+    words: Intervals,
+    recording: np.ndarray,
+    phones: Phones,
+    wanted: np.ndarray,
+) -> pd.DataFrame:
+    """Return a row for each phone of each wanted token, with its own times and neighbours."""
+    first, stop = phones.within(words)
+    counts = stop - first
+    token = np.repeat(np.arange(len(words)), counts)
+    position = np.arange(len(token)) - np.repeat(np.cumsum(counts) - counts, counts)
+    at = first[token] + position
+    # Where two words share a phone, as in TIMIT, it goes to the earlier.
+    order = np.unique(at, return_index=True)[1]
+    order = order[wanted[token[order]]]
+    order = order[np.lexsort((phones.rows.start[at[order]], recording[token[order]]))]
+    token, position, at = token[order], position[order], at[order]
+
+    rows, every = phones.rows[at], phones.rows
+    before, after = (edge[at] for edge in covariates.pauses(every.voice, every.start, every.end))
+    table = tokens.take(token).reset_index(drop=True)
+    table.insert(3, "phone", column(phones.names.take(rows.code)))
+    return table.assign(
+        word_start=table["start"],
+        word_end=table["end"],
+        position=position + 1,
+        start=rows.start,
+        end=rows.end,
+        duration=np.round(rows.end - rows.start, 9),
+        pause_before=before,
+        pause_after=after,
+        previous_phone=column(phones.neighbours(rows, at - 1, before, -1)),
+        next_phone=column(phones.neighbours(rows, at + 1, after, 1)),
+        turn_change=table["turn_change"] & (position == 0),
+    )

@@ -1,0 +1,51 @@
+"""ELAN annotation files, read by pympi-ling."""
+
+import math
+
+from semaphone.corpus.formats.tiers import ALIGNMENT_LIMIT_MB, MalformedError, Tier
+from semaphone.io.text_files import read_bytes
+
+
+def read_elan(path: str) -> list[Tier]:
+    """Return the tiers, with each one's participant as its speaker."""
+    from pympi.Elan import Eaf
+
+    if b"<!ENTITY" in read_bytes(path, limit_mb=ALIGNMENT_LIMIT_MB):
+        raise MalformedError("it defines XML entities, which ELAN never does")
+    try:
+        document = Eaf(path, suppress_version_warning=True)
+    except Exception as error:  # pympi raises the base class
+        raise MalformedError(f"it is not a complete ELAN file ({error})") from error
+    # Slots count from the media's time origin, which is set where recordings were synchronized.
+    media = sorted(document.media_descriptors, key=lambda m: "audio" not in m.get("MIME_TYPE", ""))
+    try:
+        origin = int(media[0].get("TIME_ORIGIN", 0)) if media else 0
+        seconds = {
+            slot: math.nan if time is None else (time + origin) / 1000
+            for slot, time in document.timeslots.items()
+        }
+        return _tiers(document.tiers, seconds)
+    except (KeyError, ValueError) as error:
+        raise MalformedError(f"it has a missing or invalid time, {error}") from error
+
+
+def _tiers(parsed: dict[str, tuple], seconds: dict[str, float]) -> list[Tier]:
+    spans = {
+        key: (seconds[first], seconds[last])
+        for aligned, *_ in parsed.values()
+        for key, (first, last, *_) in aligned.items()
+    }
+    tiers = []
+    for name, (aligned, referring, attributes, _) in parsed.items():
+        rows = [(*spans[key], value[2]) for key, value in aligned.items()]
+        # A symbolic child has its parent's times, unless it shares them with others.
+        shared = {parent for parent, _, previous, _ in referring.values() if previous}
+        for key, (parent, label, *_) in referring.items():
+            untimed = parent in shared or parent not in spans
+            spans[key] = (math.nan, math.nan) if untimed else spans[parent]
+            rows.append((*spans[key], label))
+        parent_tier = parsed.get(attributes.get("PARENT_REF"))
+        inherited = parent_tier[2].get("PARTICIPANT", "") if parent_tier else ""
+        speaker = attributes.get("PARTICIPANT") or inherited
+        tiers.append(Tier.of_rows(name, rows, speaker=speaker.strip()))
+    return tiers

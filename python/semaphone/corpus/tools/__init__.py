@@ -1,0 +1,1 @@
+"""Making corpora: aligning, cutting clips and simulating."""

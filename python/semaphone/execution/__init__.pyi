@@ -1,0 +1,1 @@
+from .progress import show_progress as show_progress

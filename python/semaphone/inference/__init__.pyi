@@ -1,0 +1,11 @@
+from .contrast import ContrastTest as ContrastTest
+from .contrast import contrast_test as contrast_test
+from .contrast import response_test as response_test
+from .descriptives import duration_summary as duration_summary
+from .descriptives import embedding_map as embedding_map
+from .descriptives import pause_correlations as pause_correlations
+from .descriptives import pause_tests as pause_tests
+from .descriptives import phone_profiles as phone_profiles
+from .power import bump as bump
+from .power import power_curve as power_curve
+from .power import tokens_needed as tokens_needed

@@ -1,0 +1,135 @@
+"""Taking covariates out of a response, as a linear mixed model does.
+
+With fixed columns Z and factor indicators U, whose levels' effects are random, the residual of y
+is ``My = y - D (D'D + P)^-1 D'y``, where ``D = [Z U]`` and P holds each factor's inverse variance
+ratio. D is sparse, so the cost grows in step with the number of tokens.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+from semaphone.inference.covariates import Covariates
+from semaphone.stats.elimination import SparseCholesky
+
+_SHRINKAGE = 0.1
+_LEAST_RATIO, _MOST_RATIO = 0.01, 1e4
+# On real speech, lower floors let confounds through, and higher ones cost power.
+_SPEAKER_FLOOR, _FLOOR = 0.5, 0.25
+_TOP_SHARE = 0.125
+_DENSE_UP_TO, _DENSE_SHARE = 600, 0.1
+
+
+class Adjustment:
+    """The operator M, for given ratios of each factor's variance to the residual variance.
+
+    Rows named as ``unseen`` are adjusted by what the other rows show.
+    """
+
+    def __init__(
+        self,
+        covariates: Covariates,
+        ratios: Mapping[str, float] | None = None,
+        unseen: np.ndarray | None = None,
+    ) -> None:
+        self.factors = covariates.factors
+        self.ratios = dict.fromkeys(self.factors, 1.0) | dict(ratios or {})
+        fixed = scipy.linalg.orth(covariates.fixed, rcond=1e-8)
+        penalty, self._columns = [np.zeros(fixed.shape[1])], {}
+        places = [np.broadcast_to(np.arange(fixed.shape[1]), fixed.shape)]
+        for name, codes in self.factors.items():
+            self._columns[name] = codes + sum(map(len, penalty))
+            places.append(self._columns[name][:, None])
+            penalty.append(np.full(codes.max() + 1, 1 / self.ratios[name]))
+        values = np.hstack([fixed, np.ones((len(fixed), len(self.factors)))])
+        self._design = sparse.csr_array(
+            (values.ravel(), np.hstack(places).ravel(), np.arange(len(fixed) + 1) * values.shape[1])
+        )
+        self._fitted = self._design.T
+        if unseen is not None:
+            seen = np.isin(np.arange(len(fixed)), unseen, invert=True)
+            self._fitted = (sparse.diags_array(seen.astype(float)) @ self._design).T
+            penalty[0] += 1e-6  # A column may vary in the unseen rows alone.
+        gram = self._fitted @ self._design + sparse.diags_array(np.concatenate(penalty))
+        self._solve: Callable[[np.ndarray], np.ndarray]
+        if gram.shape[0] <= _DENSE_UP_TO:
+            self._solve = np.linalg.inv(gram.toarray()).__matmul__
+        else:
+            self._solve = SparseCholesky(sparse.csr_array(gram)).solve
+
+    def residuals(self, values: np.ndarray, *, keep: str | None = None) -> np.ndarray:
+        """Return M applied to the rows of ``values``, with the effects of one factor left in."""
+        effects = self._solve(self._fitted @ values)
+        if keep in self._columns:
+            effects[self._columns[keep]] = 0
+        fitted = self._design @ effects
+        return np.subtract(values, fitted, out=fitted)
+
+    def information(self, basis: sparse.sparray) -> Callable[[np.ndarray], np.ndarray]:
+        """Return a function from weights to x'Mx, for each ``x = basis @ weights[draw]``.
+
+        The columns of the basis must be orthogonal.
+        """
+        projection, squares = self._fitted @ basis, (basis * basis).sum(axis=0)
+        if projection.nnz > _DENSE_SHARE * np.prod(projection.shape):
+            projection = projection.toarray()
+
+        def of(weights: np.ndarray) -> np.ndarray:
+            projected = projection @ weights.T
+            plain = np.einsum("ij,ij,j->i", weights, weights, squares)
+            return plain - np.einsum("ij,ij->j", projected, self._solve(projected))
+
+        return of
+
+
+def fit_adjustment(
+    covariates: Covariates, response: np.ndarray, *, free: Collection[str] = ()
+) -> Adjustment:
+    """Return the adjustment, with variance ratios estimated from a response (tokens, dimensions).
+
+    Too small a ratio lets a confound through, so each has a floor, unless it is named as ``free``.
+    """
+    floors = {name: _SPEAKER_FLOOR if name == "speaker" else _FLOOR for name in covariates.factors}
+    first = Adjustment(covariates, floors)
+    whiten = whitener(first.residuals(response))
+    ratios = {}
+    for name, codes in covariates.factors.items():
+        guarded_by_design = name == "speaker" or name in free
+        top_share = 0 if guarded_by_design else _TOP_SHARE
+        ratio = _variance_ratio(first.residuals(response, keep=name) @ whiten, codes, top_share)
+        least = _LEAST_RATIO if name in free else floors[name]
+        ratios[name] = float(np.clip(ratio, least, _MOST_RATIO))
+    return first if ratios == first.ratios else Adjustment(covariates, ratios)
+
+
+def whitener(residuals: np.ndarray) -> np.ndarray:
+    """Return the matrix that whitens residuals, steadied by a tenth of their mean variance."""
+    values, vectors = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    return vectors / np.sqrt(values + max(_SHRINKAGE * values.mean(), 1e-18))
+
+
+def indicators(codes: np.ndarray, values: np.ndarray | None = None) -> sparse.csr_array:
+    """Return (tokens, levels), with each token's value, or 1, in the column of its level."""
+    values = np.ones(len(codes)) if values is None else values
+    return sparse.csr_array((values, codes, np.arange(len(codes) + 1)))
+
+
+def _variance_ratio(values: np.ndarray, codes: np.ndarray, top_share: float) -> float:
+    """Estimate the ratio by a one-way analysis of variance of whitened values.
+
+    The mean over dimensions would hide a strong effect in just one. So a share of the ratio in the
+    strongest direction, beyond what chance gives the strongest, counts if it is larger.
+    """
+    sizes, tokens = np.bincount(codes), len(codes)
+    if not 1 < len(sizes) < tokens:
+        return 0.0
+    values, spare, dimensions = values - values.mean(axis=0), len(sizes) - 1, values.shape[1]
+    sums = indicators(codes).T @ values
+    between = np.linalg.eigvalsh(sums.T / sizes @ sums)
+    within = max((np.square(values).sum() - between.sum()) / (tokens - len(sizes)), 1e-12)
+    f_ratios = between / spare / (within / dimensions)
+    by_chance = (1 + np.sqrt(dimensions / spare)) ** 2
+    typical_size = (tokens - np.square(sizes).sum() / tokens) / spare
+    return max(f_ratios.mean() - 1, top_share * (f_ratios[-1] - by_chance)) / typical_size

@@ -1,0 +1,138 @@
+"""Turning a table's text cells into numbers and booleans, and back."""
+
+import warnings
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+
+from semaphone.errors import InputError, SemaphoneWarning
+
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>"]
+_BOOLEANS = {"true": True, "false": False}
+_POINT = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf)"
+_COMMA = r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d+)?"
+# Either mark could be grouping thousands here.
+_GROUPED = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
+_CLEAR_GROUPING = {"[\u00a0\u202f]": r"([.,]\d+)?", r"\.": r",\d+", ",": r"\.\d+"}
+
+
+def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bool) -> pd.DataFrame:
+    """Type each column that is not in ``keep``.
+
+    A column of values like 1,234 is read by the decimal mark that the other columns show, or that
+    ``decimal_comma`` suggests. With no such evidence it stays text.
+    """
+    # Each distinct cell is looked at once.
+    coded = {name: cells[name].astype("category").array for name in cells if name not in keep}
+    distinct = {name: pd.Series(column.categories, dtype="str") for name, column in coded.items()}
+    values = {
+        name: _ungrouped(column[~column.isin(_MISSING)].str.replace("\u2212", "-"))
+        for name, column in distinct.items()
+    }
+    marks = {name: _decimal_mark(column) for name, column in values.items()}
+    shown = {mark for mark in ".," if mark in marks.values()}
+    typed = {}
+    for name, column in values.items():
+        written = distinct[name]
+        if marks[name] == "grouped":
+            column = _resolve_grouping(column, shown, decimal_comma)
+        elif marks[name] == ",":
+            column = column.str.replace(",", ".")
+        if marks[name] is not None and column.str.fullmatch(_POINT).all():
+            whole = len(column) and column.str.fullmatch(r"-?\d{1,18}").all()
+            numbers = column.astype("int64[pyarrow]" if whole else "float64[pyarrow]")
+            typed[name] = numbers.astype("int64" if whole else "float64").reindex(written.index)
+        elif column.str.lower().isin(list(_BOOLEANS)).all():
+            flags = column.str.lower().eq("true")
+            complete = len(flags) == len(written)
+            typed[name] = flags if complete else flags.astype("boolean").reindex(written.index)
+        else:
+            typed[name] = written.where(written != "")
+    return cells.assign(
+        **{name: column.array.take(coded[name].codes) for name, column in typed.items()}
+    )
+
+
+def _ungrouped(values: pd.Series) -> pd.Series:
+    """Drop the marks between thousands where they can be nothing else, as in 1 200 and 1.200,5."""
+    for mark, decimals in _CLEAR_GROUPING.items():
+        grouped = rf"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+"
+        if values.str.fullmatch(grouped + decimals).any():
+            every = values.str.fullmatch(f"{grouped}({decimals})?")
+            return values.mask(every, values.str.replace(mark, "", regex=True))
+    return values
+
+
+def _decimal_mark(values: pd.Series) -> str | None:
+    """Return ".", ",", "" for whole numbers, "grouped" where it is unclear, or None for text."""
+    # Codes such as 007 and long identifiers would not survive as numbers.
+    if values.str.fullmatch(r"0\d+|\d{19,}").any():
+        return None
+    marked = values[~values.str.fullmatch(r"[-+]?\d+")]
+    if marked.empty:
+        return ""
+    if marked.str.fullmatch(_GROUPED).all():
+        return "grouped"
+    if marked.str.fullmatch(_POINT).all():
+        return "."
+    return "," if marked.str.fullmatch(_COMMA).all() else None
+
+
+def _resolve_grouping(values: pd.Series, shown: set[str], decimal_comma: bool) -> pd.Series:
+    if shown == {"."}:
+        return values.str.replace(",", "")
+    if shown == {","}:
+        return values.str.replace(".", "").str.replace(",", ".")
+    # Files with semicolons often keep the decimal point, so 1.234 is not taken for 1234.
+    return values.str.replace(",", ".") if decimal_comma and not shown else values
+
+
+def warn_of_stray_text(table: pd.DataFrame, what: str) -> None:
+    """Name a cell, such as a unit or a note, that keeps a column of numbers from being one."""
+    for name, column in table.select_dtypes("str").items():
+        cells = column[column.notna() & ~column.isin(_MISSING)]
+        stray = cells[~cells.str.fullmatch(f"{_POINT}|{_COMMA}")]
+        if 0 < len(stray) <= len(cells) / 4:
+            warnings.warn(
+                f"{what} has {stray.iloc[0]!r} among the numbers in column {name!r}, so the column "
+                "is read as text. If it is a measure, correct or empty that cell.",
+                SemaphoneWarning,
+                stacklevel=2,
+            )
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Return a column as strings, with "" where a value is missing and 7 rather than 7.0."""
+    if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
+        column = column.astype("Int64")
+    return column.astype("str").fillna("")
+
+
+def as_categories(column: pd.Series) -> pd.Categorical:
+    """Return what `as_text` does, with each distinct string held once."""
+    coded = column.astype("category").array
+    return from_codes([*as_text(pd.Series(coded.categories)), ""], coded.codes)
+
+
+def from_codes(labels: Iterable[str | None], codes: np.ndarray) -> pd.Categorical:
+    """Return ``labels[codes]`` as categories. Labels may repeat, or be missing."""
+    merged, distinct = pd.factorize(pd.Index(list(labels), dtype="str"))
+    return pd.Categorical.from_codes(merged.astype(np.int32)[codes], distinct)
+
+
+def as_numbers(column: pd.Series, what: str) -> pd.Series:
+    """Return a column as floats, or name its first cell that is no number."""
+    if column.dtype == "float64" and not np.isinf(column).any():
+        return column
+    if not pd.api.types.is_numeric_dtype(column):
+        column = column.astype("str").where(~column.isin(_MISSING))
+    numbers = pd.to_numeric(column, errors="coerce").astype("float64")
+    wrong = (column.notna() & numbers.isna()) | numbers.abs().eq(float("inf"))
+    if wrong.any():
+        row = int(wrong.to_numpy().argmax())
+        raise InputError(
+            f"{what} has {str(column.iloc[row])!r} in column {column.name!r}, data row {row + 1}. "
+            "Write plain numbers there, all with the same decimal mark, such as 1.25."
+        )
+    return numbers

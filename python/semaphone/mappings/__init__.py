@@ -1,0 +1,5 @@
+"""Held-out classifiers, and mappings between the forms and meanings of tokens."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,165 @@
+"""Whether single tokens of a word sound as they mean (Tseng et al., Experiment 4.2)."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from semaphone.errors import require_columns
+from semaphone.inference.covariates import level_codes
+from semaphone.mappings.pair_mappings import held_out_mappings, matched_rows
+from semaphone.seeds import random_stream
+from semaphone.stats.folds import shuffled_folds
+from semaphone.stats.permutation import permutation_p_value, permutations_within
+from semaphone.stats.ridge import RidgeSpectrum
+
+_ROWS_SHUFFLED_AT_ONCE = 10_000_000
+
+
+def token_alignment(
+    form: np.ndarray,
+    meaning: np.ndarray,
+    tokens: pd.DataFrame,
+    by: str = "word",
+    *,
+    n_folds: int = 10,
+    n_permutations: int = 999,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Return R_L2, the share of the targets' squared norm that each mapping recovers.
+
+    The paper's baseline shuffles meanings within each word (``baseline``, ``p_within_word``).
+    Coarticulation alone beats it, because an embedding knows the word before, and so do voices,
+    because speakers have their own topics. So ``p_value`` comes from shuffles within word and
+    previous phone, of what the speakers' means leave (``speakers_removed``), and is missing where
+    the phones are unknown. ``strict_baseline`` is R_L2 less the true order's lead over those
+    shuffles. ``held_out_r2`` is the variance that is predicted in unseen tokens.
+
+    Of tokens with the same embedding only one is used, since a sentence that many speakers read is
+    one piece of evidence, not many.
+
+    >>> sound = sp.principal_components(form, 20).scores
+    >>> meaning = sp.principal_components(sp.contextual_embeddings(tokens), 20).scores
+    >>> sp.token_alignment(sound, meaning, tokens)["direction"].tolist()
+    ['comprehension', 'production']
+    """
+    require_columns(tokens.columns, [by], "The token table")
+    form, meaning = matched_rows(form, meaning)
+    rng = random_stream(seed, "token alignment")
+    rows = distinct_meanings(meaning, rng)
+    form, meaning, tokens = form[rows], meaning[rows], tokens.iloc[rows]
+    word = list(dict.fromkeys(name for name in (by, "word") if name in tokens))
+    has_phones = "previous_phone" in tokens and tokens["previous_phone"].notna().any()
+    strata = [word, [*word, "previous_phone"]] if has_phones else [word]
+    codes = [tokens.groupby(columns, dropna=False).ngroup().to_numpy() for columns in strata]
+    recovered = _recovered(form, meaning, _orders(codes[0], n_permutations, rng))
+    voices = _voices(tokens)
+    if has_phones:
+        leads = _leads(form, meaning, codes[1], voices, _orders(codes[1], n_permutations, rng))
+        recovered = np.hstack([recovered, recovered[:, :1] - leads])
+    folds = shuffled_folds(codes[0], n_folds, rng)
+    held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+
+    results = []
+    for direction, ratios, source, target in zip(
+        ("comprehension", "production"),
+        recovered,
+        (form, meaning),
+        (meaning, form),
+        strict=True,
+    ):
+        observed, loose, strict = np.split(ratios, [1, 1 + n_permutations])
+        error = sum(
+            np.square(target[held] - source[held] @ mapping).sum()
+            for held, mapping in zip(
+                held_out, held_out_mappings(source, target, held_out), strict=True
+            )
+        )
+        total = np.square(target - target.mean(axis=0)).sum()
+        results.append(
+            {
+                "direction": direction,
+                "tokens": len(form),
+                "r_l2": observed[0],
+                "held_out_r2": 1 - error / total if total > 1e-12 else np.nan,
+                **_baseline("baseline", loose),
+                "p_within_word": float(permutation_p_value(observed[0], loose)),
+                **_baseline("strict_baseline", strict),
+                "p_value": float(permutation_p_value(observed[0], strict))
+                if has_phones
+                else np.nan,
+                "speakers_removed": has_phones and bool(voices.any()),
+            }
+        )
+    return pd.DataFrame(results)
+
+
+def distinct_meanings(meaning: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the row of one token, drawn at random, for each distinct embedding."""
+    order = rng.permutation(len(meaning))
+    rounded = np.round(meaning[order] / (np.abs(meaning).max() or 1), 7) + 0.0
+    return np.sort(order[np.unique(rounded, axis=0, return_index=True)[1]])
+
+
+def _orders(strata: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield the true order of the rows, and then shuffles within strata."""
+    yield np.arange(len(strata))
+    batch = max(1, _ROWS_SHUFFLED_AT_ONCE // len(strata))
+    for done in range(0, count, batch):
+        yield from permutations_within(strata, min(batch, count - done), rng)
+
+
+def _voices(tokens: pd.DataFrame) -> np.ndarray:
+    """Number the speakers. Those with one token share a number, as their voice cannot be known."""
+    if "speaker" not in tokens:
+        return np.zeros(len(tokens), dtype=int)
+    speakers = level_codes(tokens["speaker"])
+    return pd.factorize(np.where(np.bincount(speakers)[speakers] > 1, speakers, -1))[0]
+
+
+def _leads(
+    form: np.ndarray,
+    meaning: np.ndarray,
+    strata: np.ndarray,
+    voices: np.ndarray,
+    orders: Iterable[np.ndarray],
+) -> np.ndarray:
+    """Return (2, shuffles) of the R_L2 by which the true order beats each, voices aside."""
+    if not voices.any():
+        ratios = _recovered(form, meaning, orders)
+        return ratios[:, :1] - ratios[:, 1:]
+    *left, marks = (
+        x - pd.DataFrame(x).groupby(voices).transform("mean").to_numpy()
+        for x in (form, meaning, pd.get_dummies(strata, dtype=float).to_numpy())
+    )
+    basis = _basis(marks)[0]
+    left = [x - basis @ (basis.T @ x) for x in left]
+    ratios = _recovered(left[0], left[1], orders)
+    # Shuffles spread over the dimensions that the voices took, and so overlap less by chance.
+    free = len(strata) - (voices.max() + 1) - basis.shape[1]
+    crowding = max(1, (len(strata) - marks.shape[1]) / max(1, free))
+    kept = [np.square(left[1]).sum() / np.square(meaning).sum()]
+    kept.append(np.square(left[0]).sum() / np.square(form).sum())
+    return (ratios[:, :1] - crowding * ratios[:, 1:]) * np.array(kept)[:, None]
+
+
+def _basis(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return orthonormal columns that span a matrix's, and their shares of its squared norm."""
+    spectrum = RidgeSpectrum(matrix.T @ matrix)
+    basis = matrix @ spectrum.vectors / np.sqrt(spectrum.values)
+    return basis, spectrum.values / spectrum.values.sum()
+
+
+def _recovered(form: np.ndarray, meaning: np.ndarray, orders: Iterable[np.ndarray]) -> np.ndarray:
+    """Return (2, orders) of R_L2. One product of two orthonormal bases serves both directions."""
+    bases, shares = zip(_basis(form), _basis(meaning), strict=True)
+    parts = []
+    for order in orders:
+        overlap = np.square(bases[0].T @ bases[1].take(order, axis=0))
+        parts.append([overlap.sum(axis=0) @ shares[1], overlap.sum(axis=1) @ shares[0]])
+    return np.transpose(parts)
+
+
+def _baseline(name: str, draws: np.ndarray) -> dict[str, float]:
+    values = (draws.mean(), *np.quantile(draws, [0.025, 0.975])) if len(draws) else [np.nan] * 3
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))

@@ -1,0 +1,5 @@
+"""Typed fronts for the models that R fits."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

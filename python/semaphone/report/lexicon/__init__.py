@@ -1,0 +1,1 @@
+"""The lexicon study's page and figures."""

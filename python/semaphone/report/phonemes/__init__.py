@@ -1,0 +1,1 @@
+"""The phoneme study's page and figures."""

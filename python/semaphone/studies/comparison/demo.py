@@ -1,0 +1,38 @@
+"""The homophone study of a simulated corpus, whose truth is known."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from semaphone.corpus.tools.simulate import TRUTH, simulate_corpus
+from semaphone.errors import InputError
+from semaphone.execution.progress import step
+from semaphone.results.folder import claim_folder
+from semaphone.results.study import Study
+from semaphone.studies.comparison.homophones import homophone_study
+
+_README = "# A corpus simulated by Semaphone\n\n" + "".join(
+    f"- {'/'.join(pair)}: {truth}\n" for pair, truth in TRUTH.items()
+)
+
+
+def demo_study(output: str | Path = "semaphone-demo", **options: Any) -> Study:
+    """Simulate a corpus in ``output/corpus``, and run :func:`homophone_study` with any options.
+
+    The corpus is the same on every run; ``seed`` draws the study's folds and permutations.
+
+    >>> sp.demo_study("demo", meaning=False, report=False).pairs["verdict"].tolist()
+    ['no evidence after adjustment', 'no evidence after adjustment', 'differs']
+    """
+    corpus = claim_folder(output, "homophones") / "corpus"
+    readme = corpus / "README.md"
+    if not corpus.exists():
+        with step("Simulating speech"), tempfile.TemporaryDirectory(dir=corpus.parent) as scratch:
+            made = simulate_corpus(Path(scratch, corpus.name))
+            (made / readme.name).write_text(_README, encoding="utf-8")
+            made.rename(corpus)
+    elif not readme.is_file() or readme.read_bytes().splitlines()[:1] != [
+        _README.encode().splitlines()[0]
+    ]:
+        raise InputError(f"{corpus} is not the demo's corpus. Name another folder for the demo.")
+    return homophone_study(corpus, output, **options)

@@ -1,0 +1,110 @@
+"""The tables that a lexicon study saves."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from semaphone.errors import SemaphoneWarning
+from semaphone.ldl.evaluation import accuracy_of
+from semaphone.ldl.groups import compare_measures
+from semaphone.ldl.lexicon import Lexicon
+from semaphone.ldl.phonotactics import lexical_covariates
+from semaphone.studies.lexicon.words import NO_AFFIX, WordTable
+
+TOP_K = 5
+_LEAST_GROUP = 3
+
+
+def word_tables(
+    measures: pd.DataFrame, words: WordTable, by: str | None
+) -> tuple[dict[str, pd.DataFrame], str | None]:
+    """Return the tables that follow from the measures, and the column that holds their groups."""
+    table = _measure_table(measures, words)
+    tables = {"accuracy": _accuracy_table(measures, words), "measures": table}
+    by = {name.lower(): name for name in words.table}.get((by or "affix").lower())
+    by = f"given_{by}" if f"given_{by}" in table else by
+    if by and (groups := _group_table(table, by)) is not None:
+        tables["groups"] = groups
+    return tables, by
+
+
+def _accuracy_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
+    """Return the accuracies of the real words and the pseudowords, from their measures."""
+    rows = []
+    for invented, part in measures.groupby("pseudoword"):
+        counts = None if words.frequency is None else words.frequency[part.index]
+        for task, rank, same_form in (
+            ("comprehension", "rank", "understood_form"),
+            ("production", "target_rank", "produced_correctly"),
+        ):
+            label = "pseudowords" if invented else "real words"
+            row = {"words": label, "task": task, "n_words": len(part)}
+            row |= accuracy_of(part[rank], part[same_form], counts, TOP_K)
+            rows.append(row | {"unseen_cues": part["unseen_cues"].sum()})
+    return pd.DataFrame(rows)
+
+
+def _measure_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
+    """Return the measures in the input's order, with its other columns and the covariates."""
+    simple = (words.table["affix"] == NO_AFFIX) if "affix" in words.table else None
+    frequency = words.frequency if np.any(words.frequency) else None
+    covariates = lexical_covariates(
+        words.forms, real=words.real, simple=simple, frequency=frequency
+    )
+    ours = measures.join(covariates).assign(input_row=words.table.index)
+    shown = ["word", "pseudoword", *(["form"] if words.form_column == "form" else [])]
+    theirs = words.table.drop(columns=shown).reset_index(drop=True)
+    theirs = theirs.rename(columns=lambda name: f"given_{name}" if name in ours else name)
+    table = pd.concat([ours.iloc[:, :3], theirs, ours.iloc[:, 3:]], axis="columns")
+    return table.sort_values("input_row", ignore_index=True)
+
+
+def candidate_table(candidates: pd.DataFrame, words: WordTable) -> pd.DataFrame:
+    """Return the candidates in the input's order, with their words."""
+    of_row = words.table["word"].iloc[candidates["row"].astype(int)]
+    table = candidates.drop(columns="row")
+    table.insert(0, "word", of_row.array)
+    return table.assign(input_row=of_row.index).sort_values(
+        ["input_row", "rank"], ignore_index=True
+    )
+
+
+def _group_table(measures: pd.DataFrame, by: str) -> pd.DataFrame | None:
+    """Compare the pseudowords if they fall into groups, as the paper does, or else the words."""
+    kinds = [measures[measures["pseudoword"]], measures[~measures["pseudoword"]], measures]
+    for label, part in zip(("pseudowords", "real words", "words"), kinds, strict=True):
+        labelled = part[by].astype("str").where(lambda level: level != "")
+        large = labelled.map(labelled.value_counts()) >= _LEAST_GROUP
+        if labelled[large].nunique() > 1:
+            if small := int((~large).sum()):
+                _warn(
+                    f"The comparison by {by} leaves out {small:,} {label} that are in no group of "
+                    f"{_LEAST_GROUP} or more."
+                )
+            return compare_measures(part[large], by).assign(words=label)
+    _warn(f"No two groups of {by} have {_LEAST_GROUP} words each, so none were compared.")
+    return None
+
+
+def warn_of_exclusions(excluded: pd.DataFrame) -> None:
+    """Say how many rows were left out for each reason."""
+    for (table, reason), rows in excluded.groupby(["table", "reason"]):
+        _warn(
+            f"Left out {len(rows):,} rows of the {table} ({reason}), such as row "
+            f"{rows['input_row'].iloc[0]}, {rows['word'].iloc[0]!r}. excluded.csv lists them."
+        )
+
+
+def warn_of_unknown_forms(lexicon: Lexicon) -> None:
+    """Say how many pseudowords have no cue from which to estimate a meaning."""
+    if len(rows := np.flatnonzero(lexicon.unseen == lexicon.C.sum(axis=1))):
+        _warn(
+            f"{len(rows):,} pseudowords, such as {lexicon.words[rows[0]]!r}, share no cue with a "
+            "real word, so their form adds nothing to their meaning. Write all forms in the same "
+            "symbols, or give more real words."
+        )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, SemaphoneWarning, stacklevel=3)

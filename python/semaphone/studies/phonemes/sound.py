@@ -1,0 +1,107 @@
+"""The phoneme study's decoding of the sound."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semaphone.decoding.epochs import Windows, pieces
+from semaphone.decoding.halves import BLOCK_EPOCHS, contiguous_blocks
+from semaphone.decoding.sound import analysis_rate, sound_epochs
+from semaphone.decoding.units import DecodingOptions, Unit, decode_unit, neighbours_of
+from semaphone.errors import InputError
+from semaphone.execution.stages import run_once, run_stage
+from semaphone.form.phoneme_table import PhonemeFeatures
+from semaphone.seeds import random_stream
+from semaphone.stats.folds import contiguous_folds
+from semaphone.stats.permutation import LEAST_UNITS
+from semaphone.studies.phonemes.results import LEAST_PHONEMES, Results, first_seconds
+
+# Scores from fewer phonemes are so noisy that one such speaker swamps the mean.
+_LEAST_OF_SPEAKER = 2 * BLOCK_EPOCHS
+_MOST_STRETCHES = 21
+_FRAMES_AT_ONCE = 16_384
+
+
+def decode_sound(
+    spoken: PhonemeFeatures, options: DecodingOptions, results: Results
+) -> dict[float, list[dict[str, np.ndarray]]]:
+    """Return each speaker's scores for each level of noise, the first of which is zero."""
+    settings, rows = results.settings, _units(spoken.phonemes, results)
+    units = {name: Unit.of(name, spoken, own) for name, own in rows.items()}
+    files = spoken.phonemes["audio"].unique().tolist()
+    rate = settings["rate_hz"] = analysis_rate(files)
+    bands = {name: settings[name] for name in ("n_bands", "spacing", "scale")} | {"rate": rate}
+    scores = {}
+    for noise in dict.fromkeys([0.0, *map(float, settings["noise_levels"])]):
+        outcomes = run_stage(
+            partial(_decode, options=options, bands=bands, noise=noise),
+            list(units.values()),
+            label=f"Decoding with noise of {noise:g} SD" if noise else "Decoding the sound",
+            files=lambda unit: unit.phonemes["audio"].unique(),
+            keep_failures=True,
+        )
+        scores[noise] = results.survivors("sound", units, outcomes)
+        units = {name: units[name] for name in scores[noise]}
+
+    example = first_seconds(next(iter(units.values())).phonemes, "audio")
+    results.add_example(example)
+    results.arrays["example_sound"] = run_once(
+        _spectrogram, example, rate, label="Reading an example", files=example["audio"][:1]
+    )
+    sizes = [len(unit.values) for unit in units.values()]
+    results.add("units", signal="sound", unit=list(units), n_phonemes=sizes)
+    everyone = Unit.of("", spoken, np.concatenate([rows[name] for name in units]))
+    results.add_subsets("sound", everyone.phonemes, everyone.values)
+    return {noise: [found[name] for name in units] for noise, found in scores.items()}
+
+
+def _decode(
+    unit: Unit, options: DecodingOptions, bands: dict[str, Any], noise: float
+) -> dict[str, np.ndarray]:
+    epochs = sound_epochs(unit.phonemes, step_ms=options.step_ms, **bands)
+    if noise:
+        _add_noise(epochs, noise, random_stream(options.seed, "noise", unit.name))
+    blocks = contiguous_blocks(len(unit.phonemes))
+    return decode_unit(unit, epochs, neighbours_of(unit, epochs, options), blocks, options)
+
+
+def _add_noise(epochs: Windows, noise: float, rng: np.random.Generator) -> None:
+    parts, mean = pieces(epochs.signal, _FRAMES_AT_ONCE), epochs.signal.mean(axis=0, dtype=float)
+    spread = np.sqrt(sum(np.sum((part - mean) ** 2, axis=0) for part in parts) / len(epochs.signal))
+    for part in parts:
+        part += noise * spread * rng.normal(size=part.shape)
+
+
+def _spectrogram(example: pd.DataFrame, rate: int) -> np.ndarray:
+    frames = sound_epochs(example, rate, step_ms=10, n_bands=80)
+    length = round((example["end"].iloc[-1] - example["start"].iloc[0]) * 100)
+    return frames.signal[frames.onsets[0] :][: length + 1]
+
+
+def _units(phonemes: pd.DataFrame, results: Results) -> dict[str, np.ndarray]:
+    """Return the rows of each speaker or, if too few speakers say enough, of each stretch."""
+    speakers = {str(name): rows for name, rows in phonemes.groupby("speaker").indices.items()}
+    enough = {name: rows for name, rows in speakers.items() if len(rows) >= _LEAST_OF_SPEAKER}
+    if len(enough) >= LEAST_UNITS:
+        if few := sorted(speakers.keys() - enough.keys()):
+            results.notes.append(
+                f"Left out {len(few)} speaker(s) with under {_LEAST_OF_SPEAKER} phonemes: "
+                f"{', '.join(few)}."
+            )
+        results.settings["sound_units"] = "speakers"
+        return enough
+    if len(phonemes) < LEAST_UNITS * LEAST_PHONEMES:
+        raise InputError(
+            f"The speech has {len(phonemes):,} usable phonemes, and decoding needs "
+            f"{LEAST_UNITS * LEAST_PHONEMES:,}, about three minutes. Add recordings."
+        )
+    count = int(np.clip(len(phonemes) // (4 * LEAST_PHONEMES), LEAST_UNITS, _MOST_STRETCHES))
+    results.settings["sound_units"] = "stretches of speech"
+    results.notes.append(
+        f"The units of the sound's tests are {count} stretches of speech, as fewer than "
+        f"{LEAST_UNITS} speakers have {_LEAST_OF_SPEAKER} phonemes. They stand for no others."
+    )
+    folds = contiguous_folds(len(phonemes), count)
+    return {f"stretch {fold + 1}": np.flatnonzero(folds == fold) for fold in range(count)}

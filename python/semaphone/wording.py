@@ -1,0 +1,11 @@
+"""Numbers and lists as sentences print them."""
+
+
+def format_p(value: float, name: str = "p") -> str:
+    """Return a p-value as papers print it."""
+    return f"{name} < 0.001" if value < 0.001 else f"{name} = {value:.3f}"
+
+
+def join_words(words: list[str] | tuple[str, ...]) -> str:
+    """Return 'a, b and c'."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
