@@ -6,6 +6,6 @@ def format_p(value: float, name: str = "p") -> str:
     return f"{name} < 0.001" if value < 0.001 else f"{name} = {value:.3f}"
 
 
-def join_words(words: list[str] | tuple[str, ...]) -> str:
+def join_words(words: list[str] | tuple[str, ...], last: str = "and") -> str:
     """Return 'a, b and c'."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

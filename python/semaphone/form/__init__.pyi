@@ -2,6 +2,8 @@ from .continuous import continuous_spectrogram as continuous_spectrogram
 from .continuous import envelope_and_pitch as envelope_and_pitch
 from .cues import cue_matrix as cue_matrix
 from .cues import unseen_cues as unseen_cues
+from .form import Form as Form
+from .measures import measure as measure
 from .phoneme_table import PhonemeFeatures as PhonemeFeatures
 from .phoneme_table import phoneme_features as phoneme_features
 from .pitch import pitch_contours as pitch_contours

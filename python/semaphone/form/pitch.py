@@ -1,7 +1,9 @@
 """Pitch by Boersma's autocorrelation method, for whole recordings and as contours of tokens."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,10 @@ import soxr
 
 from semaphone.errors import InputError, require_at_least
 from semaphone.execution.stages import run_rows
-from semaphone.form.segments import RATE_HZ, locate_segments, map_segments, segment_lengths
+from semaphone.form.form import TRACKS, Form, identify
+from semaphone.form.form_array import as_array
+from semaphone.form.measure_base import Measure
+from semaphone.form.segments import RATE_HZ, locate_segments, map_segments
 
 # Harmonics below 2 kHz suffice. The autocorrelation is interpolated to finer lags.
 _ANALYSIS_HZ = 4000
@@ -69,24 +74,70 @@ def pitch_contours(
     >>> sp.pitch_contours(tokens.head(3)).shape
     (3, 1, 50)
     """
-    require_at_least(steps, 2, "The number of steps")
-    if (segment_lengths(tokens) <= 0).any():
+    measure = Pitch(steps, pitch_range)
+    if measure.too_short(tokens).any():
         raise InputError("Some tokens do not end after they start. Leave them out.")
-    if pitch_range is not None and np.shape(pitch_range) != (2,):
-        raise InputError(f"The pitch range must be two numbers of hertz, not {pitch_range!r}.")
-    if pitch_range is not None or "speaker" not in tokens or tokens.empty:
-        floor_hz, ceiling_hz = _WIDE_RANGE_HZ if pitch_range is None else pitch_range
-        return _contours(tokens, steps, floor_hz, ceiling_hz, jobs)
+    form = measure(tokens, reference=reference, jobs=jobs)
+    return as_array(replace(form, values=_bridged(form.values), ids=identify(tokens)))
 
-    reference = tokens if reference is None else reference
-    wide = _contours(reference, steps, *_WIDE_RANGE_HZ, jobs, "Speakers' pitch ranges")
-    ranges = {name: _range_of(wide[rows]) for name, rows in _speakers(reference).items()}
-    limits = np.empty((len(tokens), 2))
-    for name, rows in _speakers(tokens).items():
-        limits[rows] = ranges.get(name, _WIDE_RANGE_HZ)
-    located = locate_segments(tokens).assign(floor_hz=limits[:, 0], ceiling_hz=limits[:, 1])
-    track = partial(_contours_of_one_range, steps=steps)
-    return run_rows(track, located, _by_range, label="Pitch", file_column="audio", jobs=jobs)
+
+@dataclass(frozen=True)
+class Pitch(Measure):
+    """Pitch in semitones above 100 Hz, missing where the voice is silent.
+
+    Attributes:
+        steps: Steps of normalized time.
+        pitch_range: The lowest and highest pitch in hertz; by default each speaker's own.
+    """
+
+    steps: int = 50
+    pitch_range: Sequence[float] | None = None
+    reference_tokens: ClassVar[int] = 30
+
+    def __post_init__(self) -> None:
+        require_at_least(self.steps, 2, "The number of steps")
+        if self.pitch_range is not None and np.shape(self.pitch_range) != (2,):
+            raise InputError(
+                f"The pitch range must be two numbers of hertz, not {self.pitch_range!r}."
+            )
+
+    def __call__(
+        self,
+        tokens: pd.DataFrame,
+        *,
+        reference: pd.DataFrame | None = None,
+        jobs: int | None = None,
+        device: str | None = None,
+    ) -> Form:
+        """Return the contours, with each token's ``floor_hz`` and ``ceiling_hz`` as details."""
+        floor_hz, ceiling_hz = _WIDE_RANGE_HZ if self.pitch_range is None else self.pitch_range
+        limits = np.tile([floor_hz, ceiling_hz], (len(tokens), 1)).astype(float)
+        if self.pitch_range is not None or "speaker" not in tokens or tokens.empty:
+            values = _contours(tokens, self.steps, floor_hz, ceiling_hz, jobs)
+            within = f"from {floor_hz:g} to {ceiling_hz:g} Hz"
+        else:
+            reference = tokens if reference is None else reference
+            label = "Speakers' pitch ranges"
+            wide = _bridged(_contours(reference, self.steps, *_WIDE_RANGE_HZ, jobs, label))
+            ranges = {name: _range_of(wide[rows]) for name, rows in _speakers(reference).items()}
+            for name, rows in _speakers(tokens).items():
+                limits[rows] = ranges.get(name, _WIDE_RANGE_HZ)
+            located = locate_segments(tokens).assign(floor_hz=limits[:, 0], ceiling_hz=limits[:, 1])
+            track = partial(_contours_of_one_range, steps=self.steps)
+            values = run_rows(
+                track, located, _by_range, label="Pitch", file_column="audio", jobs=jobs
+            )
+            within = "within each speaker's own range"
+        details = pd.DataFrame(limits, columns=["floor_hz", "ceiling_hz"])
+        details["fault"] = np.where(np.isnan(values).all(axis=(1, 2)), "unvoiced", "")
+        description = (
+            f"Pitch was tracked by autocorrelation (Boersma, 1993) {within}, at {self.steps} equal "
+            "steps through each token, in semitones above 100 Hz. Unvoiced steps are missing."
+        )
+        channels = pd.DataFrame({"label": ["pitch"], "unit": "semitones"})
+        return Form(
+            values, TRACKS, channels, name="pitch", description=description, details=details
+        )
 
 
 def _speakers(tokens: pd.DataFrame) -> dict[object, np.ndarray]:
@@ -129,7 +180,8 @@ def _semitones(
     room = np.array([len(signal) for signal in signals]) - _window_samples(floor_hz, ceiling_hz)
     onsets = (room[:, None] * np.linspace(0, 1, steps)).astype(int)
     semitones = 12 * np.log2(_track(signals, onsets, floor_hz, ceiling_hz) / _REFERENCE_HZ)
-    return np.array([_bridge(contour) for contour in semitones])[:, None]
+    semitones[np.isfinite(semitones).mean(axis=1) < _LEAST_VOICED_SHARE] = np.nan
+    return semitones[:, None]
 
 
 def _window_samples(floor_hz: float, ceiling_hz: float) -> int:
@@ -140,11 +192,10 @@ def _window_samples(floor_hz: float, ceiling_hz: float) -> int:
     return 2 * round(_PERIODS_PER_WINDOW * _ANALYSIS_HZ / floor_hz / 2)
 
 
-def _bridge(contour: np.ndarray) -> np.ndarray:
-    voiced = np.flatnonzero(~np.isnan(contour))
-    if len(voiced) < _LEAST_VOICED_SHARE * len(contour):
-        return np.full_like(contour, np.nan)
-    return np.interp(np.arange(len(contour)), voiced, contour[voiced])
+def _bridged(contours: np.ndarray) -> np.ndarray:
+    """Join voiced steps by straight lines, and hold the first and last level."""
+    joined = pd.DataFrame(contours[:, 0].T).interpolate(limit_direction="both")
+    return joined.to_numpy(contours.dtype, copy=True).T[:, None]
 
 
 def _track(

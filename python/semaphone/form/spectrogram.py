@@ -1,6 +1,7 @@
 """Time-normalized mel spectrograms, after Tseng et al."""
 
 import warnings
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -8,6 +9,9 @@ import pandas as pd
 import scipy.fft
 
 from semaphone.errors import InputError, require_at_least
+from semaphone.form.form import SURFACE, Form, identify
+from semaphone.form.form_array import as_array
+from semaphone.form.measure_base import Measure
 from semaphone.form.segments import RATE_HZ, map_segments, segment_lengths
 from semaphone.io.audio import audio_info
 
@@ -19,6 +23,76 @@ _FLOOR_POWER = 1e-10
 _SILENCE_DB = -78.0
 
 
+@dataclass(frozen=True)
+class Spectrogram(Measure):
+    """A mel spectrogram in dB, whose 10 ms window moves through each token in equal hops.
+
+    Attributes:
+        steps: Steps of normalized time.
+        bands: Mel bands.
+    """
+
+    steps: int = 50
+    bands: int = 21
+
+    def __post_init__(self) -> None:
+        require_at_least(self.steps, 2, "The number of steps")
+        require_at_least(self.bands, 2, "The number of bands")
+
+    def too_short(self, tokens: pd.DataFrame) -> np.ndarray:
+        """Return which tokens leave no room for the window to move."""
+        return step_sizes_ms(tokens, self.steps) <= 0
+
+    def __call__(
+        self,
+        tokens: pd.DataFrame,
+        *,
+        reference: pd.DataFrame | None = None,
+        jobs: int | None = None,
+        device: str | None = None,
+    ) -> Form:
+        """Return the spectrograms, with NaN in the bands that a recording cannot hold."""
+        values = self.levels(tokens, jobs)
+        damaged = ~np.isfinite(values.sum(axis=(1, 2)))
+        faults = np.select([damaged, is_silent(values)], ["damaged audio", "silent audio"], "")
+        values[faults != ""] = np.nan
+        values[~self.recorded(tokens)] = np.nan
+        return replace(self.describe(values), details=pd.DataFrame({"fault": faults}))
+
+    def levels(self, tokens: pd.DataFrame, jobs: int | None) -> np.ndarray:
+        """Return (tokens, bands, steps) of dB, whatever the recordings hold."""
+        transform = partial(_normalized, steps=self.steps, bands=self.bands)
+        shape = (self.bands, self.steps)
+        # So few tokens at once that their frames stay in the processor's cache.
+        return map_segments(transform, tokens, shape, label="Spectrograms", jobs=jobs, at_once=24)
+
+    def recorded(self, tokens: pd.DataFrame) -> np.ndarray:
+        """Return (tokens, bands): which bands each token's recording holds.
+
+        A recording sampled below 16 kHz leaves the top bands empty, and its anti-aliasing filter
+        weakens the last tenth of its range.
+        """
+        if "sample_rate" in tokens:
+            rates = tokens["sample_rate"].to_numpy(float, na_value=RATE_HZ)
+        else:
+            codes, paths = pd.factorize(tokens["audio"])
+            rates = np.array([_rate_if_readable(path) for path in paths])[codes]
+        rates = rates[:, None]
+        return (rates >= RATE_HZ) | (_band_edges(self.bands)[2:] <= 0.45 * rates)
+
+    def describe(self, values: np.ndarray) -> Form:
+        """Return spectrograms of this shape as a form."""
+        hertz = band_frequencies(self.bands)
+        labels = [f"{centre:.0f} Hz" for centre in hertz]
+        channels = {"label": labels, "unit": "dB", "frequency_hz": hertz, "follows_gain": True}
+        description = (
+            f"Each token was resampled to 16 kHz, pre-emphasized, and turned into {self.bands} mel "
+            f"bands up to 8 kHz by a 10 ms Hann window that moved through it in {self.steps} equal "
+            "steps."
+        )
+        return Form(values, SURFACE, pd.DataFrame(channels), name="sound", description=description)
+
+
 def time_normalized_spectrograms(
     tokens: pd.DataFrame, *, steps: int = 50, bands: int = 21, jobs: int | None = None
 ) -> np.ndarray:
@@ -27,24 +101,20 @@ def time_normalized_spectrograms(
     A 10 ms window moves in ``steps`` equal hops through the token, however long the token is.
     ``tokens`` needs the columns ``audio``, ``start`` and ``end``. A token with fewer than
     ``159 + steps`` samples at 16 kHz cannot have a spectrogram, and raises ``InputError``.
+    The array remembers its tokens and unit, as the :class:`Form` from :func:`measure` does.
 
     >>> sp.time_normalized_spectrograms(tokens.head(3)).shape
     (3, 21, 50)
     """
-    require_at_least(steps, 2, "The number of steps")
-    require_at_least(bands, 2, "The number of bands")
-    if (short := step_sizes_ms(tokens, steps) <= 0).any():
+    measure = Spectrogram(steps, bands)
+    if (short := measure.too_short(tokens)).any():
         first = tokens[short].iloc[0]
         raise InputError(
             f"{short.sum()} of {len(tokens)} tokens are too short for a spectrogram of {steps} "
             f"steps, which needs {WINDOW_SAMPLES + steps - 1} samples at 16 kHz. The first lies at "
             f"{first['start']:g} to {first['end']:g} s in {first.get('audio')}. Leave them out."
         )
-
-    transform = partial(_normalized, steps=steps, bands=bands)
-    # So few tokens at once that their frames stay in the processor's cache.
-    shape = (bands, steps)
-    return map_segments(transform, tokens, shape, label="Spectrograms", jobs=jobs, at_once=24)
+    return as_array(replace(measure.describe(measure.levels(tokens, jobs)), ids=identify(tokens)))
 
 
 def plain_spectrogram(tokens: pd.DataFrame, *, hop_ms: float = 1.0) -> np.ndarray:

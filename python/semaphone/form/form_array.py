@@ -1,0 +1,83 @@
+"""Arrays that remember their form, for the functions that take and give plain arrays."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from semaphone.errors import InputError
+from semaphone.form.form import TRACKS, Form
+
+
+class FormArray(np.ndarray):
+    """The values of a form as an array. Arithmetic and choosing tokens keep the description."""
+
+    described: Form | None = None
+
+    def __getitem__(self, index: Any) -> Any:
+        part = np.asarray(self)[index]
+        rows, *rest = index if isinstance(index, tuple) and index else (index,)
+        whole = all(x is Ellipsis or (isinstance(x, slice) and x == slice(None)) for x in rest)
+        chooses_rows = isinstance(rows, slice) or np.ndim(rows) == 1
+        if self.described is None or not (whole and chooses_rows):
+            return part
+        return _described(part, self.described.take(rows))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        array = np.asarray(array)
+        if context and array.dtype.kind == "f":
+            return _described(array, self.described)
+        return array[()] if return_scalar else array
+
+    def copy(self, order: Any = "C") -> Any:
+        """Return a copy of the same form."""
+        return _described(np.asarray(self).copy(order), self.described)
+
+    def astype(self, *arguments: Any, **options: Any) -> Any:
+        """Return the same form with another type of number."""
+        return _described(np.asarray(self).astype(*arguments, **options), self.described)
+
+    def __reduce__(self) -> Any:
+        return _described, (np.asarray(self), self.described)
+
+
+def _described(values: np.ndarray, form: Form | None) -> np.ndarray:
+    if form is None or values.shape != form.shape or values.dtype.kind != "f":
+        return values
+    array = values.view(FormArray)
+    array.described = form.with_values(values)
+    return array
+
+
+def as_array(form: Form) -> np.ndarray:
+    """Return a form's values as an array from which :func:`as_form` gets the form back."""
+    return _described(form.values, form)
+
+
+def as_form(form: Any, tokens: pd.DataFrame | None = None) -> Form:
+    """Return any form or array as a :class:`Form`, with the rows of ``tokens`` if that is given.
+
+    A bare array is separate tracks without a unit, unless it has the very shape of the default
+    spectrogram.
+    """
+    if isinstance(form, FormArray) and form.described is not None:
+        form = form.described.with_values(form)
+    if not isinstance(form, Form):
+        form = _bare(np.asarray(form))
+    return form if tokens is None else form.of(tokens)
+
+
+def _bare(values: np.ndarray) -> Form:
+    from semaphone.form.spectrogram import Spectrogram
+
+    if not 1 <= values.ndim <= 3 or values.dtype.kind not in "fiub":
+        raise InputError(
+            f"A form must be numbers of the shape (tokens, channels, steps), not {values.shape} "
+            f"of {values.dtype}."
+        )
+    values = values.reshape(len(values), *[1] * (3 - values.ndim), *values.shape[1:])
+    default = Spectrogram()
+    if values.shape[1:] == (default.bands, default.steps):
+        return default.describe(values)
+    labels = [f"channel {number + 1}" for number in range(values.shape[1])]
+    return Form(values, TRACKS, pd.DataFrame({"label": labels}))
