@@ -44,3 +44,12 @@ def require_at_least(value: float, least: float, what: str) -> None:
     """Raise unless a numeric option reaches its lowest allowed value."""
     if not value >= least:
         raise InputError(f"{what} must be at least {least}, not {value}.")
+
+
+def require_between(value: float, least: float, most: float, what: str) -> None:
+    """Raise unless a numeric option lies within its limits, both included.
+
+    Give every size an upper limit, so that a slip of the finger is refused before the work starts.
+    """
+    if not least <= value <= most:
+        raise InputError(f"{what} must be between {least:,} and {most:,}, not {value:,}.")
