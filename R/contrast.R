@@ -67,7 +67,7 @@ print.semaphone_contrast_test <- function(x, ...) {
 #' @param basis The test's resolution: cosines over bands and over time, or one number for both.
 #' @param by Name of a column with two values.
 #' @param ... Options of the Python function of the same name, such as `seed` and `max_tokens`.
-#'   `audio = FALSE` keeps recordings and transcripts out of the report, and `scheduler` takes the
+#'   `embed_audio = TRUE` puts recordings and transcripts in the report, and `scheduler` takes the
 #'   address of a Dask scheduler.
 #' @return The study, as [read_study()] gives it.
 #' @examples

@@ -99,8 +99,10 @@ study_gam <- function(study, pair = 1) {
 #' does. It runs the Python side; see [setup_python()].
 #'
 #' @param study A study from [read_study()], or its folder.
-#' @param audio Whether the report holds stretches of recordings and their transcripts.
+#' @param audio Whether the report plays tokens and shows their context, from the folder `clips`
+#'   beside it. The page itself holds no speech, and has neutral codes for speakers.
 #' @param pdf Whether to save each figure as PDF, beside its SVG.
+#' @param embed_audio Whether to put those recordings and transcripts in the page itself.
 #' @param ... Options of the Python function of the same name, such as `jobs`.
 #' @return The path of the report, invisibly.
 #' @examples
@@ -108,10 +110,13 @@ study_gam <- function(study, pair = 1) {
 #' browseURL(redraw_report("out", audio = FALSE))
 #' }
 #' @export
-redraw_report <- function(study, audio = TRUE, pdf = FALSE, ...) {
+redraw_report <- function(study, audio = TRUE, pdf = FALSE, embed_audio = FALSE, ...) {
   folder <- exchange_with_python(
     list(name = "redraw_report", field = "folder"),
-    list(if (is.list(study)) study$folder else study, audio = audio, pdf = pdf, ...)
+    list(
+      if (is.list(study)) study$folder else study,
+      audio = audio, pdf = pdf, embed_audio = embed_audio, ...
+    )
   )
   invisible(file.path(folder, "report.html"))
 }

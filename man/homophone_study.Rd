@@ -21,7 +21,7 @@ tokens.}
 \item{basis}{The test's resolution: cosines over bands and over time, or one number for both.}
 
 \item{...}{Options of the Python function of the same name, such as \code{seed} and \code{max_tokens}.
-\code{audio = FALSE} keeps recordings and transcripts out of the report, and \code{scheduler} takes the
+\code{embed_audio = TRUE} puts recordings and transcripts in the report, and \code{scheduler} takes the
 address of a Dask scheduler.}
 
 \item{tokens}{A token table, as a file or a data frame.}

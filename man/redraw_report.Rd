@@ -4,14 +4,17 @@
 \alias{redraw_report}
 \title{Draw a study's report again}
 \usage{
-redraw_report(study, audio = TRUE, pdf = FALSE, ...)
+redraw_report(study, audio = TRUE, pdf = FALSE, embed_audio = FALSE, ...)
 }
 \arguments{
 \item{study}{A study from \code{\link[=read_study]{read_study()}}, or its folder.}
 
-\item{audio}{Whether the report holds stretches of recordings and their transcripts.}
+\item{audio}{Whether the report plays tokens and shows their context, from the folder \code{clips}
+beside it. The page itself holds no speech, and has neutral codes for speakers.}
 
 \item{pdf}{Whether to save each figure as PDF, beside its SVG.}
+
+\item{embed_audio}{Whether to put those recordings and transcripts in the page itself.}
 
 \item{...}{Options of the Python function of the same name, such as \code{jobs}.}
 }

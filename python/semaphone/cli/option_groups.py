@@ -6,7 +6,7 @@ from typing import Any
 
 from semaphone.cli import comparison_options as compare
 from semaphone.cli import corpus_options as corpus
-from semaphone.cli.options import Audio, Device, Jobs, Scheduler, Seed
+from semaphone.cli.options import Audio, Device, EmbedAudio, Jobs, Scheduler, Seed
 
 Group = dict[str, tuple[Any, Any]]
 
@@ -51,7 +51,7 @@ READING: Group = {
 }
 RUNNING: Group = {"seed": (Seed, 0), "jobs": (Jobs, None), "device": (Device, None)}
 CLUSTER: Group = {"scheduler": (Scheduler, None)}
-SHARING: Group = {"audio": (Audio, True)}
+SHARING: Group = {"audio": (Audio, True), "embed_audio": (EmbedAudio, False)}
 
 
 def takes(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:

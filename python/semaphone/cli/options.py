@@ -18,5 +18,9 @@ Scheduler = Annotated[
     Option(metavar="ADDRESS", help="A Dask scheduler to run on.", show_default="this machine"),
 ]
 Audio = Annotated[
-    bool, Option(help="Put stretches of recordings and their transcripts in the report.")
+    bool, Option(help="Let the report play tokens and show their context, from files beside it.")
+]
+EmbedAudio = Annotated[
+    bool,
+    Option("--embed-audio", help="Put those recordings and transcripts in report.html itself."),
 ]

@@ -21,16 +21,27 @@ def print_verdicts(study: "Study") -> None:
     print_report(study)
 
 
-def print_report(study: "Study", audio: bool = True, apart: Path | None = None) -> None:
-    """Print where the report is, in the results or ``apart``, and which files hold speech."""
+def print_report(
+    study: "Study",
+    audio: bool = True,
+    embed_audio: bool | None = None,
+    apart: Path | None = None,
+) -> None:
+    """Print where the report is, in the results or ``apart``, and which files may be shared."""
     from semaphone.report.sharing import shows_speech, speech_held, speech_saved
 
     folder = apart or study.folder
     if folder is None or not (report := folder / "report.html").exists():
         return
     print(f"Report: {report}")
-    if held := speech_held(study, audio):
-        print(f"It holds {held}. For a copy without: semaphone report OUT --no-audio -o NEW")
+    held = speech_held(study, audio)
+    if held and (study.settings.get("embed_audio") if embed_audio is None else embed_audio):
+        print(f"It holds {held}. Speakers have neutral codes.")
+    elif held:
+        print(
+            f"It holds no speech or names, and shows {held} from clips/ beside it. Share "
+            "report.html alone; --embed-audio puts the speech in it."
+        )
     elif not shows_speech(study, audio):
         print("It holds no recordings or transcripts, nor does figures/.")
         if not apart and (saved := speech_saved(study)):

@@ -1,6 +1,8 @@
 """From a page and its files to HTML."""
 
 import base64
+import hashlib
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,12 +15,15 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from semaphone.report.page import Figure, Page, Section, Table, blocks_of
+from semaphone.report.page import Figure, Page, Recordings, Section, Table, blocks_of
+from semaphone.report.pseudonyms import Pseudonyms
 from semaphone.results.study import Study
 
 # Mail servers commonly refuse more than 25 MB.
 MOST_BYTES = 24_000_000
 _MOST_ROWS = 500
+# A page opened from disk may run a script that lies beside it, but may read no other text there.
+_SCRIPT = "clips/private.js"
 _MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv", "flac": "audio/flac"}
 
 
@@ -30,12 +35,20 @@ class Attachment:
     priority: float
 
 
-def page_html(
-    page: Page, study: Study, files: Mapping[str, Attachment], beside: Sequence[str]
-) -> str:
-    """Return a page with as many of its files inside as fit. It links to the others by path.
+def page_files(
+    page: Page,
+    study: Study,
+    files: Mapping[str, Attachment],
+    beside: Sequence[str],
+    *,
+    codes: Pseudonyms | None,
+    embedded: bool,
+) -> dict[str, bytes]:
+    """Return ``report.html`` and, given the ``codes``, the script with the parts that it lacks.
 
-    The page lists the files written ``beside`` it, so that a later report can replace them.
+    The page has as many of its files inside as fit, and links to the others by path. Speech is
+    inside only if ``embedded``. It lists the files written ``beside`` it, so that a later report
+    can replace them.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("semaphone.report"),
@@ -46,26 +59,64 @@ def page_html(
     )
     figures = blocks_of(Figure, page.sections)
     sections = list(enumerate(blocks_of(Section, page.sections), 1))
+    speech: list[Recordings | Figure] = [*blocks_of(Recordings, page.sections)]
+    speech += [figure for figure in blocks_of(Figure, page.sections) if figure.speech]
+    slots = {} if embedded else {id(block): f"speech-{n}" for n, block in enumerate(speech, 1)}
+    environment.globals.update(
+        numbers={figure.name: number for number, figure in enumerate(figures, 1)},
+        anchors={id(section): f"part-{number}" for number, section in sections},
+        id=id,
+        slots=slots,
+        kind=lambda block: "str" if isinstance(block, str) else type(block).__name__,
+        cells=_cells,
+        most_rows=_MOST_ROWS,
+        sources=(sources := {path: path for path in files}),
+    )
+    private = _private_parts(environment, speech, slots, codes) if codes else {}
+    # A page that is moved beside another report's clips must not show them as its own.
+    mark = hashlib.sha256(repr([page.findings, study.settings, beside]).encode()).hexdigest()[:12]
+    script = {_SCRIPT: f"showPrivateParts({json.dumps(mark)}, {json.dumps(private)});\n".encode()}
+    script = script if private else {}
     render = partial(
         environment.get_template("page.html").render,
         page=page,
         study=study,
-        beside=beside,
+        beside=[*beside, *script],
+        script=_SCRIPT if script else None,
+        mark=mark,
         settings=_settings(study.settings),
-        numbers={figure.name: number for number, figure in enumerate(figures, 1)},
-        anchors={id(section): f"part-{number}" for number, section in sections},
-        id=id,
         targets={section.title: f"part-{number}" for number, section in sections},
-        kind=lambda block: "str" if isinstance(block, str) else type(block).__name__,
-        cells=_cells,
-        most_rows=_MOST_ROWS,
     )
-    sources = {path: path for path in files}
-    room = MOST_BYTES - len(render(sources=sources, linked=len(files)).encode())
-    for path in sorted(files, key=lambda path: files[path].priority):
+    inside = [path for path in files if embedded or not path.startswith("clips/")]
+    room = MOST_BYTES - len(render(linked=len(inside), attached=len(inside)).encode())
+    for path in sorted(inside, key=lambda path: files[path].priority):
         if len(address := _data_address(path, files[path].content)) <= room:
             sources[path], room = address, room - len(address)
-    return render(sources=sources, linked=sum(path == to for path, to in sources.items()))
+    html = render(linked=sum(sources[path] == path for path in inside), attached=len(inside))
+    return {"report.html": html.encode()} | script
+
+
+def _private_parts(
+    environment: jinja2.Environment,
+    speech: Sequence[Recordings | Figure],
+    slots: Mapping[int, str],
+    codes: Pseudonyms,
+) -> dict[str, str]:
+    """Return the HTML that only the owner sees, by the id of the element that it goes in."""
+    macros: Any = environment.get_template("blocks.html").module
+    reveal = codes.revealer()
+    parts = {
+        slots[id(block)]: macros.figure(block)
+        if isinstance(block, Figure)
+        else macros.recordings(block, reveal)
+        for block in speech
+        if slots
+    }
+    if codes.people:
+        caption = "Who is behind each code. This key is in the folder clips, and not in the page."
+        key = codes.key().rename(columns=str.capitalize)
+        parts["codes"] = macros.table(Table(key, caption, folded=True))
+    return parts
 
 
 def files_of_page(path: Path) -> set[str]:

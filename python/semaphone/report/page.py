@@ -34,6 +34,8 @@ class Figure:
         caption: What it shows, and how to read it.
         data: The numbers behind it.
         priority: Where a page cannot hold all its files, lower numbers go in first.
+        speech: Whether it shows what someone said. It then stays outside the page, as
+            recordings do, unless they are embedded.
     """
 
     name: str
@@ -41,6 +43,12 @@ class Figure:
     caption: str
     data: pd.DataFrame
     priority: float = 0
+    speech: bool = False
+
+    @property
+    def stem(self) -> str:
+        """The path of its files beside the page, without an ending."""
+        return f"{'clips' if self.speech else 'figures'}/{self.name}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class Recording:
         name: A name for its files, without an ending.
         context: The words before it.
         word: The word that it is, or is a part of.
-        about: Who says it, and where.
+        about: Who says it, and where. Codes in it become names on the owner's machine.
         clip: A FLAC file of it in its surroundings.
         token_clip: One of the token alone.
         priority: As for a figure.
@@ -68,7 +76,10 @@ class Recording:
 
 @dataclass(frozen=True)
 class Recordings:
-    """Lists of recordings side by side, each under its heading."""
+    """Lists of recordings side by side, each under its heading.
+
+    Unless they are embedded, the page holds none of this, and reads it from ``clips/``.
+    """
 
     lists: dict[str, Sequence[Recording]]
     caption: str

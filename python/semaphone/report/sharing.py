@@ -1,17 +1,29 @@
-"""What a report gives away: recordings, transcripts and the folders of its author's machine."""
+"""What a report may give away. By default its page holds no speech, no names and no paths."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
 
+import pandas as pd
+
+from semaphone.report.pseudonyms import Pseudonyms, find_pseudonyms, map_texts, pseudonymized
 from semaphone.results.study import Study
 from semaphone.wording import join_words
 
 # The folders at the head of an absolute path. A phoneme between slashes is none.
 _FOLDERS = re.compile(r"(?<![\w/\\.:])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+(?=[\w.])")
 _WHOLE_PATH = re.compile(r"(?:~|[A-Za-z]:|\.\.)?[/\\].+[/\\][^/\\]")
+# A recording, or an alignment that has its name. Only an absolute path can be seen to have spaces.
+_CORPUS_FILE = re.compile(
+    r"(?:(?<![\w/\\.:])(?:(?:~|[A-Za-z]:)[/\\]|/[^\s/]{3,}/)[^\n:;]*?|[^\s'\"‘(]+)"
+    r"\.(?:wav|flac|mp[34]|m4a|ogg|opus|sph|aiff?|aac|wma|mkv|mov|avi|webm|textgrid|eaf|json|ctm"
+    r"|wrd|phn|words|phones|lab|fif|edf|bdf|vhdr|set|ds|con|sqd)\b",
+    re.IGNORECASE,
+)
+# Results of 0.2.0 list in a note speakers whom no table names.
+_LISTED_SPEAKERS = re.compile(r"(?<=speaker\(s\) with under 500 phonemes): .*(?=\.)")
+# Any text in a user's own column may be what was said.
+_HARMLESS_COVARIATES = ("previous_phone", "next_phone")
 
 
 def shows_speech(study: Study, audio: bool) -> bool:
@@ -20,7 +32,7 @@ def shows_speech(study: Study, audio: bool) -> bool:
 
 
 def speech_held(study: Study, audio: bool = True) -> str:
-    """Return what a study's report holds of its corpus's speech, as a phrase; or nothing."""
+    """Return what a study's report shows of its corpus's speech, as a phrase; or nothing."""
     if not shows_speech(study, audio):
         return ""
     if study.kind == "phonemes":
@@ -40,39 +52,67 @@ def speech_saved(study: Study) -> str:
     return join_words([name for name, saved in parts.items() if saved])
 
 
-def shareable(study: Study) -> Study:
-    """Return a study that names files without their folders."""
+def shareable(study: Study, *, transcripts: bool = False) -> tuple[Study, Pseudonyms]:
+    """Return the study that a page is made from, and the codes that stand for names in it.
+
+    It names no person, recording or folder. Its tokens keep their ``context``, which a page may
+    show only in `Recordings` and in figures marked as ``speech``.
+    """
+    codes = find_pseudonyms(study)
+    study = _without_paths(study, codes)
+    if "balance" in study.tables and not transcripts:
+        study.tables["balance"] = _without_own_text(study.balance, codes)
+    return pseudonymized(study, codes), codes
+
+
+def file_name(text: str) -> str:
+    """Return the last part of a text that is a path, and any other text as it is."""
+    return PurePath(text).name if _WHOLE_PATH.match(text) else text
+
+
+def _without_paths(study: Study, codes: Pseudonyms) -> Study:
     folders = {str(study.folder or "")}
 
-    def shortened(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {name: shortened(part) for name, part in value.items()}
-        if isinstance(value, list | tuple):
-            return [shortened(part) for part in value]
-        if isinstance(value, str | PurePath) and _WHOLE_PATH.match(str(value)):
-            folders.add(str(PurePath(value).parent))
-            return file_name(str(value))
-        return value
+    def shortened(text: str) -> str:
+        if _WHOLE_PATH.match(text):
+            folders.add(str(PurePath(text).parent))
+        return "a file" if _CORPUS_FILE.search(text) else file_name(text)
 
-    settings = shortened(study.settings)
-    settings.pop("scheduler", None)
+    # The values of tokens that were asked for are recoded as those tokens are.
+    settings = {
+        name: value if name in ("where", "levels") else map_texts(value, shortened)
+        for name, value in study.settings.items()
+        if name not in ("scheduler", "embed_audio")
+    }
+    spaced = {name for path in codes.recordings for name in _spellings(path) if " " in name}
 
-    def without_folders(message: str) -> str:
-        # Only a folder that is known can be told from the text around it if its name has spaces.
+    def without_paths(message: str) -> str:
+        # Only a name that is known can be told from the text around it if it has spaces.
+        for name in sorted(filter(message.__contains__, spaced), key=len, reverse=True):
+            message = message.replace(name, "a.")
+        message = _CORPUS_FILE.sub("a file", _LISTED_SPEAKERS.sub("", message))
         for folder in sorted(folders, key=len, reverse=True):
             if " " in folder:
                 message = re.sub(re.escape(folder) + r"[/\\]", "", message)
         return _FOLDERS.sub("", message)
 
     tables = dict(study.tables)
-    if "failures" in tables:
-        tables["failures"] = study.failures.assign(
-            reason=study.failures["reason"].map(without_folders)
-        )
-    notes = [*map(without_folders, study.notes)]
+    for name, table in study.tables.items():
+        if "reason" in table:
+            reasons = {text: without_paths(text) for text in table["reason"].dropna().unique()}
+            tables[name] = table.assign(reason=table["reason"].map(reasons))
+    notes = [*map(without_paths, study.notes)]
     return replace(study, tables=tables, settings=settings, notes=notes)
 
 
-def file_name(text: str) -> str:
-    """Return the last part of a text that is a path, and any other text as it is."""
-    return PurePath(text).name if _WHOLE_PATH.match(text) else text
+def _spellings(path: str) -> tuple[str, str]:
+    """Return a recording's path and name up to the dot, as its alignment has them too."""
+    stem = path.removesuffix(PurePath(path).suffix)
+    return f"{stem}.", f"{PurePath(stem).name}."
+
+
+def _without_own_text(balance: pd.DataFrame, codes: Pseudonyms) -> pd.DataFrame:
+    shown = balance["covariate"].isin([*_HARMLESS_COVARIATES, *codes.columns])
+    shown |= balance["mean_a"].notna()
+    commonest = balance.filter(like="commonest_")
+    return balance.assign(**{name: commonest[name].where(shown, "left out") for name in commonest})

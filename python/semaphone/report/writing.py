@@ -5,7 +5,7 @@ from pathlib import Path
 from semaphone.errors import InputError
 from semaphone.io.files import atomic_path
 from semaphone.report.drawing import figure_files
-from semaphone.report.markup import Attachment, files_of_page, page_html
+from semaphone.report.markup import Attachment, files_of_page, page_files
 from semaphone.report.page import Figure, Page, Recordings, blocks_of
 from semaphone.report.sharing import shareable, shows_speech
 from semaphone.results.folder import read_study, revise_folder
@@ -17,10 +17,14 @@ def write_report(
     folder: str | Path,
     *,
     audio: bool = True,
+    embed_audio: bool = False,
     pdf: bool = False,
     jobs: int | None = None,
 ) -> Path:
     """Write ``report.html`` in a folder, with ``figures/`` and ``clips/``, and return its path.
+
+    The page and ``figures/`` have neutral codes for speakers and recordings. Recordings,
+    transcripts and the key to the codes are in ``clips/``, and show while it lies beside the page.
 
     It replaces an earlier report there, and no other file. For a study's own results folder, use
     :func:`redraw_report`.
@@ -28,51 +32,62 @@ def write_report(
     Args:
         study: The results.
         folder: Where to write.
-        audio: Whether to include recordings and transcripts, if the study allows them.
+        audio: Whether to write ``clips/``, if the study allows it.
+        embed_audio: Whether to put recordings and transcripts in the page itself, so that whoever
+            gets it can hear them. It has no effect without ``audio``.
         pdf: Whether to save each figure as PDF besides SVG.
         jobs: The cores to use; by default all.
 
     >>> sp.write_report(sp.read_study(contrast_results), "to-share", audio=False).name
     'report.html'
     """
-    study, folder = shareable(study), Path(folder).expanduser()
+    folder, audio = Path(folder).expanduser(), shows_speech(study, audio)
     if (folder / "manifest.json").exists():
         raise InputError(f"{folder} is a results folder. Use redraw_report, or another folder.")
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder for the report.")
-    page = _page(study, shows_speech(study, audio))
+    embedded = audio and embed_audio
+    study, codes = shareable(study, transcripts=embedded)
+    page = _page(study, audio)
     figures, shown = list(blocks_of(Figure, page.sections)), _clips(page)
     contents: dict[str, bytes] = {}
     formats = ("svg", "pdf") if pdf else ("svg",)
     drawn = figure_files([(figure.drawing, figure.data) for figure in figures], formats, jobs)
     for figure, files in zip(figures, drawn, strict=True):
-        stem = f"figures/{figure.name}"
-        shown[f"{stem}.svg"] = Attachment(files["svg"], figure.priority)
-        shown[f"{stem}.csv"] = Attachment(files["csv"], figure.priority + 1)
-        contents |= {f"{stem}.{ending}": content for ending, content in files.items()}
+        shown[f"{figure.stem}.svg"] = Attachment(files["svg"], figure.priority)
+        shown[f"{figure.stem}.csv"] = Attachment(files["csv"], figure.priority + 1)
+        contents |= {f"{figure.stem}.{ending}": content for ending, content in files.items()}
     contents |= {path: file.content for path, file in shown.items()}
-    html = page_html(page, study, shown, beside=list(contents))
-    _replace_report(folder, {"report.html": html.encode()} | contents)
+    html = page_files(
+        page, study, shown, list(contents), codes=codes if audio else None, embedded=embedded
+    )
+    _replace_report(folder, html | contents)
     return folder / "report.html"
 
 
 def redraw_report(
-    results: str | Path, *, audio: bool = True, pdf: bool = False, jobs: int | None = None
+    results: str | Path,
+    *,
+    audio: bool = True,
+    embed_audio: bool = False,
+    pdf: bool = False,
+    jobs: int | None = None,
 ) -> Study:
     """Draw the report of a results folder anew, and return its study. No corpus is needed.
 
-    The options are those of :func:`write_report`. Without ``audio``, only ``report.html`` and
-    ``figures/`` are free of speech: the folder's tables keep theirs.
+    The options are those of :func:`write_report`. Without ``audio``, ``clips/`` is removed, but
+    the folder's tables keep their speech and names.
 
     >>> sp.redraw_report(contrast_results).kind
     'contrast'
     """
     with revise_folder(results) as folder:
         study = read_study(folder.path)
-        write_report(study, folder.staging, audio=audio, pdf=pdf, jobs=jobs)
-        if not shows_speech(study, audio):
-            folder.retire("figures/example-speech.")
-            folder.retire("clips/")
+        write_report(
+            study, folder.staging, audio=audio, embed_audio=embed_audio, pdf=pdf, jobs=jobs
+        )
+        folder.retire("figures/")
+        folder.retire("clips/")
     return study
 
 

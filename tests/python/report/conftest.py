@@ -19,6 +19,14 @@ def saved():
     return lambda kind, folder: Path(shutil.copytree(FORMAT_1 / kind, folder / kind))
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Write each figure's table, and an empty picture."""
+    from matplotlib.figure import Figure
+
+    monkeypatch.setattr("semaphone.report.drawing._draw", lambda drawing: Figure())
+
+
 @pytest.fixture(scope="session")
 def awkward():
     return SCRIPT, FORMULA, MATH

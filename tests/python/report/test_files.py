@@ -14,7 +14,6 @@ import pandas as pd
 import pytest
 
 import semaphone as sp
-from semaphone.report.sharing import shareable
 from semaphone.results.folder import results_folder
 
 
@@ -39,14 +38,6 @@ def assert_manifest_is_right(folder):
     listed = json.loads((folder / "manifest.json").read_bytes())["files"]
     found = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
     assert sorted([*listed, "manifest.json"]) == sorted(x for x in found if not x.startswith("."))
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Write each figure's table, and an empty picture."""
-    from matplotlib.figure import Figure
-
-    monkeypatch.setattr("semaphone.report.drawing._draw", lambda drawing: Figure())
 
 
 @pytest.mark.parametrize("kind", ["contrast", "lexicon", "phonemes"])
@@ -89,23 +80,6 @@ def test_a_report_names_no_folder(contrast):
     assert str(contrast.folder.parents[1]).encode() not in shared_bytes(contrast.folder)
 
 
-@pytest.mark.parametrize(
-    ("note", "shown"),
-    [
-        ("/home/me/speech/a.wav is short", "a.wav is short"),
-        ("in '/home/Jo Doe/talk/b/a.wav'", "in 'talk/b/a.wav'"),
-        (r"C:\Users\me\a.wav is short", "a.wav is short"),
-        ("/s/ and /z/, /s//z/, sea/see/sí: ms/s", "/s/ and /z/, /s//z/, sea/see/sí: ms/s"),
-    ],
-)
-def test_notes_lose_their_folders_and_keep_their_phonemes(note, shown):
-    settings = {"corpus": "/home/Jo Doe/talk", "model": "org/gpt2", "levels": ["/s/", "/z/"]}
-    tables = {"failures": pd.DataFrame({"reason": [note]})}
-    study = shareable(sp.Study("phonemes", tables, settings=settings, notes=[note]))
-    assert study.notes == study.failures["reason"].tolist() == [shown]
-    assert study.settings == settings | {"corpus": "talk"}
-
-
 def test_redrawing_without_audio_removes_what_was_there(command, contrast, tmp_path, undrawn):
     folder = shutil.copytree(contrast.folder, tmp_path / "out")
     before = shared_bytes(folder)
@@ -115,9 +89,9 @@ def test_redrawing_without_audio_removes_what_was_there(command, contrast, tmp_p
     assert "holds no recordings or transcripts" in printed
     assert "rest of the folder holds recordings, transcripts and spectrograms" in printed
     assert not re.search(b"confidential|fLaC", shared_bytes(folder))
-    assert not list(folder.glob("figures/example*"))
+    assert not list(folder.glob("*/example-speech*"))
     assert_manifest_is_right(folder)
-    assert "It holds recordings and transcripts" in command("report", folder).out
+    assert "It holds recordings and transcripts" in command("report", folder, "--embed-audio").out
     assert page_of(folder).count("data:audio/flac") == 24
     assert_manifest_is_right(folder)
 

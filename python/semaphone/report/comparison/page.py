@@ -283,7 +283,7 @@ def _example(study: Study) -> Figure:
     band, step = np.indices(form.shape[1:]).reshape(2, -1)
     hertz = band_frequencies(form.shape[1])[band]
     data = pd.DataFrame({"frequency_hz": hertz, "step": step, "level_db": form.ravel()})
-    return Figure("example-speech", Drawing(panels, 2.8), caption, data)
+    return Figure("example-speech", Drawing(panels, 2.8), caption, data, speech=True)
 
 
 def _data(study: Study, audio: bool) -> Section:

@@ -66,7 +66,7 @@ def _blocks(
     if "accuracies" in own:
         yield _accuracies(own["accuracies"], kept_apart(excerpt(study, pairs=own["pairs"])))
     if "balance" in own:
-        yield _balance(own["balance"], row, audio)
+        yield _balance(own["balance"], row)
 
 
 def _figure(
@@ -164,7 +164,8 @@ def _recordings(
             name=f"{stem}-{'ab'[one.level == row.word_b]}{one.rank}",
             context="" if pd.isna(token.get("context")) else token["context"],
             word=token["word"],
-            about=f"{speaker}, {phone}{length_ms:.0f} ms",
+            about=f"{speaker}, {phone}{length_ms:.0f} ms, at "
+            f"{token['start'] + margins_s / 2:.2f} s in {token['audio']}",
             clip=one.clip,
             token_clip=one.token_clip,
             priority=priority + (one.rank if one.rank > 1 else 0),
@@ -191,20 +192,17 @@ def _accuracies(rows: pd.DataFrame, apart: str) -> Table:
     return Table(table, caption, hundredths=list(_INPUTS.values()))
 
 
-def _balance(rows: pd.DataFrame, pair: Any, transcripts: bool) -> Table:
-    def usual(covariate: str, mean: float, commonest: str) -> str:
+def _balance(rows: pd.DataFrame, pair: Any) -> Table:
+    def usual(mean: float, commonest: str) -> str:
         if not pd.isna(mean):
             return f"{mean:.3g}"
-        # Any text in a user's own column may be what was said.
-        if not transcripts and covariate not in ("speaker", *_COVARIATES):
-            return "left out"
         return file_name(commonest) if isinstance(commonest, str) else commonest
 
     cells = [
         (
             _COVARIATES.get(row.covariate, row.covariate),
-            usual(row.covariate, row.mean_a, row.commonest_a),
-            usual(row.covariate, row.mean_b, row.commonest_b),
+            usual(row.mean_a, row.commonest_a),
+            usual(row.mean_b, row.commonest_b),
             row.standardized_difference,
             row.explained,
         )

@@ -41,7 +41,8 @@ def speech(study: Study) -> Section:
     settings = ["step_ms", "rate_hz"]
     part = excerpt(study, "example", "example_sound", "example_brain", settings=settings)
     drawing = Drawing([partial(plots.plot_annotated_speech, part)], 3 + 1.5 * traces)
-    return Section("The speech", [Figure("example-speech", drawing, caption, study.example)])
+    figure = Figure("example-speech", drawing, caption, study.example, speech=True)
+    return Section("The speech", [figure])
 
 
 def signal_section(study: Study, signal: str) -> Section:

@@ -39,6 +39,7 @@ def contrast_study(
     margin_ms: float = 0.0,
     report: bool = True,
     audio: bool = True,
+    embed_audio: bool = False,
     jobs: int | None = None,
     device: str | None = None,
     scheduler: str | None = None,
@@ -60,7 +61,8 @@ def contrast_study(
         position: Use only each word's ``"first"`` or ``"last"`` phone.
         margin_ms: Sound to include on both sides of each token.
         report: Whether to draw ``report.html``.
-        audio: Whether the report holds stretches of recordings and their transcripts.
+        audio: Whether the report plays tokens and shows their context, from ``clips/``.
+        embed_audio: Whether to put those in ``report.html`` itself, for whoever gets it.
         jobs: The cores to use; by default all.
         device: The language model's torch device; by default the best available.
         scheduler: The address of a Dask scheduler, whose workers then do the costly stages.
@@ -87,7 +89,15 @@ def contrast_study(
         raise InputError(f"The groups of {by!r} cannot be compared within {by!r} itself.")
     with results_folder(output, "contrast") as folder, cluster(scheduler), limit_cores(jobs):
         chosen = _choose(tokens, selection, method, reading, item, pair_by, within)
-        return compare_pairs(folder, chosen, method, report=report, audio=audio, device=device)
+        return compare_pairs(
+            folder,
+            chosen,
+            method,
+            report=report,
+            audio=audio,
+            embed_audio=embed_audio,
+            device=device,
+        )
 
 
 def _choose(

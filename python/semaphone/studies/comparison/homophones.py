@@ -29,6 +29,7 @@ def homophone_study(
     dictionary: str | Path | None = None,
     report: bool = True,
     audio: bool = True,
+    embed_audio: bool = False,
     jobs: int | None = None,
     device: str | None = None,
     scheduler: str | None = None,
@@ -45,7 +46,8 @@ def homophone_study(
         max_tokens: The most tokens of a word that are used.
         dictionary: A file in Montreal Forced Aligner's format; by default CMUdict.
         report: Whether to draw ``report.html``.
-        audio: Whether the report holds stretches of recordings and their transcripts.
+        audio: Whether the report plays tokens and shows their context, from ``clips/``.
+        embed_audio: Whether to put those in ``report.html`` itself, for whoever gets it.
         jobs: The cores to use; by default all.
         device: The language model's torch device; by default the best available.
         scheduler: The address of a Dask scheduler, whose workers then do the costly stages.
@@ -64,7 +66,15 @@ def homophone_study(
     choice = {"min_tokens": min_tokens, "max_tokens": max_tokens, "dictionary": dictionary}
     with results_folder(output, "homophones") as folder, cluster(scheduler), limit_cores(jobs):
         chosen = _choose(corpus, named, method, choice, reading)
-        return compare_pairs(folder, chosen, method, report=report, audio=audio, device=device)
+        return compare_pairs(
+            folder,
+            chosen,
+            method,
+            report=report,
+            audio=audio,
+            embed_audio=embed_audio,
+            device=device,
+        )
 
 
 def _choose(

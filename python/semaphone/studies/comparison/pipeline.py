@@ -58,6 +58,7 @@ def compare_pairs(
     *,
     report: bool,
     audio: bool,
+    embed_audio: bool,
     device: str | None,
 ) -> Study:
     """Measure the tokens, analyse each pair and all together, and stage the results."""
@@ -105,12 +106,12 @@ def compare_pairs(
     if method.form == "spectrogram":
         tables["example"], arrays["example_spectrogram"] = _example(tokens)
 
-    settings = chosen.settings | asdict(method) | {"audio": audio}
+    settings = chosen.settings | asdict(method) | {"audio": audio, "embed_audio": embed_audio}
     versions = next((result.gam.versions for result in results if result.gam), {})
     study = Study(chosen.kind, tables, arrays, settings, record.notes + notes, versions)
     study = folder.save(study, csv=_AS_CSV)
     if report:
-        write_report(study, folder.staging, audio=audio)
+        write_report(study, folder.staging, audio=audio, embed_audio=embed_audio)
     return study
 
 

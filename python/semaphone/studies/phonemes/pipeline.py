@@ -59,6 +59,7 @@ def phoneme_study(
     margin: float = 0.02,
     maps: str = "weights",
     audio: bool = True,
+    embed_audio: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     device: str | None = None,
@@ -87,6 +88,7 @@ def phoneme_study(
         margin: The share of the strongest feature's score that a feature must exceed to count.
         maps: The kind of `sensor_maps`.
         audio: Whether the report may show a stretch of the speech and its transcript.
+        embed_audio: Whether to put those in ``report.html`` itself, for whoever gets it.
         seed: Seed of all splits and permutations.
         jobs: Cores to use; all by default.
         scheduler: The address of a Dask scheduler whose workers decode the units.
@@ -104,7 +106,7 @@ def phoneme_study(
         **{"dependent": dependent, "device": device, "n_permutations": n_permutations},
         **{"n_bands": n_bands, "spacing": spacing, "scale": scale, "audio": audio},
         **{"noise_levels": np.ravel(noise_levels).tolist(), "neighbours": neighbours},
-        **{"margin": margin, "maps": maps, "seed": seed},
+        **{"margin": margin, "maps": maps, "seed": seed, "embed_audio": embed_audio},
     }
     _check(settings)
     tables = {"features": features, "lexicon": lexicon, "morphemes": morphemes}
@@ -124,7 +126,7 @@ def phoneme_study(
         _analyse(_corpus_phones(corpus, reading, results), root, tables, results)
         made = Study("phonemes", results.tables(), results.arrays, settings, results.notes)
         study = folder.save(made, csv=_CSV)
-        write_report(study, folder.staging, audio=audio, jobs=jobs)
+        write_report(study, folder.staging, audio=audio, embed_audio=embed_audio, jobs=jobs)
     for failure in results.failures:
         warnings.warn(failure, SemaphoneWarning, stacklevel=2)
     return study

@@ -87,8 +87,11 @@ def _units(phonemes: pd.DataFrame, results: Results) -> dict[str, np.ndarray]:
     if len(enough) >= LEAST_UNITS:
         if few := sorted(speakers.keys() - enough.keys()):
             results.notes.append(
-                f"Left out {len(few)} speaker(s) with under {_LEAST_OF_SPEAKER} phonemes: "
-                f"{', '.join(few)}."
+                f"Left out {len(few)} speaker(s) with under {_LEAST_OF_SPEAKER} phonemes. The "
+                "table speakers_left_out lists them."
+            )
+            results.add(
+                "speakers_left_out", speaker=few, n_phonemes=[len(speakers[x]) for x in few]
             )
         results.settings["sound_units"] = "speakers"
         return enough
