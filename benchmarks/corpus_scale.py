@@ -31,8 +31,7 @@ from semaphone.studies.comparison.method import Method
 
 with stage_cache(Path(sys.argv[2])):
     loaded = sp.load_corpus(sys.argv[1])
-    options = {"named": [], "min_tokens": 20, "max_tokens": 200, "dictionary": None}
-    tokens = choose_homophones(loaded, "", Method(), **options)[0]
+    tokens = choose_homophones(loaded, "", [], sp.HomophoneOptions(), Method())[0]
     loaded.phones_of(tokens)
 print(sorted(tokens["token_id"]))
 """

@@ -84,12 +84,13 @@ def python_page() -> Iterator[str]:
 
 
 def _described(name: str, thing: Any) -> Iterator[str]:
-    is_record = dataclasses.is_dataclass(thing) and thing is not sp.Method
+    is_record = dataclasses.is_dataclass(thing)
     if not is_record and not (inspect.isclass(thing) and issubclass(thing, BaseException)):
         yield _fenced(textwrap.fill(_signature(name, thing), 100, subsequent_indent="    "))
     yield from _paragraphs(inspect.getdoc(thing) or "")
-    # Users meet Method as a study's keywords, never as an object.
-    members = vars(thing) if inspect.isclass(thing) and thing is not sp.Method else {}
+    # Users meet options as a study's keywords, never as objects.
+    is_options = name == "Method" or name.endswith("Options")
+    members = vars(thing) if inspect.isclass(thing) and not is_options else {}
     for member, part in members.items():
         if member.startswith("_") or not part.__doc__:
             continue

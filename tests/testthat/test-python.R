@@ -62,9 +62,9 @@ test_that("a mistake is an R error with Python's message", {
   expect_refused(contrast_test(pair$form, pair$tokens, basis = "fine"), "`basis` .* whole numbers")
   expect_refused(power_curve(pair$form, pair$tokens, size = "big"), "`size` must be one number")
   out <- withr::local_tempdir()
-  expect_refused(homophone_study(out, out, draws = "many"), "draws must be a number")
+  expect_refused(homophone_study(out, out, draws = "many"), "draws.* must be a whole number")
   expect_refused(phoneme_study(out, out, splits = 2), "no option `splits`.*n_splits")
-  expect_refused(homophone_study(out, out, audio = "no"), "`audio` must be TRUE or FALSE")
+  expect_refused(homophone_study(out, out, audio = "no"), "audio.* must be true or false")
   expect_error(call_python("no_such_function"), "AttributeError")
 })
 

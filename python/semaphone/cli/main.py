@@ -8,12 +8,16 @@ from importlib import import_module
 import typer
 
 from semaphone.cli import commands
+from semaphone.cli.option_groups import with_options
 from semaphone.errors import SemaphoneError
 from semaphone.execution.progress import show_progress
 
 
-def build_app() -> typer.Typer:
-    """Return the program, with a command for each module in ``commands``."""
+def build_app(arguments: list[str] | None = None) -> typer.Typer:
+    """Return the program, with a command for each module in ``commands``.
+
+    Given the ``arguments`` that it will run with, it loads only the options of their command.
+    """
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -22,16 +26,19 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_program)
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+        command = getattr(import_module(f"{commands.__name__}.{module.name}"), module.name)
+        asked = arguments is None or module.name in arguments[:1]
+        app.command()(with_options(command, derived=asked))
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line, and exit with its status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with show_progress(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
-            build_app()(arguments, prog_name="semaphone")
+            build_app(arguments)(arguments, prog_name="semaphone")
     except (SemaphoneError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

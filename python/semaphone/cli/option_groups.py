@@ -4,43 +4,12 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from semaphone.cli import comparison_options as compare
 from semaphone.cli import corpus_options as corpus
 from semaphone.cli.options import Audio, Device, EmbedAudio, Jobs, Scheduler, Seed
 
 Group = dict[str, tuple[Any, Any]]
+Command = Callable[..., None]
 
-SELECTION: Group = {
-    "levels": (compare.Levels, None),
-    "where": (compare.Where, None),
-    "item": (compare.Item, None),
-    "pair_by": (compare.PairBy, None),
-    "unit": (compare.Unit, "word"),
-    "phones": (compare.Phones, None),
-    "position": (compare.Position, "any"),
-    "margin_ms": (compare.MarginMs, 0.0),
-}
-TEST: Group = {
-    "covariates": (compare.Covariates, None),
-    "without": (compare.Without, None),
-    "form": (compare.Form, "spectrogram"),
-    "steps": (compare.Steps, 50),
-    "bands": (compare.Bands, 21),
-    "pitch_range": (compare.PitchRange, None),
-    "basis": (compare.Basis, (6, 6)),
-    "alpha": (compare.Alpha, 0.05),
-    "model": (compare.Model, None),
-}
-EXPERIMENTS: Group = {
-    "window": (compare.Window, 5),
-    "layer": (compare.Layer, -1),
-    "precision": (compare.Precision, "float32"),
-    "meaning": (compare.Meaning, True),
-    "responses": (compare.Responses, None),
-    "components": (compare.Components, 50),
-    "gam_basis": (compare.GamBasis, 5),
-    "draws": (compare.Draws, None),
-}
 READING: Group = {
     "alignments": (corpus.Alignments, None),
     "word_tier": (corpus.WordTier, None),
@@ -54,18 +23,36 @@ CLUSTER: Group = {"scheduler": (Scheduler, None)}
 SHARING: Group = {"audio": (Audio, True), "embed_audio": (EmbedAudio, False)}
 
 
-def takes(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command groups of options, which reach it through its ``**options``."""
+def takes(*groups: Group | Callable[[], Group]) -> Callable[[Command], Command]:
+    """Give a command groups of options, which reach it through its ``**options``.
 
-    def extend(command: Callable[..., None]) -> Callable[..., None]:
-        *own, _ = inspect.signature(command).parameters.values()
-        added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value, annotation=kind)
-            for group in groups
-            for name, (kind, value) in group.items()
-        ]
-        command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        command.__annotations__ = {option.name: option.annotation for option in (*own, *added)}
+    A group that is derived from a study's dataclass is given as a function, since that loads it.
+    """
+
+    def mark(command: Command) -> Command:
+        command.option_groups = groups  # type: ignore[attr-defined]
         return command
 
-    return extend
+    return mark
+
+
+def with_options(command: Command, *, derived: bool) -> Command:
+    """Return a command whose signature lists its groups' options, the derived ones if asked."""
+    groups = getattr(command, "option_groups", None)
+    if groups is None:
+        return command
+    *own, _ = inspect.signature(command).parameters.values()
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value, annotation=kind)
+        for group in groups
+        if derived or not callable(group)
+        for name, (kind, value) in (group() if callable(group) else group).items()
+    ]
+
+    def run(**options: Any) -> None:
+        command(**options)
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    run.__annotations__ = {option.name: option.annotation for option in (*own, *added)}
+    return run

@@ -20,7 +20,8 @@ class Tally:
         """Leave out the marked rows of a table, which may be packed."""
         if not marked.any():
             return
-        counts = pd.Series(tokens["word"].array[marked]).value_counts(sort=False)
+        words = tokens["word"].array[marked] if "word" in tokens else [""] * marked.sum()
+        counts = pd.Series(words).value_counts(sort=False)
         counts = counts[counts > 0].set_axis(counts.index[counts > 0].astype("str"))
         if reason in self._counts:
             counts = counts.add(self._counts[reason], fill_value=0).astype(int)

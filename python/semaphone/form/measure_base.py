@@ -24,6 +24,10 @@ class Measure:
         """Return which tokens are too short to be measured."""
         return segment_lengths(tokens) <= 0
 
+    def normalized_time(self, at_s: float, length_s: float) -> float:
+        """Return where on the form's axis of time a moment of a token lies."""
+        return at_s / length_s
+
     def __call__(
         self,
         tokens: pd.DataFrame,

@@ -43,6 +43,12 @@ class Spectrogram(Measure):
         """Return which tokens leave no room for the window to move."""
         return step_sizes_ms(tokens, self.steps) <= 0
 
+    def normalized_time(self, at_s: float, length_s: float) -> float:
+        """Time runs from the middle of the first frame to that of the last, in whole hops."""
+        hops = self.steps - 1
+        span = (round(length_s * RATE_HZ) - WINDOW_SAMPLES) // hops * hops
+        return (at_s * RATE_HZ - WINDOW_SAMPLES / 2) / span
+
     def __call__(
         self,
         tokens: pd.DataFrame,

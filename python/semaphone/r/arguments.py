@@ -22,8 +22,6 @@ _R_NAMES |= {float: "one number", bool: "TRUE or FALSE"}
 _PLURALS = {str: "strings", int: "whole numbers", float: "numbers"}
 # The functions to which these pass their further options.
 _PASSED_ON = {
-    "homophone_study": ("Method", "load_corpus"),
-    "contrast_study": ("Method", "load_corpus"),
     "phoneme_study": ("load_corpus",),
     "evaluate_lexicon": ("produce_forms",),
 }

@@ -10,6 +10,7 @@ from .comparison.surfaces import plot_difference as plot_difference
 from .comparison.surfaces import plot_example_token as plot_example_token
 from .comparison.surfaces import plot_gam_difference as plot_gam_difference
 from .comparison.surfaces import plot_mean_form as plot_mean_form
+from .comparison.surfaces import plot_missing as plot_missing
 from .comparison.surfaces import plot_phone_profiles as plot_phone_profiles
 from .lexicon.figures import plot_effect as plot_effect
 from .lexicon.figures import plot_measure as plot_measure

@@ -15,7 +15,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from semaphone.report.page import Figure, Page, Recordings, Section, Table, blocks_of
+from semaphone.report.page import Figure, Page, Recordings, Section, Shown, Table, blocks_of
 from semaphone.report.pseudonyms import Pseudonyms
 from semaphone.results.study import Study
 
@@ -130,6 +130,8 @@ def files_of_page(path: Path) -> set[str]:
 
 def _text(value: object) -> str:
     """Return a table cell as people read it: three significant digits, and a dash for none."""
+    if isinstance(value, Shown):
+        return value.text
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if pd.isna(value) is True:

@@ -11,17 +11,30 @@ from semaphone.report.drawing import Drawing
 Kind = TypeVar("Kind")
 
 
+class Shown(float):
+    """A number in a table that sorts by its value and shows a text, such as "< 0.001"."""
+
+    text: str
+
+    def __new__(cls, value: float, text: str = "") -> "Shown":
+        shown = super().__new__(cls, value)
+        shown.text = text
+        return shown
+
+
 @dataclass(frozen=True)
 class Table:
     """A sortable table, whose column names are the headings.
 
     Numbers have three significant digits, or two decimals under the headings in ``hundredths``.
+    The rows marked in ``stressed`` stand out.
     """
 
     frame: pd.DataFrame
     caption: str = ""
     folded: bool = False
     hundredths: Sequence[str] = ()
+    stressed: Sequence[bool] = ()
 
 
 @dataclass(frozen=True)
@@ -87,10 +100,15 @@ class Recordings:
 
 @dataclass(frozen=True)
 class Section:
-    """A heading over paragraphs (plain strings), tables, figures and further sections."""
+    """A heading over paragraphs (plain strings), tables, figures and further sections.
+
+    One that is ``folded`` shows only its heading and its ``gist`` until it is opened.
+    """
 
     title: str
     blocks: Sequence["Block"]
+    folded: bool = False
+    gist: str = ""
 
 
 Block = str | Table | Figure | Recordings | Section

@@ -27,6 +27,7 @@ _WORDS = ("word", "word_a", "word_b", "phone", "previous_phone", "next_phone")
 _NOT_SEARCHED = {
     *("analysis", "context", "direction", "form", "input", "measure", "method", "position"),
     *("response", "series", "signal", "subset", "task", "unit", "verdict", "token_id"),
+    *("channel", "description", "kind", "stage", "time_label", "kept_apart"),
 }
 _COMMON_WORD_OR_CODE = re.compile(
     r"\d*|[^\W\d]|[A-Za-z]-?\d{1,2}"
@@ -96,6 +97,11 @@ def pseudonymized(study: Study, codes: Pseudonyms) -> Study:
             column: _recoded_choice(column, values, codes)
             for column, values in study.settings["where"].items()
         }
+    for name in filter(study.settings.get, ("conditions", "groups")):
+        settings[name] = [
+            own | {"values": _recoded_choice(own["column"], own["values"], codes)}
+            for own in study.settings[name]
+        ]
     if study.settings.get("levels"):
         settings["levels"] = _recoded_choice(study.settings["by"], study.settings["levels"], codes)
     return replace(study, tables=tables, settings=settings, notes=[*map(in_text, study.notes)])

@@ -115,9 +115,9 @@ def _page(study: Study, audio: bool) -> Page:
         from semaphone.report.phonemes.page import phonemes_page
 
         return phonemes_page(study, audio=audio)
-    from semaphone.report.comparison.page import two_groups_page
+    from semaphone.report.comparison.page import comparison_page
 
-    return two_groups_page(study, audio=audio)
+    return comparison_page(study, audio=audio)
 
 
 def _clips(page: Page) -> dict[str, Attachment]:

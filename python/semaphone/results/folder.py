@@ -20,6 +20,7 @@ from semaphone.execution.cache import stage_cache
 from semaphone.io.files import atomic_path
 from semaphone.io.table_writing import read_arrow, write_arrow, write_csv
 from semaphone.results.study import Study
+from semaphone.results.upgrade import upgraded
 from semaphone.version import library_versions
 
 FORMAT_VERSION = 1
@@ -178,7 +179,7 @@ def read_study(path: str | Path) -> Study:
     """
     path = Path(path).expanduser().absolute()
     manifest = _read_manifest(path)
-    return Study(
+    study = Study(
         kind=manifest["study"],
         tables={name: _read_part(path, "tables", name) for name in manifest["tables"]},
         arrays={
@@ -190,6 +191,7 @@ def read_study(path: str | Path) -> Study:
         versions=manifest["versions"],
         folder=path,
     )
+    return upgraded(study)
 
 
 def _move_aside(file: Path) -> None:

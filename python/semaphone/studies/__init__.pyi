@@ -1,6 +1,12 @@
 from .comparison.contrast import contrast_study as contrast_study
 from .comparison.demo import demo_study as demo_study
+from .comparison.homophone_tokens import HomophoneOptions as HomophoneOptions
 from .comparison.homophones import homophone_study as homophone_study
+from .comparison.method import ExperimentOptions as ExperimentOptions
+from .comparison.method import MeaningOptions as MeaningOptions
 from .comparison.method import Method as Method
+from .comparison.method import RunOptions as RunOptions
+from .comparison.method import VerdictOptions as VerdictOptions
+from .comparison.selection import TokenOptions as TokenOptions
 from .lexicon.pipeline import lexicon_study as lexicon_study
 from .phonemes.pipeline import phoneme_study as phoneme_study

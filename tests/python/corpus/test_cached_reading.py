@@ -19,10 +19,11 @@ from semaphone.corpus.folders import tasks as batching
 from semaphone.execution.cache import stage_cache
 from semaphone.execution.cluster import cluster
 from semaphone.io import audio, tables, text_files
-from semaphone.studies.comparison.contrast_tokens import Selection, select_tokens
-from semaphone.studies.comparison.homophone_tokens import choose_homophones
+from semaphone.studies.comparison.columns import Sources
+from semaphone.studies.comparison.homophone_tokens import HomophoneOptions, choose_homophones
 from semaphone.studies.comparison.method import Method
-from semaphone.studies.comparison.sample import Record
+from semaphone.studies.comparison.record import Record
+from semaphone.studies.comparison.selection import TokenOptions, select_tokens
 
 SAID = ["we", "do", "not", "wait", "to", "see", "the", "sea", "weight", "sun"]
 
@@ -80,10 +81,8 @@ def assert_fresh(source, **options):
 
 
 def choose(source, *pairs, **reading):
-    options = {"named": list(pairs), "min_tokens": 2, "max_tokens": 5, "dictionary": None}
-    tokens, _, record = choose_homophones(
-        sp.load_corpus(source, **reading), "", Method(), **options
-    )
+    loaded, choice = sp.load_corpus(source, **reading), HomophoneOptions(2, 5)
+    tokens, _, record = choose_homophones(loaded, "", list(pairs), choice, Method())
     return tokens.reset_index(drop=True), pd.concat(record.excluded, ignore_index=True)
 
 
@@ -226,9 +225,8 @@ def test_repeats_are_those_of_a_plain_comparison(contexts):
 def test_long_lists_of_exclusions_become_counts(folder, monkeypatch):
     def left_out():
         record = Record([])
-        chosen = select_tokens(
-            sp.load_corpus(folder), Selection("phone", ["s", "W"], unit="phone"), record
-        )
+        loaded, selection = sp.load_corpus(folder), TokenOptions(["phone in s, W"], unit="phone")
+        chosen = select_tokens(loaded, selection, Sources(loaded, Method()), record)
         assert chosen["phone"].value_counts().to_dict() == {"S": 36, "W": 36}
         return pd.concat([choose(folder)[1], *record.excluded])
 

@@ -58,7 +58,7 @@ def test_figures_load_and_users_words_stay_text(opened, reports, awkward, kind):
 @every_kind
 def test_the_main_table_sorts_by_mouse_and_keyboard(opened, reports, kind):
     table = opened(reports[kind]).locator("#summary table")
-    name = {"contrast": "ΔAIC", "lexicon": "Strict", "phonemes": "from (ms)"}[kind]
+    name = {"contrast": "Effect (dB)", "lexicon": "Strict", "phonemes": "from (ms)"}[kind]
     place = table.locator("th").all_text_contents().index(name)
 
     def column():

@@ -15,6 +15,7 @@ import pytest
 
 import semaphone as sp
 from semaphone.results.folder import results_folder
+from semaphone.results.upgrade import upgraded
 
 
 def page_of(folder):
@@ -65,7 +66,7 @@ def test_a_pairs_table_has_the_numbers_drawn(contrast):
 def test_the_methods_have_the_real_settings_and_what_they_cite(reports, contrast):
     page = page_of(reports["contrast"])
     assert f"2 pairs of groups in {len(contrast.tokens)} tokens from 12 speakers" in page
-    assert "each with 30 ms of sound" in page
+    assert "taken with 30 ms of sound" in page
     assert "up to 199 draws" in page
     assert f"mgcv {contrast.versions['mgcv']}" in page
     assert "Wood, S. N. (2017)" in page
@@ -177,9 +178,10 @@ def test_failures_stand_above_the_findings(saved, tmp_path, undrawn):
     lost = ("accuracies", "pauses", "pause_correlations", "alignment", "centroids", "decomposition")
     tables = {name: table for name, table in study.tables.items() if name not in lost}
     notes = ["a/b, c/d: not analysed. Too few.", "sea/see: no GAM was fitted. No R."]
-    sp.write_report(replace(study, tables=tables, notes=notes), tmp_path / "report", jobs=1)
+    old = {name: x for name, x in tables.items() if name not in ("form_about", "failures")}
+    sp.write_report(upgraded(replace(study, tables=old, notes=notes)), tmp_path / "report", jobs=1)
     top = page_of(tmp_path / "report").partition('<ul class="findings">')[0]
-    assert "a/b, c/d. Too few." in top
+    assert notes[0] in top
     assert notes[1] in top
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import semaphone as sp
 from semaphone.studies.comparison.examples import typical_tokens
-from semaphone.studies.comparison.pair_tests import Pair
+from semaphone.studies.comparison.pairs import Pair
 
 PAIR = Pair("wait/weight", "word", {"word": ["wait", "weight"]})
 

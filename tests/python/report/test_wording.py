@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import semaphone as sp
-from semaphone.report.comparison.methods import methods_paragraph
-from semaphone.report.comparison.page import two_groups_page
+from semaphone.report.comparison.methods import methods_paragraphs
+from semaphone.report.comparison.page import comparison_page
 from semaphone.report.page import Figure, blocks_of
 from semaphone.report.phonemes.page import phoneme_findings
 
@@ -17,8 +17,12 @@ def study(saved, tmp_path):
     return sp.read_study(saved("homophones", tmp_path))
 
 
+def methods_paragraph(study):
+    return " ".join(methods_paragraphs(study))
+
+
 def findings(study):
-    return " ".join(two_groups_page(study, audio=False).findings)
+    return " ".join(comparison_page(study, audio=False).findings)
 
 
 def test_no_evidence_is_not_called_no_difference(study):
@@ -44,20 +48,18 @@ def test_the_methods_follow_what_was_done_rather_than_what_was_asked(study):
     assert "controlled for only duration, speaking rate, pause before and pause after." in (
         methods_paragraph(study)
     )
-    study.settings["basis"] = [6, 6]
     study.tables["surfaces"] = study.surfaces.query("band < 4")
     study.accuracies[["tokens", "components"]] = 10, 3
     methods = methods_paragraph(study)
     assert "as few as 4" in methods
-    assert "4 by 6 cosines" in methods
     assert "at most 3 principal components and a sample of at most 10 tokens" in methods
     del study.tables["accuracies"]
     assert "Accuracies" not in methods_paragraph(study)
 
 
 def test_captions_name_what_the_folds_kept_apart(study):
-    study.pairs["design"] = "between levels of word (permuted whole), crossed with speaker"
-    figures = blocks_of(Figure, two_groups_page(study, audio=False).sections)
+    study.designs["kept_apart"] = "word"
+    figures = blocks_of(Figure, comparison_page(study, audio=False).sections)
     assert "with words kept apart" in {one.name: one.caption for one in figures}["accuracy"]
 
 

@@ -8,7 +8,6 @@ import soundfile
 import semaphone as sp
 from semaphone.execution.executor import count_jobs
 from semaphone.studies.comparison import power as power_study
-from semaphone.studies.comparison.contrast_tokens import Selection
 
 QUICK = {"meaning": False, "report": False}
 
@@ -113,8 +112,8 @@ def test_a_mistake_exits_2(corpus, tmp_path, command, options, message):
 
 def test_power_rests_on_the_studys_pitch_and_keeps_to_its_cores(corpus, monkeypatch):
     monkeypatch.setattr(power_study, "power_curve", lambda *given, **_: (*given, count_jobs(None)))
-    selection = Selection("word", ["sea", "see"])
-    found, _ = power_study.corpus_power(corpus, selection, 1, form="pitch", jobs=1)
+    options = {"levels": ["sea", "see"], "form": "pitch", "jobs": 1}
+    found, _ = power_study.corpus_power(corpus, "word", 1, **options)
     form, tokens, _, cores = found
     voices = sp.load_corpus(corpus).sample_of_speakers(tokens["speaker"], 30)
     np.testing.assert_array_equal(form, sp.pitch_contours(tokens, reference=voices))

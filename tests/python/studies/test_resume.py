@@ -19,7 +19,7 @@ import transformers
 import semaphone as sp
 from semaphone.meaning.language_model import DEFAULT_MODEL
 from semaphone.r.requirements import r_stamp
-from semaphone.studies.comparison import pair_tests
+from semaphone.studies.comparison import verdicts
 
 PAIRS = ["sea,see", "wait,weight"]
 
@@ -78,12 +78,12 @@ def test_a_rerun_computes_nothing(first, rerun):
     ],
 )
 def test_an_option_recomputes_what_depends_on_it(rerun, change, expected):
-    assert rerun(**change)[1] == expected | {"Verdicts"}
+    assert rerun(**change)[1] == expected
 
 
 def test_a_new_mgcv_fits_the_models_again(rerun, monkeypatch):
     assert sp.r_versions()["mgcv"].replace("-", ".") in r_stamp().decode().replace("-", ".")
-    monkeypatch.setattr("semaphone.studies.comparison.pair_stages.r_stamp", lambda: b"newer")
+    monkeypatch.setattr("semaphone.studies.comparison.gams.r_stamp", lambda: b"newer")
     assert rerun()[1] == {"GAMs"}
 
 
@@ -142,10 +142,11 @@ def test_a_pair_that_fails_is_reported_and_tried_again(first, rerun, monkeypatch
         return sp.contrast_test(form, tokens, **options)
 
     with monkeypatch.context() as patch, pytest.warns(sp.SemaphoneWarning, match="sea/see: not"):
-        patch.setattr(pair_tests, "contrast_test", singular)
+        patch.setattr(verdicts, "contrast_test", singular)
         study = rerun(draws=99)[0]
     assert study.pairs["pair"].tolist() == ["wait/weight"]
     assert study.notes == ["sea/see: not analysed. LinAlgError: Singular matrix"]
+    assert study.failures.values.tolist() == [["sea/see", "Tests", "LinAlgError: Singular matrix"]]
     study, _, printed = rerun(draws=99)
     assert (len(study.pairs), "Tests: 1 of 2 kept" in printed) == (2, True)
 

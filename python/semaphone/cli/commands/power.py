@@ -1,13 +1,22 @@
 """``semaphone power``."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from semaphone.cli.comparison_options import By, parse_levels, parse_where
+from semaphone.cli.comparison_options import (
+    FORM,
+    MODEL,
+    SELECTION,
+    VERDICTS,
+    By,
+    Levels,
+    parse_levels,
+)
 from semaphone.cli.corpus_options import CorpusArgument
-from semaphone.cli.option_groups import READING, RUNNING, SELECTION, TEST, takes
+from semaphone.cli.option_groups import READING, RUNNING, takes
 from semaphone.cli.printing import print_exclusions
 
 Size = Annotated[
@@ -24,11 +33,15 @@ Target = Annotated[float, Option("--power", min=0, max=1, help="The power to rea
 Output = Annotated[Path | None, Option("--output", "-o", help="A CSV file for the curve.")]
 
 
-@takes(SELECTION, TEST, READING, RUNNING)
+_TEST = partial(VERDICTS, without=["seed", "responses", "draws"])
+
+
+@takes(SELECTION, _TEST, *FORM, MODEL, READING, RUNNING)
 def power(
     corpus: CorpusArgument,
     size: Size,
     by: By = "word",
+    levels: Levels = None,
     response: Response = None,
     counts: Counts = None,
     target: Target = 0.8,
@@ -39,20 +52,12 @@ def power(
     from semaphone.errors import InputError
     from semaphone.inference.power import tokens_needed
     from semaphone.io.table_writing import write_csv
-    from semaphone.studies.comparison.contrast_tokens import Selection
     from semaphone.studies.comparison.power import corpus_power
 
     if output and output.exists() and output.samefile(corpus):
         raise InputError(f"{output} is the token table itself. Name another file for the curve.")
-    selection = Selection(
-        by,
-        parse_levels(options.pop("levels")),
-        parse_where(options.pop("where")),
-        *(options.pop(name) for name in ("unit", "phones", "position", "margin_ms")),
-    )
-    curve, excluded = corpus_power(
-        corpus, selection, size, response=response, counts=counts, **options
-    )
+    options |= {"levels": parse_levels(levels), "response": response, "counts": counts}
+    curve, excluded = corpus_power(corpus, by, size, **options)
     if output:
         write_csv(curve, output)
     print(f"Design: {curve['design'][0]}.")

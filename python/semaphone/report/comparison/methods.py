@@ -1,28 +1,45 @@
-"""The methods paragraph of a comparison, from the settings and counts that it really had."""
+"""The methods of a comparison, in paragraphs, from the settings and counts that it really had."""
 
-import re
 from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
+from semaphone.corpus.conditions import Condition, parse_conditions
+from semaphone.form.form import SURFACE
 from semaphone.report.references import exclusion_sentences, software_sentence
+from semaphone.results.failures import TESTS
 from semaphone.results.study import Study
 from semaphone.wording import join_words
 
 
-def methods_paragraph(study: Study) -> str:
-    """Return a description of the analysis, ready to adapt for a manuscript."""
-    packages = ["scikit-learn", *(["torch", "transformers"] * ("meaning" in study.arrays))]
-    sentences = [*_sample(study), _form(study), *_tests(study), *_descriptions(study)]
-    return " ".join([*sentences, software_sentence(study, *packages, "R", "mgcv")])
+def methods_paragraphs(study: Study) -> list[str]:
+    """Return a description of the analysis of pairs, ready to adapt for a manuscript."""
+    packages = ["scikit-learn", *(["torch", "transformers"] if "meaning" in study.arrays else [])]
+    paragraphs = [
+        [*_pairs(study), *token_sentences(study)],
+        form_sentences(study),
+        _tests(study),
+        _descriptions(study),
+        [software_sentence(study, *packages, "R", "mgcv")],
+    ]
+    return [" ".join(sentences) for sentences in paragraphs if sentences]
+
+
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "2 pairs"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def in_words(columns: Iterable[str]) -> list[str]:
+    """Return columns' names as a reader would say them."""
+    return [name.replace("_", " ") for name in dict.fromkeys(columns)]
 
 
 def kept_apart(study: Study) -> str:
     """Return what the folds of the adjusted accuracies keep apart, in the plural."""
-    wholes = [re.match(r"between levels of (.+) \(permuted", x) for x in study.pairs["design"]]
-    columns = dict.fromkeys(whole[1] if whole else "speaker" for whole in wholes)
+    columns = study.designs["kept_apart"].unique()
     return " or ".join(f"{x}s" if x in ("speaker", "word") else f"values of {x}" for x in columns)
 
 
@@ -34,134 +51,168 @@ def alignment_allows_for(study: Study) -> str:
     )
 
 
-def _sample(study: Study) -> list[str]:
-    settings, tokens, count = study.settings, study.tokens, len(study.pairs)
-    voices = tokens[["speaker", "audio"]].drop_duplicates().astype(str)
-    # Where a corpus names no speakers, each recording stands in for one.
-    unnamed = voices["speaker"].eq(voices["audio"].map(lambda path: PurePath(path).stem)).all()
-    speakers = voices["speaker"].nunique()
-    source = ("recording" if unnamed else "speaker") + "s" * (speakers > 1)
-    sentences = [
-        f"We compared {count:,} {'pair' if count == 1 else 'pairs'} of "
-        f"{'homophones' if study.kind == 'homophones' else 'groups'} in {len(tokens):,} tokens "
-        f"from {speakers:,} {source}{', each taken as one speaker' * int(unnamed and speakers > 1)}"
-        ", adapting the method of Tseng et al."
-    ]
-    if study.kind == "homophones":
-        sentences.append(
-            f"A word needed {settings['min_tokens']} tokens after repeats of a context of four to "
-            f"ten words were dropped, and at most {settings['max_tokens']} were sampled, spread "
-            "over speakers."
-        )
-    else:
-        sentences.append(_selection(settings))
-    if failed := failed_pairs(study):
-        sentences.append(f"No analysis was possible for {join_words(list(failed))}.")
-    return sentences + exclusion_sentences(study)
+def designs_used(study: Study) -> str:
+    """Return the designs of a study's comparisons, as one phrase."""
+    return "; or ".join(study.designs["design"].unique())
 
 
-def _form(study: Study) -> str:
-    settings = study.settings
-    if settings["form"] == "pitch":
-        given = settings["pitch_range"]
-        limits = f"from {given[0]:g} to {given[1]:g} Hz" if given else "in each speaker's range"
-        return (
-            f"Pitch was tracked by autocorrelation (Boersma, 1993) {limits}, at "
-            f"{settings['steps']} even steps per token, converted to semitones, and interpolated "
-            "over unvoiced stretches."
-        )
-    fewest = study.surfaces.groupby("pair")["band"].nunique().min()
-    low = f", of which low sample rates left as few as {fewest}" * int(fewest < settings["bands"])
+def what_tokens_are(settings: dict[str, Any]) -> str:
+    """Return the kind of phone that was chosen, as in "word-final /S/", or "" for whole words."""
+    phones = join_words([f"/{phone}/" for phone in settings.get("phones", ())])
+    place = {"first": "word-initial ", "last": "word-final "}.get(settings.get("position", ""), "")
     return (
-        f"Each token became a spectrogram of {settings['steps']} time steps and "
-        f"{settings['bands']} mel bands (16 kHz, pre-emphasis 0.97, 10 ms Hann window){low}."
+        place + (phones or "phones") if phones or place or settings.get("unit") == "phone" else ""
     )
 
 
-def _tests(study: Study) -> list[str]:
-    settings = study.settings
-    basis = str(min(settings["basis"][-1], settings["steps"]))
-    if settings["form"] != "pitch":
-        basis = f"{min(settings['basis'][0], study.surfaces['band'].nunique())} by {basis}"
-    covariates = _in_words(study.balance["covariate"])
-    adjusted = f", adjusted for {join_words(covariates)} in a mixed model," if covariates else ""
-    responses = study.responses["response"].unique().tolist()
-    return [
-        f"For the verdicts, which are Semaphone's addition, forms were projected on {basis} "
-        f"cosines{adjusted} and compared by a randomization test with up to "
-        f"{settings['draws']:,} draws. The design was: {designs_used(study)}.",
-        f"The same test was applied to {join_words(responses)}, with the other covariates.",
-        f"For each test, the false discovery rate over pairs was held at {settings['alpha']:g} "
-        "(Benjamini and Hochberg, 1995).",
+def sample_phrase(study: Study) -> str:
+    """Return the numbers of tokens and speakers, as in "144 tokens from 12 speakers"."""
+    tokens, phones = study.tokens, what_tokens_are(study.settings)
+    phrase = counted(len(tokens), "token") + (f" of {phones}" if phones else "")
+    if "speaker" not in tokens:
+        return phrase
+    speakers = tokens["speaker"].nunique()
+    voices = tokens.filter(["speaker", "audio"]).drop_duplicates().astype(str)
+    # Where a corpus names no speakers, each recording stands in for one.
+    if (
+        "audio" in voices
+        and voices["speaker"].eq([PurePath(x).stem for x in voices["audio"]]).all()
+    ):
+        each = ", each taken as one speaker" if speakers > 1 else ""
+        return f"{phrase} from {counted(speakers, 'recording')}{each}"
+    return f"{phrase} from {counted(speakers, 'speaker')}"
+
+
+def token_sentences(study: Study) -> list[str]:
+    """Say where the tokens came from, how they were chosen, and what was left out."""
+    settings, source = study.settings, study.settings["corpus"]
+    source = "a table" if source == "the token table" else f"‘{source}’"
+    timed = ", with the boundaries that its alignments give" if "audio" in study.tokens else ""
+    sentences = [f"The tokens came from {source}{timed}."]
+    conditions = parse_conditions(settings.get("where"))
+    conditions += map(_condition, settings.get("conditions", ()))
+    if conditions:
+        sentences.append(f"They were those whose {join_words([x.in_words() for x in conditions])}.")
+    for group in settings.get("groups", ()):
+        marked = f"{group['name']} was ‘{group['label'] or 'yes'}’"
+        sentences.append(f"A token's {marked} if its {_condition(group).in_words()}.")
+    if settings.get("margin_ms"):
+        sentences.append(
+            f"Each was taken with {settings['margin_ms']:g} ms of sound on either side."
+        )
+    if settings.get("pair_by"):
+        sentences.append(f"They formed minimal sets by {in_words([settings['pair_by']])[0]}.")
+    return sentences + exclusion_sentences(study)
+
+
+def form_sentences(study: Study) -> list[str]:
+    """Say how the form was measured, and how much of it could not be."""
+    sentences = [study.form_about["description"].iloc[0]]
+    held = study.surfaces.dropna(subset="difference") if "surfaces" in study.tables else None
+    if held is not None and study.form_about["kind"].iloc[0] == SURFACE:
+        if (fewest := held.groupby("pair")["band"].nunique().min()) < len(study.form_channels):
+            sentences.append(f"Low sample rates left a pair as few as {fewest} bands.")
+    elif missing := np.isnan(study.form).mean():
+        sentences.append(f"Of all values, {max(missing, 0.001):.1%} were missing.")
+    return sentences
+
+
+def adjustment_sentence(covariates: Iterable[str]) -> str:
+    """Say what the tests held constant."""
+    return f"The covariates were {join_words(named)}." if (named := in_words(covariates)) else ""
+
+
+def interval_sentence(study: Study) -> str:
+    """Say what effect sizes, intervals and regions are."""
+    level = f"{1 - study.settings['alpha']:.0%}"
+    if study.form[0].size == 1:
+        return f"Effects are given with {level} confidence intervals."
+    return (
+        "The size of an effect is its root mean square over the form's cells, corrected for noise, "
+        f"with a {level} confidence interval. Its region is where a simultaneous {level} band "
+        "around the estimate excludes zero."
+    )
+
+
+def _condition(saved: dict[str, Any]) -> Condition:
+    return Condition(saved["column"], saved["operator"], tuple(saved["values"]))
+
+
+def _pairs(study: Study) -> list[str]:
+    settings, homophones = study.settings, study.kind == "homophones"
+    sentences = [
+        f"We compared {counted(len(study.pairs), 'pair')} of "
+        f"{'homophones' if homophones else 'groups'} in {sample_phrase(study)}, adapting the "
+        "method of Tseng et al."
     ]
+    if not homophones:
+        within = f", for each value of {settings['within']}" if settings["within"] else ""
+        sentences.append(f"The groups were two values of {in_words([settings['by']])[0]}{within}.")
+    else:
+        dictionary = "the given dictionary" if settings["dictionary"] else "CMUdict"
+        sentences += [
+            "The pairs were named in advance."
+            if settings["pairs"]
+            else f"Homophones were words to which {dictionary} gives the same main pronunciation.",
+            f"A word needed {settings['min_tokens']} tokens after repeats of a context of four to "
+            f"ten words were dropped, and at most {settings['max_tokens']} were sampled, spread "
+            "over speakers.",
+        ]
+    if failed := study.failures.loc[study.failures["stage"] == TESTS, "pair"].tolist():
+        sentences.append(f"No analysis was possible for {join_words(failed)}.")
+    return sentences
+
+
+def _tests(study: Study) -> list[str]:
+    responses = in_words(study.responses["response"])
+    sentences = [
+        "The verdicts come from a test that is Semaphone's addition.",
+        study.designs["method"].mode().iloc[0],
+        adjustment_sentence(study.balance["covariate"]),
+        f"The design was: {designs_used(study)}.",
+        interval_sentence(study),
+        f"The same test was applied to {join_words(responses)}, with the other covariates.",
+        f"For each test, the false discovery rate over pairs was held at "
+        f"{study.settings['alpha']:g} (Benjamini and Hochberg, 1995).",
+    ]
+    return list(filter(None, sentences))
 
 
 def _descriptions(study: Study) -> list[str]:
     settings, sentences = study.settings, []
     if "mgcv" in study.versions:
-        tested_only = {"speaker", "previous_phone", "next_phone"} - set(settings["covariates"])
-        controls = _in_words(x for x in study.balance["covariate"] if x not in tested_only)
+        tested_only = ("speaker", "previous_phone", "next_phone")
+        controls = in_words(x for x in study.balance["covariate"] if x not in tested_only)
         sentences.append(
-            "Descriptive difference surfaces came from generalized additive models (Wood, 2017) "
-            f"with a basis of {settings['gam_basis']} along each axis, and controlled for "
+            "Descriptive differences came from generalized additive models (Wood, 2017) with a "
+            f"basis of {settings['gam_basis']} along each axis, and controlled for "
             f"{f'only {join_words(controls)}' if controls else 'nothing'}."
         )
     if "meaning" in study.arrays:
         layer = "the last layer" if settings["layer"] == -1 else f"layer {settings['layer']}"
-        source = " (Radford et al., 2019)" * (settings["model"] == "openai-community/gpt2")
-        rounded = ", computed in bfloat16," * (settings.get("precision") == "bfloat16")
+        is_gpt2 = PurePath(str(settings["model"])).name == "gpt2"
+        model = "GPT-2 (Radford et al., 2019)" if is_gpt2 else settings["model"]
+        rounded = ", computed in bfloat16," if settings.get("precision") == "bfloat16" else ""
         sentences.append(
-            f"Embeddings were {layer} of {settings['model']}{source}{rounded} for a window of "
-            f"{settings['window']} words that ends in the token."
+            f"Embeddings were {layer} of {model}{rounded} for a window of {settings['window']} "
+            "words that ends in the token."
         )
     if "accuracies" in study.tables:
         rows = study.accuracies
-        mappings = " and of linear mappings between form and embedding" * (
-            rows["method"].nunique() > 1
-        )
+        mappings = " and of linear mappings between form and embedding"
         used = rows.groupby("pair")["tokens"].max()
         fewer = (used < study.pairs.set_index("pair").eval("n_a + n_b")[used.index]).any()
         sentences.append(
-            f"Accuracies of linear discriminant analysis{mappings} are balanced and "
-            f"cross-validated in up to ten folds, on at most {rows['components'].max()} principal "
-            f"components{f' and a sample of at most {used.max():,} tokens a pair' * int(fewer)}."
+            f"Accuracies of linear discriminant analysis"
+            f"{mappings if rows['method'].nunique() > 1 else ''} are balanced and cross-validated "
+            f"in up to ten folds, on at most {rows['components'].max()} principal components"
+            f"{f' and a sample of at most {used.max():,} tokens a pair' if fewer else ''}."
         )
+        if study.form_about["kind"].iloc[0] != SURFACE and np.isnan(study.form).any():
+            sentences.append("For these analyses alone, gaps were bridged by straight lines.")
     if "alignment" in study.tables and study.alignment["p_value"].notna().any():
         sentences.append(
             "Whether tokens follow their own embeddings was tested by permuting embeddings, "
             f"allowing for {alignment_allows_for(study)}."
         )
     return sentences
-
-
-def failed_pairs(study: Study) -> dict[str, str]:
-    """Return why pairs were not analysed, by the names of those that share a reason."""
-    parts = (note.partition(": not analysed. ") for note in study.notes)
-    return {names: reason for names, found, reason in parts if found}
-
-
-def designs_used(study: Study) -> str:
-    """Return the designs of a study's comparisons, as one phrase."""
-    return "; or ".join(study.pairs["design"].unique())
-
-
-def _in_words(columns: Iterable[str]) -> list[str]:
-    return [name.replace("_", " ") for name in dict.fromkeys(columns)]
-
-
-def _selection(settings: dict[str, Any]) -> str:
-    position = "" if settings["position"] == "any" else f"words' {settings['position']} "
-    on_phones = position or settings["phones"] or settings["unit"] == "phone"
-    parts = [f"The groups were two values of {settings['by']}"]
-    if on_phones:
-        which = f" ({join_words(list(settings['phones']))})" if settings["phones"] else ""
-        parts.append(f"among {position}phones{which}")
-    if settings["margin_ms"]:
-        parts.append(f"each with {settings['margin_ms']:g} ms of sound on either side")
-    for column, values in settings["where"].items():
-        parts.append(f"where {column} was {' or '.join(map(str, np.ravel(values)))}")
-    if settings["pair_by"]:
-        parts.append(f"in minimal pairs by {settings['pair_by']}")
-    if settings["within"]:
-        parts.append(f"compared for each value of {settings['within']}")
-    return ", ".join(parts) + "."

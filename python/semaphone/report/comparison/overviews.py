@@ -9,6 +9,7 @@ import pandas as pd
 
 from semaphone.errors import require_choice
 from semaphone.inference.verdicts import DIFFERS
+from semaphone.report.comparison.cells import with_unit
 from semaphone.report.style import (
     BLUE,
     GREY,
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _BAND: dict[str, Any] = {"color": "#d5d9dd", "linewidth": 7}
+METHODS = {
+    "discriminant": "Classifier",
+    "comprehension": "Form to meaning",
+    "production": "Meaning to form",
+}
 
 
 @house_style()
@@ -31,7 +37,7 @@ def plot_effect_sizes(study: Study, response: str | None = None, *, ax: Axes | N
     """Draw each pair's effect size with its interval: that of form, or of a numeric response.
 
     >>> sp.plot_effect_sizes(sp.read_study(results), "duration").get_xlabel()
-    'b minus a (ms)'
+    'Second minus first (ms)'
     """
     table = study.responses.query("response == @response") if response else study.pairs
     rows, y, ax = _by_pair(study, table, ax)
@@ -44,11 +50,10 @@ def plot_effect_sizes(study: Study, response: str | None = None, *, ax: Axes | N
     ax.hlines(y, bounds["effect_low"], bounds["effect_high"], color=BLUE)
     faces = np.where(rows["verdict"] == DIFFERS, BLUE, "white")
     ax.scatter(rows["effect_size"], y, c=faces, edgecolors=BLUE, zorder=3)
-    what = "b minus a" if response else "Root mean square difference"
-    unit = table["unit"].iloc[0] or f"units of {response}"
-    ax.set(xlim=(low - room, high + room), xlabel=f"{what} ({unit})")
-    name = response or study.settings["form"]
-    ax.set_title(name.capitalize() if response in (None, "duration") else name)
+    what = "Second minus first" if response else "Root mean square difference"
+    ax.set(xlim=(low - room, high + room), xlabel=with_unit(what, table["unit"].iloc[0]))
+    name = response or study.form_about["name"].iloc[0]
+    ax.set_title(name[0].upper() + name[1:] if response in (None, "duration") else name)
     return ax
 
 
@@ -59,7 +64,7 @@ def plot_accuracies(study: Study, method: str = "discriminant", *, ax: Axes | No
     ``method`` is ``"discriminant"``, ``"comprehension"`` or ``"production"``.
 
     >>> sp.plot_accuracies(sp.read_study(results), "production").get_title()
-    'Production'
+    'Meaning to form'
     """
     require_choice(method, study.accuracies["method"].unique().tolist(), "The method")
     table = study.accuracies.query("method == @method")
@@ -69,7 +74,7 @@ def plot_accuracies(study: Study, method: str = "discriminant", *, ax: Axes | No
     ax.errorbar(rows["accuracy"], y, xerr=2 * rows["standard_error"], fmt="o", markersize=5)
     adjusted = table.query("input == 'adjusted'").set_index("pair").reindex(rows.index)
     ax.plot(adjusted["accuracy"], y, "D", color=ORANGE, markersize=4.5, zorder=3)
-    ax.set(xlabel="Balanced accuracy", title=method.capitalize())
+    ax.set(xlabel="Balanced accuracy", title=METHODS[method])
     return ax
 
 
@@ -77,21 +82,19 @@ def plot_accuracies(study: Study, method: str = "discriminant", *, ax: Axes | No
 def plot_token_alignment(
     study: Study, direction: str = "production", *, ax: Axes | None = None
 ) -> Axes:
-    """Draw each pair's R_L2 beside the two permutation baselines, relative to the paper's.
+    """Draw each pair's R_L2 beside the permutations that give its verdict, less their mean.
 
     >>> sp.plot_token_alignment(sp.read_study(results)).get_title()
-    'Production'
+    'Meaning to form'
     """
     require_choice(direction, ("comprehension", "production"), "The direction")
     rows, y, ax = _by_pair(study, study.alignment.query("direction == @direction"), ax)
-    gain = rows.select_dtypes("number").sub(rows["baseline"], axis=0)
-    ax.hlines(y, gain["baseline_low"], gain["baseline_high"], **_BAND)
-    strict = (gain["strict_baseline_low"], gain["strict_baseline_high"])
-    ax.hlines(y, *strict, color=ORANGE, linewidth=2)
+    gain = rows.select_dtypes("number").sub(rows["strict_baseline"], axis=0)
+    ax.hlines(y, gain["strict_baseline_low"], gain["strict_baseline_high"], **_BAND)
     faces = np.where(rows["verdict"] == "aligned", BLUE, "white")
     ax.scatter(gain["r_l2"], y, c=faces, edgecolors=BLUE, zorder=3)
     ax.locator_params(axis="x", nbins=5)
-    ax.set(xlabel="R_L2 above the within-word baseline (no unit)", title=direction.capitalize())
+    ax.set(xlabel="R_L2 above its permutations (no unit)", title=METHODS[direction])
     return ax
 
 
@@ -158,7 +161,7 @@ def plot_deflation(study: Study, method: str = "discriminant", *, ax: Axes | Non
     table = study.accuracies.query("method == @method and input != 'adjusted'")
     ax = _boxes(table, "input", "accuracy", ax)
     ax.axvline(0.5, color=GREY, linewidth=0.6)
-    ax.set(xlabel="Balanced accuracy", title=method.capitalize())
+    ax.set(xlabel="Balanced accuracy", title=METHODS[method])
     return ax
 
 

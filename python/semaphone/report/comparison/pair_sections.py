@@ -8,45 +8,104 @@ from typing import Any
 
 import pandas as pd
 
+from semaphone.form.form import EMBEDDING, SURFACE
+from semaphone.inference.verdicts import DIFFERS
 from semaphone.report.comparison import surfaces
-from semaphone.report.comparison.methods import kept_apart
+from semaphone.report.comparison.cells import Cells
+from semaphone.report.comparison.differences import describe_difference, describe_response
+from semaphone.report.comparison.methods import in_words, kept_apart
+from semaphone.report.comparison.overviews import METHODS
+from semaphone.report.comparison.pictures import how_to_read
 from semaphone.report.drawing import Drawing, excerpt
 from semaphone.report.page import Block, Figure, Recording, Recordings, Section, Table
 from semaphone.report.sharing import file_name, speech_held
 from semaphone.results.study import Study
 
-_DRAWN = ("surfaces", "centroids", "phone_profiles")
-_OF_EACH_PAIR = ("pairs", *_DRAWN, "responses", "balance", "accuracies", "typical_tokens")
+_DRAWN = ("surfaces", "centroids", "phone_profiles", "edges")
+_OF_EACH_PAIR = (
+    *_DRAWN,
+    "pairs",
+    "designs",
+    "responses",
+    "balance",
+    "accuracies",
+    "typical_tokens",
+)
+_MOST_OPEN = 3
 _INPUTS = {
     "original": "Accuracy",
     "deflated": "Without duration",
     "duration only": "Duration alone",
-    "adjusted": "Adjusted",
+    "adjusted": "Covariates removed",
 }
 _COVARIATES = {
     "duration": "duration (s)",
     "speaking_rate": "speaking rate (syllables/s)",
     "pause_before": "pause before (share)",
     "pause_after": "pause after (share)",
-    "previous_phone": "previous phone",
-    "next_phone": "next phone",
 }
 
+Own = dict[str, pd.DataFrame]
 
-def pair_by_pair(study: Study, audio: bool) -> Section:
+
+def tables_by_pair(study: Study) -> dict[str, Own]:
+    """Return each pair's rows of the tables that have rows for it."""
+    own: dict[str, Own] = {pair: {} for pair in study.pairs["pair"]}
+    for name in filter(study.tables.__contains__, _OF_EACH_PAIR):
+        for pair, rows in study.tables[name].groupby("pair"):
+            own[pair][name] = rows
+    return own
+
+
+def how_they_differ(study: Study, own: Own) -> list[str]:
+    """Return a sentence for the form, and one for each response, in which a pair differs."""
+    row, sentences = next(own["pairs"].itertuples()), []
+    if row.verdict == DIFFERS:
+        cells, comparison = (
+            Cells(study, own["surfaces"]),
+            f"in ‘{row.word_b}’ than in ‘{row.word_a}’",
+        )
+        sentences.append(
+            describe_difference(cells, "difference", comparison, own.get("phone_profiles"))
+        )
+    responses = own["responses"][own["responses"]["verdict"] == DIFFERS]
+    return sentences + [
+        describe_response(x, row.word_a, row.word_b) for x in responses.itertuples()
+    ]
+
+
+def pair_by_pair(study: Study, by_pair: dict[str, Own], audio: bool) -> Section:
     """Return a section for each pair. The clearest differences have first claim on the page."""
-    tables = {
-        name: dict(iter(study.tables[name].groupby("pair")))
-        for name in _OF_EACH_PAIR
-        if name in study.tables
-    }
-    places = study.pairs["p_value"].rank(method="first", na_option="bottom") / len(study.pairs)
-    blocks: list[Block] = [] if speech_held(study, audio) else [_why_silent(study, audio)]
-    for number, (pair, place) in enumerate(zip(study.pairs["pair"], places, strict=True), 1):
-        own = {name: parts[pair] for name, parts in tables.items() if pair in parts}
-        stem = f"pair-{number:03d}-{re.sub('[^A-Za-z0-9]+', '-', pair)[:40]}".strip("-")
-        blocks.append(Section(pair, list(_blocks(study, own, stem, 1 + place, audio))))
+    ranks = study.pairs["p_value"].rank(method="first", na_option="bottom")
+    blocks: list[Block] = [_key(study)]
+    blocks += [] if speech_held(study, audio) else [_why_silent(study, audio)]
+    for number, (row, rank) in enumerate(zip(study.pairs.itertuples(), ranks, strict=True), 1):
+        stem = f"pair-{number:03d}-{re.sub('[^A-Za-z0-9]+', '-', row.pair)[:40]}".strip("-")
+        inside = _blocks(study, by_pair[row.pair], stem, 1 + rank / len(ranks), audio)
+        is_open = len(ranks) <= _MOST_OPEN or (rank == 1 and row.verdict == DIFFERS)
+        blocks.append(Section(row.pair, list(inside), folded=not is_open, gist=row.verdict))
     return Section("Pair by pair", blocks)
+
+
+def _key(study: Study) -> str:
+    """Say once how all the pairs' figures are read."""
+    cells = Cells(study, study.surfaces[study.surfaces["pair"] == study.pairs["pair"].iloc[0]])
+    sentences = [how_to_read(study, "the second of a pair")]
+    if study.surfaces["gam_difference"].notna().any():
+        bounds = "broken contours at" if cells.kind == SURFACE else "a band of"
+        sentences.append(
+            f"The generalized additive model (GAM), drawn with {bounds} ±1 SE, ignores speakers "
+            "and neighbouring phones; it describes the sample and is no test."
+        )
+    if "centroids" in study.tables and cells.kind != EMBEDDING:
+        sentences.append(
+            "Any vectors that tell two words apart can predict their difference, so the prediction "
+            "from meaning counts only if it is better than that from random vectors."
+        )
+    if "phone_profiles" in study.tables:
+        arpabet = study.phone_profiles["phone"].str.fullmatch(r"[A-Z]{1,3}\d?").all()
+        sentences.append(f"Phones are the aligner's own labels{', in ARPAbet' if arpabet else ''}.")
+    return " ".join(sentences)
 
 
 def _why_silent(study: Study, audio: bool) -> str:
@@ -55,99 +114,85 @@ def _why_silent(study: Study, audio: bool) -> str:
     return "These results were saved without recordings. Run the study again to hear its tokens."
 
 
-def _blocks(
-    study: Study, own: dict[str, pd.DataFrame], stem: str, priority: float, audio: bool
-) -> Iterator[Block]:
+def _blocks(study: Study, own: Own, stem: str, priority: float, audio: bool) -> Iterator[Block]:
     row = next(own["pairs"].itertuples())
-    yield " ".join([row.sentence, *own["responses"]["sentence"], f"Design: {row.design}."])
+    yield " ".join([row.sentence, *how_they_differ(study, own)])
     yield _figure(study, own, row, stem, priority)
     if speech_held(study, audio):
         yield _recordings(study, own["typical_tokens"], row, stem, priority)
+    yield " ".join([*own["responses"]["sentence"], f"Design: {row.design}."])
     if "accuracies" in own:
-        yield _accuracies(own["accuracies"], kept_apart(excerpt(study, pairs=own["pairs"])))
+        yield _accuracies(own["accuracies"], kept_apart(excerpt(study, designs=own["designs"])))
     if "balance" in own:
         yield _balance(own["balance"], row)
 
 
-def _figure(
-    study: Study, own: dict[str, pd.DataFrame], row: Any, stem: str, priority: float
-) -> Figure:
+def _figure(study: Study, own: Own, row: Any, stem: str, priority: float) -> Figure:
     # Neither q nor the pair's number is drawn, so other pairs do not change the figure.
-    shown = own["pairs"].filter(["pair", "word_a", "word_b", "n_a", "n_b", "within"])
+    shown = own["pairs"].filter(["pair", "word_a", "word_b", "n_a", "n_b"])
     drawn = {name: rows for name, rows in own.items() if name in _DRAWN}
-    if study.settings.get("margin_ms"):
-        drawn["tokens"] = study.tokens.filter(["start", "end", study.settings.get("within")])
-    settings = ["form", "steps", "margin_ms", "within"]
-    part = excerpt(study, settings=settings, pairs=shown.assign(model=bool(row.model)), **drawn)
-    plots, sentences = _panels(study, own, row)
-    panels = [partial(plot, part, row.pair, *arguments) for plot, *arguments in plots]
-    columns = 2 if len(panels) in (2, 4) else 3
-    drawing = Drawing(panels, 2.7, columns, fitted=False)
-    data = own["surfaces"].drop(columns=["pair", "band", "step"]).dropna(axis=1, how="all")
+    part = excerpt(study, "form_about", settings=["alpha"], pairs=shown, **drawn)
+    plots, caption = _panels(Cells(study, own["surfaces"]), own)
+    panels = [partial(plot, part, row.pair, **options) for plot, options in plots]
+    drawing = Drawing(panels, 2.7, 2 if len(panels) in (1, 2, 4) else 3, fitted=False)
+    caption = f"‘{row.word_a}’ and ‘{row.word_b}’. {caption}"
+    return Figure(stem, drawing, caption, _numbers(study, own, row), priority)
+
+
+def _panels(cells: Cells, own: Own) -> tuple[list[tuple[Any, dict]], str]:
+    """Return the plots with their options, and the caption that names them."""
+    plots: list[tuple[Any, dict]] = []
+    named = []
+
+    def add(what: str, plot: Any, *each: dict) -> None:
+        letters = ascii_uppercase[len(plots) : len(plots) + len(each)]
+        named.append(f"{', '.join(letters)}: {what}.")
+        plots.extend((plot, options) for options in each)
+
+    channels: list[dict] = [{}]
+    if cells.kind == SURFACE:
+        add("mean spectrograms", surfaces.plot_mean_form, {"level": "a"}, {"level": "b"})
+    elif cells.kind != EMBEDDING:
+        channels = [{"channel": label} for label in cells.labels]
+        add("means", surfaces.plot_mean_form, *channels)
+    add("the adjusted difference", surfaces.plot_difference, *channels)
+    if "gam_difference" in cells:
+        add("the GAM's difference", surfaces.plot_gam_difference, *channels)
+    if "centroids" in own and cells.kind != EMBEDDING and len(channels) == 1:
+        add("the difference that meaning predicts", surfaces.plot_centroid_contrast, {})
+    if cells.kind != SURFACE and min(cells["measured_a"].min(), cells["measured_b"].min()) < 1:
+        add("tokens without a value", surfaces.plot_missing, {})
     if "phone_profiles" in own:
-        data = data.join(_phone_shares(own["phone_profiles"], own["surfaces"]["step"], row.word_b))
-    return Figure(stem, drawing, " ".join(sentences), data, priority)
+        add("where the aligner put each phone", surfaces.plot_phone_profiles, {})
+    return plots, " ".join(named)
 
 
-def _phone_shares(profiles: pd.DataFrame, steps: pd.Series, second: str) -> pd.DataFrame:
+def _numbers(study: Study, own: Own, row: Any) -> pd.DataFrame:
+    """Return a pair's cells under headings that need no key."""
+    data = own["surfaces"].drop(columns=["pair", "band", "step"]).dropna(axis=1, how="all")
+    if "frequency_hz" in data:
+        data = data.drop(columns="channel")
+    if "phone_profiles" in own:
+        data = data.join(_phone_shares(own["phone_profiles"], own["surfaces"]["step"]))
+    data.insert(
+        data.columns.get_loc("difference"), "difference_of", f"{row.word_b} minus {row.word_a}"
+    )
+    level = f"{100 * (1 - study.settings['alpha']):g}"
+    headings = {"margin": f"half_width_of_{level}_band", "region": "band_excludes_zero"}
+    for key, word in (("a", row.word_a), ("b", row.word_b)):
+        headings |= {f"{name}_{key}": f"{name}_{word}" for name in ("mean", "predicted")}
+        headings[f"measured_{key}"] = f"share_measured_{word}"
+    complete = [x for x in ("measured_a", "measured_b") if (data[x] == 1).all()]
+    return data.drop(columns=complete).rename(columns=headings)
+
+
+def _phone_shares(profiles: pd.DataFrame, steps: pd.Series) -> pd.DataFrame:
     """Return a column for each group and phone drawn, on the first of the rows of each step."""
     drawn = profiles[profiles["phone"].isin(surfaces.common_phones(profiles))]
-    names = "share_" + drawn["phone"] + (drawn["level"] == second).map({False: "_a", True: "_b"})
+    names = "share_" + drawn["phone"] + "_" + drawn["level"]
     wide = drawn.assign(name=names).pivot(index="step", columns="name", values="share")
     first = steps.drop_duplicates()
     return wide.reindex(first).fillna(0).set_axis(first.index)
-
-
-def _panels(study: Study, own: dict[str, pd.DataFrame], row: Any) -> tuple[list[Any], list[str]]:
-    """Return the plots with their arguments, and the sentences of the caption."""
-    level, pitch = f"{1 - study.settings['alpha']:.0%}", study.settings["form"] == "pitch"
-    sentences = [f"‘{row.word_a}’ and ‘{row.word_b}’ over normalized time."]
-    plots: list[Any] = []
-
-    def add(sentence: str, *added: tuple) -> None:
-        letters = ascii_uppercase[len(plots) : len(plots) + len(added)]
-        sentences.append(f"{', '.join(letters)}: {sentence}")
-        plots.extend(added)
-
-    if pitch:
-        add("the mean contours.", (surfaces.plot_mean_form,))
-        add(
-            f"their adjusted difference in its simultaneous {level} band, above zero where "
-            f"‘{row.word_b}’ is higher, and thick where they differ.",
-            (surfaces.plot_difference,),
-        )
-    else:
-        means = [(surfaces.plot_mean_form, key) for key in "ab"]
-        add("the mean spectrograms; brighter is louder.", *means)
-        add(
-            f"their adjusted difference, red where ‘{row.word_b}’ has more energy and blue where "
-            f"it has less; an outline is the simultaneous {level} region in which they differ.",
-            (surfaces.plot_difference,),
-        )
-    if row.model:
-        bounds = "in a band of ±1 SE" if pitch else "with broken contours at ±1 SE"
-        add(
-            f"the GAM's difference {bounds}. By default it ignores speakers and neighbouring "
-            "phones; it describes the sample and is no test.",
-            (surfaces.plot_gam_difference,),
-        )
-    if "centroids" in own:
-        add(
-            f"the difference that the two mean embeddings predict{' (dashed)' * pitch}; r is its "
-            f"correlation with {'the GAM’s lines' if row.model else 'that of the means'}, "
-            "beside that for random word vectors. Only an r above that speaks of meaning.",
-            (surfaces.plot_centroid_contrast,),
-        )
-    if "phone_profiles" in own:
-        add("where the aligner put each phone.", (surfaces.plot_phone_profiles,))
-    if not pitch and (row.model or "centroids" in own):
-        sentences.append("Each difference has its own colour scale.")
-    if margin_ms := study.settings.get("margin_ms"):
-        sentences.append(
-            "Dashed vertical lines are the edges of a token of median length; beyond them lie the "
-            f"margins of {margin_ms:g} ms."
-        )
-    return plots, sentences
 
 
 def _recordings(
@@ -171,25 +216,28 @@ def _recordings(
             priority=priority + (one.rank if one.rank > 1 else 0),
         )
         lists[one.level].append(recording)
-    caption = "Typical tokens: those nearest to the mean form, from different speakers if possible."
+    caption = (
+        "Typical tokens: those nearest to the mean form, from different speakers if possible. The "
+        "text has up to ten words before each, and the clip a second before it and 0.4 s after."
+    )
     return Recordings(lists, caption)
 
 
 def _accuracies(rows: pd.DataFrame, apart: str) -> Table:
     by_method: dict[str, dict[tuple[str, str], Any]] = {}
     for row in rows.itertuples():
-        cells = by_method.setdefault(row.method, {("", "Method"): row.method})
+        cells = by_method.setdefault(row.method, {("", "Method"): METHODS[row.method]})
         cells[row.input, _INPUTS[row.input]] = row.accuracy
         if not pd.isna(row.baseline_low):
             cells[row.input, "Baseline"] = f"{row.baseline_low:.2f}–{row.baseline_high:.2f}"
             cells[row.input, "p"] = row.p_value
     table = pd.DataFrame(list(by_method.values()))
     caption = (
-        "Accuracies. A baseline holds 95% of permutations; ‘Adjusted’ removes the covariates and "
-        f"keeps {apart} apart."
+        "Accuracies. A baseline holds 95% of permutations. With the covariates removed, folds "
+        f"also keep {apart} apart."
     )
     table.columns = [heading for _, heading in table]
-    return Table(table, caption, hundredths=list(_INPUTS.values()))
+    return Table(table, caption, folded=True, hundredths=list(_INPUTS.values()))
 
 
 def _balance(rows: pd.DataFrame, pair: Any) -> Table:
@@ -200,7 +248,7 @@ def _balance(rows: pd.DataFrame, pair: Any) -> Table:
 
     cells = [
         (
-            _COVARIATES.get(row.covariate, row.covariate),
+            _COVARIATES.get(row.covariate, *in_words([row.covariate])),
             usual(row.mean_a, row.commonest_a),
             usual(row.mean_b, row.commonest_b),
             row.standardized_difference,
@@ -214,4 +262,4 @@ def _balance(rows: pd.DataFrame, pair: Any) -> Table:
         "Balance: each covariate's mean or commonest value, and how much of group membership it "
         "explains alone."
     )
-    return Table(pd.DataFrame(cells, columns=headings), caption, hundredths=numbers)
+    return Table(pd.DataFrame(cells, columns=headings), caption, True, numbers)

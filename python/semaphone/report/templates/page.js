@@ -63,6 +63,19 @@ new IntersectionObserver((changes) => {
   document.querySelector("a.back").hidden = changes.at(-1).isIntersecting;
 }).observe(document.querySelector("header"));
 
+// A link to a folded part opens it.
+function unfold(address) {
+  const part = document.getElementById(address.slice(1));
+  const own = part?.querySelector(":scope > details.part");
+  for (let place = own ?? part; place; place = place.parentElement) {
+    if (place.matches("details")) place.open = true;
+  }
+}
+for (const link of document.querySelectorAll("a[href^='#']")) {
+  link.addEventListener("click", () => unfold(link.hash));
+}
+unfold(location.hash);
+
 // Paper cannot be unfolded.
 let folded = [];
 addEventListener("beforeprint", () => {

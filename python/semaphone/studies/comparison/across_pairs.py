@@ -11,7 +11,6 @@ from semaphone.execution.stages import run_stage
 from semaphone.inference.descriptives import embedding_map
 from semaphone.mappings.discriminant import discriminant_accuracy
 from semaphone.seeds import derive_seed, random_stream
-from semaphone.studies.comparison.pair_experiments import Spaces
 
 _PERMUTATIONS = 19
 # t-SNE takes longer than everything else but the language model, and more points only overlap.
@@ -63,13 +62,3 @@ def map_meanings(labels: pd.Series, scores: np.ndarray, seed: int) -> pd.DataFra
     # Unscaled, a few of GPT-2's directions that say little about the word fill the whole map.
     x, y = embedding_map(scores[chosen.index] / scores.std(axis=0), seed=seed).T
     return pd.DataFrame({"row": chosen.index, "label": chosen.to_numpy(), "x": x, "y": y})
-
-
-def component_table(spaces: Spaces) -> pd.DataFrame:
-    """Return how many components each space has, and their share of its variance."""
-    rows = [
-        (name, len(space.explained), space.explained.sum())
-        for name, space in vars(spaces).items()
-        if space
-    ]
-    return pd.DataFrame(rows, columns=["space", "components", "variance_share"])

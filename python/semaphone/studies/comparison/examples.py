@@ -12,7 +12,7 @@ from semaphone.execution.stages import forget_stage, run_stage
 from semaphone.form.segments import RATE_HZ, locate_segments
 from semaphone.inference.covariates import two_levels
 from semaphone.io.audio import audio_info, read_segments
-from semaphone.studies.comparison.pair_tests import Pair
+from semaphone.studies.comparison.pairs import Pair
 
 _TOKENS_PER_GROUP = 3
 _STAGE = "Typical tokens"

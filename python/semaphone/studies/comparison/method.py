@@ -1,141 +1,224 @@
-"""The options of a comparison of two groups."""
+"""The options of the studies that test forms. Each stage has its own, and is cached under them."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from functools import partial
-from numbers import Real
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import Field, asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from semaphone.corpus import load_corpus
-from semaphone.errors import InputError, require_at_least, require_choice, require_columns
-from semaphone.inference.contrast import DEFAULT_DRAWS, response_values
+from semaphone.errors import InputError, require_at_least, require_choice
+from semaphone.execution.cluster import cluster
+from semaphone.execution.executor import limit_cores
+from semaphone.form.measure_base import Measure
+from semaphone.form.measures import MEASURES
+from semaphone.inference.contrast import DEFAULT_DRAWS
 from semaphone.inference.covariates import DEFAULT_COVARIATES
 from semaphone.meaning.language_model import DEFAULT_MODEL, PRECISIONS
-
-SURPRISAL = "surprisal"
+from semaphone.options import Options, as_annotated, flag_of, option, take_options
+from semaphone.results.folder import ResultsFolder, results_folder
+from semaphone.studies.comparison.selection import TokenOptions
+from semaphone.wording import join_words
 
 
 @dataclass(frozen=True)
-class Method:
-    """Options of :func:`homophone_study` and :func:`contrast_study`, given to them as keywords.
+class VerdictOptions(Options):
+    """Options of the test that gives the verdicts.
 
     Attributes:
-        form: ``"spectrogram"`` or ``"pitch"``.
-        steps: Steps of normalized time.
-        bands: Mel bands.
-        pitch_range: The lowest and highest pitch in hertz; by default each speaker's own.
-        basis: Cosines over bands and over steps: the resolution of the test.
-        gam_basis: The GAM's basis size along each axis.
-        covariates: Columns to adjust for besides the defaults. ``"surprisal"`` is computed with
-            the language model, unless the table has such a column.
-        without: Default covariates to leave out.
-        responses: Numeric columns that get a verdict of their own, as duration does.
+        covariates: A further column to adjust for, or one that is computed, such as surprisal.
+        without: A default covariate to leave out.
+        responses: A numeric column that gets a verdict of its own.
+        item: The column of items, such as words. By default the word, where each group has several.
+        pair_by: The column that names minimal pairs or sets.
+        basis: Cosines over bands and over steps: the test's resolution.
+        alpha: The false discovery rate, and the level of regions and intervals.
+        draws: Null draws for each test.
+        seed: The seed of all sampling, folds and permutations.
+    """
+
+    covariates: Sequence[str] = option((), flag="--covariate", metavar="COLUMN")
+    without: Sequence[str] = option((), choices=DEFAULT_COVARIATES, metavar="COLUMN")
+    responses: Sequence[str] = option((), flag="--response", metavar="COLUMN")
+    item: str | None = option(None, metavar="COLUMN")
+    pair_by: str | None = option(None, metavar="COLUMN")
+    basis: tuple[int, int] = option((6, 6), least=1, most=100)
+    alpha: float = 0.05
+    draws: int = option(DEFAULT_DRAWS, least=1, most=100_000)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.alpha < 1:
+            raise InputError(f"The level alpha must lie between 0 and 1, not {self.alpha}.")
+        require_at_least(self.draws, round(2 / self.alpha) - 1, "The number of draws")
+
+    @property
+    def units(self) -> list[str]:
+        """The columns of the design, in which every token needs a value."""
+        return [name for name in (self.item, self.pair_by) if name]
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that these options name."""
+        return [*self.covariates, *self.responses, *self.units]
+
+    def adjusted_for(self, columns: Collection[str], tested: Collection[str]) -> list[str]:
+        """Return the default covariates that are present, with the user's changes."""
+        names = dict.fromkeys([*DEFAULT_COVARIATES, *self.covariates])
+        return [name for name in names if name in columns and name not in (*tested, *self.without)]
+
+
+@dataclass(frozen=True)
+class MeaningOptions(Options):
+    """Options of the language model.
+
+    Attributes:
         meaning: Whether to run the language model and the analyses that need it.
         model: A causal or masked language model, by name or folder.
         window: The words that it reads, the token included.
         layer: Its layer; -1 is the last.
-        precision: Its arithmetic: ``"float32"``, or the less exact ``"bfloat16"``.
+        precision: Its arithmetic: float32, or the less exact bfloat16.
+    """
+
+    meaning: bool = True
+    model: str | Path = DEFAULT_MODEL
+    window: int = option(5, least=1)
+    layer: int = -1
+    precision: str = option("float32", choices=PRECISIONS)
+
+
+@dataclass(frozen=True)
+class ExperimentOptions(Options):
+    """Options of the descriptive analyses of two groups.
+
+    Attributes:
         components: Principal components kept of forms and of meanings.
-        alpha: The false discovery rate, and the level of regions and intervals.
-        draws: Null draws per test.
-        seed: The seed of all sampling, folds and permutations.
+        gam_basis: The GAM's basis size along each axis.
+    """
+
+    components: int = option(50, least=2, most=5000)
+    gam_basis: int = option(5, least=3, most=30)
+
+
+@dataclass(frozen=True)
+class RunOptions(Options):
+    """Options that change how a study runs, and none of its results.
+
+    Attributes:
+        report: Whether to draw ``report.html``.
+        audio: Whether the report plays tokens and shows their context, from ``clips/``.
+        embed_audio: Whether to put those in ``report.html`` itself, for whoever gets it.
+        jobs: The cores to use; by default all.
+        device: The torch device of any model; by default the best available.
+        scheduler: The address of a Dask scheduler, whose workers then do the costly stages.
+    """
+
+    report: bool = True
+    audio: bool = True
+    embed_audio: bool = False
+    jobs: int | None = None
+    device: str | None = None
+    scheduler: str | None = None
+
+    @contextmanager
+    def writing(self, output: str | Path, kind: str) -> Iterator[ResultsFolder]:
+        """Hold the results folder, the cluster and the cores while a study runs."""
+        with (
+            results_folder(output, kind) as folder,
+            cluster(self.scheduler),
+            limit_cores(self.jobs),
+        ):
+            yield folder
+
+
+_GROUPS = (VerdictOptions, MeaningOptions, ExperimentOptions, RunOptions)
+
+
+@dataclass(frozen=True)
+class Method:
+    """The keywords of :func:`homophone_study`, :func:`contrast_study` and :func:`effects_study`.
+
+    Each is given by its own name, as in ``form="pitch", steps=20, draws=999``.
+
+    Attributes:
+        form: The name of a measure, as in :func:`measure`.
+        measure: That measure's own options, such as ``steps``, ``bands`` or ``pitch_range``. One
+            that has the name of another option here takes the prefix ``form_``.
+        verdicts: The fields of :class:`VerdictOptions`.
+        language: The fields of :class:`MeaningOptions`.
+        experiments: The fields of :class:`ExperimentOptions`.
+        run: The fields of :class:`RunOptions`.
+        reading: The options of :func:`load_corpus`.
     """
 
     form: str = "spectrogram"
-    steps: int = 50
-    bands: int = 21
-    pitch_range: Sequence[float] | None = None
-    basis: Sequence[int] = (6, 6)
-    gam_basis: int = 5
-    covariates: Sequence[str] = ()
-    without: Sequence[str] = ()
-    responses: Sequence[str] = ()
-    meaning: bool = True
-    model: str | Path = DEFAULT_MODEL
-    window: int = 5
-    layer: int = -1
-    precision: str = "float32"
-    components: int = 50
-    alpha: float = 0.05
-    draws: int = DEFAULT_DRAWS
-    seed: int = 0
+    measure: Measure = field(default_factory=MEASURES["spectrogram"])
+    verdicts: VerdictOptions = field(default_factory=VerdictOptions)
+    language: MeaningOptions = field(default_factory=MeaningOptions)
+    experiments: ExperimentOptions = field(default_factory=ExperimentOptions)
+    run: RunOptions = field(default_factory=RunOptions)
+    reading: dict[str, Any] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        for name, convert in _CONVERTERS.items():
-            object.__setattr__(self, name, convert(getattr(self, name), name))
-        require_choice(self.meaning, (True, False), "The option meaning")
-        require_choice(self.precision, PRECISIONS, "The precision")
-        require_choice(self.form, ("spectrogram", "pitch"), "The form")
-        for name, least in {"steps": 5, "bands": 2, "gam_basis": 3, "components": 2}.items():
-            require_at_least(getattr(self, name), least, f"The option {name}")
-        require_at_least(min(self.basis), 1, "The size of the basis")
-        if not 0 < self.alpha < 1:
-            raise InputError(f"The level alpha must lie between 0 and 1, not {self.alpha}.")
-        require_at_least(self.draws, round(2 / self.alpha) - 1, "The number of draws")
-        for name in self.without:
-            require_choice(name, DEFAULT_COVARIATES, "A covariate to leave out")
+    @classmethod
+    def of(cls, keywords: dict[str, Any]) -> "Method":
+        """Sort a study's keywords into their groups, and refuse any that belongs to none."""
+        keywords = given(keywords)
+        form = keywords.pop("form", cls.form)
+        require_choice(form, list(MEASURES), "The form")
+        groups: list[Any] = [take_options(group, keywords) for group in _GROUPS]
+        reading = {name: keywords.pop(name) for name in _reading_options() if name in keywords}
+        method = cls(form, _take_measure(MEASURES[form], keywords), *[*groups, reading])
+        for name in keywords:
+            if takers := [key for key, kind in MEASURES.items() if name in measure_keywords(kind)]:
+                raise InputError(
+                    f"The option {name} ({flag_of(name, {})}) is for {join_words(takers)}, and "
+                    f"not for {form}. Leave it out."
+                )
+            known = [*_study_options(), *measure_keywords(MEASURES[form])]
+            require_choice(name, known, "An option's name")
+        return method
 
-    def only(self, *names: str) -> "Method":
-        """Return a method with just these options, for a stage that the others do not affect."""
-        return Method(**{name: getattr(self, name) for name in names})
+    def measure_settings(self) -> dict[str, Any]:
+        """Return the form and its options, for a study's manifest."""
+        own = measure_keywords(type(self.measure)).items()
+        return {"form": self.form} | {key: getattr(self.measure, one.name) for key, one in own}
 
-    def check_columns(self, tokens: pd.DataFrame) -> None:
-        """Raise, before any long step, if a named column is absent or unusable."""
-        named = [name for name in (*self.covariates, *self.responses) if name != SURPRISAL]
-        require_columns(tokens.columns, named, "The token table")
-        for response in set(self.responses).intersection(tokens.columns):
-            response_values(tokens, response)
-
-    def adjusted_for(self, tokens: pd.DataFrame, defaults: Sequence[str], by: str) -> list[str]:
-        """Return the covariates: some defaults, with the user's additions and removals."""
-        names = dict.fromkeys([*defaults, *self.covariates])
-        return [name for name in names if name in tokens and name not in (by, *self.without)]
+    def settings(self) -> dict[str, Any]:
+        """Return the options that shape the results of two groups, for a study's manifest."""
+        settings = self.reading | self.measure_settings() | asdict(self.verdicts)
+        return settings | asdict(self.language) | asdict(self.experiments)
 
 
-def split_options(options: dict[str, Any]) -> tuple[Method, dict[str, Any]]:
-    """Sort a study's keywords into its method and the options for reading the corpus."""
-    own = [field.name for field in fields(Method)]
-    reading = [name for name in inspect.signature(load_corpus).parameters if name != "source"]
-    for name in options:
-        require_choice(name, own + reading, "An option's name")
-    given = {name: value for name, value in options.items() if value is not None}
-    method = Method(**{name: given.pop(name) for name in own if name in given})
-    return method, given
+def given(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords that have a value. None stands for the default, as NULL does in R."""
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
-def _number(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise InputError(f"The option {name} must be a number, not {value!r}.")
-    return float(value)
+def measure_keywords(measure: type[Measure]) -> dict[str, Field]:
+    """Return a measure's fields, by the keywords with which a study takes them."""
+    taken = _study_options()
+    return {
+        f"form_{own.name}" if own.name in taken else own.name: own
+        for own in fields(measure)
+        if own.init
+    }
 
 
-def _whole_number(value: Any, name: str) -> int:
-    if not _number(value, name).is_integer():
-        raise InputError(f"The option {name} must be a whole number, not {value!r}.")
-    return int(value)
+def _take_measure(measure: type[Measure], keywords: dict[str, Any]) -> Measure:
+    values = {
+        own.name: as_annotated(keywords.pop(keyword), own.type, f"The option {keyword}")
+        for keyword, own in measure_keywords(measure).items()
+        if keyword in keywords
+    }
+    return measure(**values)
 
 
-def _two(convert: Callable[[Any, str], float], values: Any, name: str) -> tuple:
-    if np.shape(values) != (2,):
-        raise InputError(f"The option {name} must be two numbers, not {values!r}.")
-    return tuple(convert(value, name) for value in values)
+def _study_options() -> list[str]:
+    names = [own.name for group in (*_GROUPS, TokenOptions) for own in fields(group)]
+    return ["form", *names, *_reading_options()]
 
 
-def _names(value: Any, name: str) -> tuple:
-    return (value,) if np.isscalar(value) else tuple(value)
-
-
-# Equal options must look alike, whether they came from R, Python or the command line.
-_CONVERTERS: dict[str, Callable[[Any, str], object]] = {
-    **dict.fromkeys(("steps", "bands", "gam_basis", "window", "layer"), _whole_number),
-    **dict.fromkeys(("components", "draws", "seed"), _whole_number),
-    **dict.fromkeys(("covariates", "without", "responses"), _names),
-    "alpha": _number,
-    "basis": partial(_two, _whole_number),
-    "pitch_range": lambda values, name: None if values is None else _two(_number, values, name),
-}
+def _reading_options() -> list[str]:
+    return [x for x in inspect.signature(load_corpus).parameters if x not in ("source", "jobs")]

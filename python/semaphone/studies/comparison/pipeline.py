@@ -1,161 +1,160 @@
 """From chosen tokens and pairs to a saved study."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from semaphone.execution.stages import run_once
+from semaphone.form.form import SURFACE
+from semaphone.form.form_array import as_array
 from semaphone.form.spectrogram import plain_spectrogram
-from semaphone.inference.descriptives import duration_summary, phone_profiles
-from semaphone.meaning.language_model import unload_model
-from semaphone.r.workers import stop_idle_r
+from semaphone.inference.descriptives import duration_summary
 from semaphone.report.writing import write_report
 from semaphone.results.folder import ResultsFolder
+from semaphone.results.stored_form import form_tables
 from semaphone.results.study import Study
-from semaphone.stats.components import principal_components
-from semaphone.studies.comparison.across_pairs import classify_words, component_table, map_meanings
+from semaphone.studies.comparison.across_pairs import classify_words, map_meanings
 from semaphone.studies.comparison.examples import typical_tokens
-from semaphone.studies.comparison.method import Method
-from semaphone.studies.comparison.pair_experiments import Spaces
-from semaphone.studies.comparison.pair_stages import analyse_pairs, start_r_early
-from semaphone.studies.comparison.pair_tables import gather
-from semaphone.studies.comparison.pair_tests import Pair
-from semaphone.studies.comparison.sample import Record, Sample, measure
+from semaphone.studies.comparison.experiments import judge_experiments, run_experiments
+from semaphone.studies.comparison.gams import fit_gams, start_r_early
+from semaphone.studies.comparison.landmarks import edges_of, landmark_tables
+from semaphone.studies.comparison.method import Method, RunOptions
+from semaphone.studies.comparison.pairs import Pair, Tables, gather
+from semaphone.studies.comparison.record import Record
+from semaphone.studies.comparison.sample import Sample, embed, measure_sample
+from semaphone.studies.comparison.spaces import Spaces, find_spaces, without_gaps
+from semaphone.studies.comparison.verdicts import judge_pairs, verdict_tables
 
-_MANY_TOKENS = 50_000
-_AS_CSV = ("pairs", "responses", "accuracies", "balance", "excluded")
+_AS_CSV = ("pairs", "terms", "contrasts", "responses", "accuracies", "balance", "excluded")
+_ACCURACIES = ["lda_accuracy", "comprehension_accuracy", "production_accuracy"]
+# These come first in ``pairs``, and are there even where the stage that gives them is not.
+_PAIR_COLUMNS = [
+    *("word_a", "word_b", "n_a", "n_b", "p_value", "q_value", "p_unadjusted", "delta_aic"),
+    *(*_ACCURACIES, "verdict", "effect_size", "effect_low", "effect_high", "unit", "region_share"),
+    *(f"{name}_adjusted" for name in _ACCURACIES),
+]
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """What a study chose from its corpus.
+class Chosen:
+    """What a study takes from its corpus.
 
     Attributes:
         kind: The study's kind.
-        pairs: The pairs of groups.
-        tokens: Their tokens.
-        phones: Those tokens' phones, where the tokens are whole words.
-        voices: Tokens that give each speaker's pitch range, where that is needed.
+        tokens: The tokens.
+        phones: Their phones, where the tokens are whole words.
+        reference: Tokens from which the measure learns about each speaker, if it needs them.
         record: What was left out.
-        settings: The options that made the choice.
+        settings: The options that made the choice, for the manifest.
+        margin_ms: The sound that each token was widened by on both sides.
     """
 
     kind: str
-    pairs: list[Pair]
     tokens: pd.DataFrame
     phones: pd.DataFrame | None
-    voices: pd.DataFrame | None
+    reference: pd.DataFrame | None
     record: Record
     settings: dict[str, Any]
+    margin_ms: float = 0.0
 
 
 def compare_pairs(
-    folder: ResultsFolder,
-    chosen: Comparison,
-    method: Method,
-    *,
-    report: bool,
-    audio: bool,
-    embed_audio: bool,
-    device: str | None,
+    folder: ResultsFolder, chosen: Chosen, pairs: list[Pair], method: Method
 ) -> Study:
     """Measure the tokens, analyse each pair and all together, and stage the results."""
-    record = chosen.record
-    # A large study needs the memory more than the seconds that keeping R and the model saves.
-    large = len(chosen.tokens) > _MANY_TOKENS
-    if not large:
-        start_r_early(len(chosen.pairs))
-    skip_bad = chosen.settings.get("skip_bad", False)
-    sample = measure(
-        chosen.tokens, method, record, voices=chosen.voices, skip_bad=skip_bad, device=device
-    )
-    if large:
-        unload_model()
-    spaces = _spaces(sample, method, record)
-    results, notes = analyse_pairs(chosen.pairs, sample, spaces, method, folder.staging)
-    if large:
-        stop_idle_r()
-    pairs, tokens = [result.pair for result in results], sample.tokens
+    record, seed = chosen.record, method.verdicts.seed
+    sample = measure_sample(chosen.tokens, chosen.reference, method, record)
+    tokens = sample.tokens
+    start_r_early(pairs, sample)
+    meaning = embed(tokens, method.language, method.run.device)
+    spaces = find_spaces(sample.form, meaning, method.experiments.components, record)
 
-    tables = run_once(gather, results, method.alpha, label="Verdicts")
-    tables |= _across_pairs(chosen, tokens, spaces, method)
-    if not audio:
+    tests = judge_pairs(pairs, sample, method.verdicts, record)
+    pairs = [pair for pair in pairs if pair.name in tests]
+    verdicts = {pair.name: verdict_tables(pair, tests[pair.name]) for pair in pairs}
+    basis = method.experiments.gam_basis
+    gams, versions = fit_gams(pairs, sample, tests, basis, folder.staging, record)
+    experiments = run_experiments(pairs, tokens, spaces, tests, gams, seed, record)
+
+    tables = _whole(gather(verdicts, gams, experiments))
+    tables |= judge_experiments(tables, method.verdicts.alpha)
+    tables |= _across_pairs(chosen.kind, pairs, tokens, spaces, seed)
+    tables |= landmark_tables(pairs, sample, chosen.phones, chosen.margin_ms, method.measure)
+    if not method.run.audio:
         transcribed = tables["balance"]["covariate"] == "context"
         tables["balance"].loc[transcribed, ["commonest_a", "commonest_b"]] = None
-    if chosen.phones is not None and len(chosen.phones):
-        tables["phone_profiles"] = run_once(
-            _phone_profiles, pairs, tokens, chosen.phones, method.steps, label="Phone profiles"
-        )
-    margin_ms = chosen.settings.get("margin_ms", 0)
-    tables |= {
-        "typical_tokens": typical_tokens(
-            tokens, sample.form[:, : sample.bands], pairs, margin_ms=margin_ms, audio=audio
-        ),
-        "components": component_table(spaces),
-        "durations": duration_summary(tokens, method.steps).head(
-            1 if method.form == "pitch" else 2
-        ),
-        "tokens": tokens,
-        "excluded": pd.concat(record.excluded, ignore_index=True),
-    }
-    arrays = {"form": sample.form}
-    if sample.meaning is not None:
-        arrays["meaning"] = sample.meaning
-    if method.form == "spectrogram":
-        tables["example"], arrays["example_spectrogram"] = _example(tokens)
+    tables["typical_tokens"] = typical_tokens(
+        tokens,
+        without_gaps(sample.form)[0],
+        pairs,
+        margin_ms=chosen.margin_ms,
+        audio=method.run.audio,
+    )
+    tables["components"] = spaces.table()
+    arrays = {} if meaning is None else {"meaning": meaning}
+    durations = duration_summary(tokens, max(2, sample.form.shape[2]))
+    tables["durations"] = durations.head(1)
+    if sample.form.kind == SURFACE:
+        tables["durations"] = durations
+        tables["example"], arrays["example_spectrogram"] = _example(chosen, tokens, method)
 
-    settings = chosen.settings | asdict(method) | {"audio": audio, "embed_audio": embed_audio}
-    versions = next((result.gam.versions for result in results if result.gam), {})
-    study = Study(chosen.kind, tables, arrays, settings, record.notes + notes, versions)
+    study = Study(chosen.kind, tables, arrays, chosen.settings | method.settings(), [], versions)
+    return publish(folder, study, sample, record, method.run)
+
+
+def publish(
+    folder: ResultsFolder, study: Study, sample: Sample, record: Record, run: RunOptions
+) -> Study:
+    """Stage a study with its tokens, their forms, what it left out, and its report."""
+    study = replace(
+        study,
+        tables=study.tables | form_tables(sample.form) | {"tokens": sample.tokens} | record.close(),
+        arrays={"form": as_array(sample.form)} | study.arrays,
+        settings=study.settings | {"audio": run.audio, "embed_audio": run.embed_audio},
+        notes=record.notes,
+    )
     study = folder.save(study, csv=_AS_CSV)
-    if report:
-        write_report(study, folder.staging, audio=audio, embed_audio=embed_audio)
+    if run.report:
+        write_report(study, folder.staging, audio=run.audio, embed_audio=run.embed_audio)
     return study
 
 
-def _spaces(sample: Sample, method: Method, record: Record) -> Spaces:
-    recorded, count = sample.form[:, : sample.bands], method.components
-    form = run_once(principal_components, recorded, count, label="Components of forms")
-    if sample.meaning is None:
-        return Spaces(form, None)
-    if not np.ptp(sample.meaning, axis=0).any():
-        record.notes.append("All tokens have the same embedding, so meaning was not analysed.")
-        return Spaces(form, None)
-    meaning = run_once(principal_components, sample.meaning, count, label="Components of meanings")
-    return Spaces(form, meaning)
+def _whole(tables: Tables) -> Tables:
+    """Give the main tables their columns, whichever stages ran."""
+    pairs, surfaces = tables["pairs"], tables["surfaces"]
+    order = [*pairs.columns.intersection(["within"]), *_PAIR_COLUMNS]
+    order += [*pairs.columns.difference([*order, "pair", "model"], sort=False), "pair", "model"]
+    pairs = pairs.reindex(columns=order)
+    pairs["model"] = pairs["model"].astype("str").fillna("")
+    absent = {x: np.nan for x in ("gam_difference", "gam_standard_error") if x not in surfaces}
+    return tables | {"pairs": pairs, "surfaces": surfaces.assign(**absent)}
 
 
 def _across_pairs(
-    chosen: Comparison, tokens: pd.DataFrame, spaces: Spaces, method: Method
-) -> dict[str, pd.DataFrame]:
-    tables: dict[str, pd.DataFrame] = {}
-    if chosen.kind == "homophones":
-        words = [tuple(pair.members["word"]) for pair in chosen.pairs]
-        tables |= classify_words(tokens, words, spaces.form.scores, method.seed)
+    kind: str, pairs: list[Pair], tokens: pd.DataFrame, spaces: Spaces, seed: int
+) -> Tables:
+    tables: Tables = {}
+    if kind == "homophones":
+        words = [tuple(pair.members["word"]) for pair in pairs]
+        own = tokens["word"].isin({word for pair in words for word in pair}).to_numpy()
+        tables |= classify_words(tokens[own], words, spaces.form.scores[own], seed)
     if spaces.meaning and spaces.meaning.scores.shape[1] > 1:
-        labels, scores = tokens[chosen.pairs[0].by].astype(str), spaces.meaning.scores
+        labels, scores = tokens[pairs[0].by].astype(str), spaces.meaning.scores
         tables["embedding_map"] = run_once(
-            map_meanings, labels, scores, method.seed, label="Map of meanings"
+            map_meanings, labels, scores, seed, label="Map of meanings"
         )
     return tables
 
 
-def _phone_profiles(
-    pairs: list[Pair], tokens: pd.DataFrame, phones: pd.DataFrame, steps: int
-) -> pd.DataFrame:
-    profiles = [
-        phone_profiles(tokens.iloc[pair.rows(tokens)], phones, pair.by, steps=steps).assign(
-            pair=pair.name
-        )
-        for pair in pairs
-    ]
-    return pd.concat(profiles, ignore_index=True)
-
-
-def _example(tokens: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+def _example(
+    chosen: Chosen, tokens: pd.DataFrame, method: Method
+) -> tuple[pd.DataFrame, np.ndarray]:
     """Return a long token, which shows what time normalization does, and its plain spectrogram."""
     lengths = tokens["end"] - tokens["start"]
     token = tokens.iloc[[int((lengths - lengths.quantile(0.9)).abs().argmin())]]
-    return token[["word", "start", "end"]].reset_index(names="row"), plain_spectrogram(token)
+    table = token[["word", "start", "end"]].reset_index(names="row")
+    if chosen.margin_ms:
+        table = table.assign(**edges_of(token, chosen.margin_ms, method.measure))
+    return table, plain_spectrogram(token)

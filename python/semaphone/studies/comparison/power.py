@@ -4,53 +4,57 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from semaphone.corpus import load_corpus
 from semaphone.execution.executor import limit_cores
-from semaphone.inference.covariates import DEFAULT_COVARIATES
+from semaphone.inference.contrast import response_values
 from semaphone.inference.power import power_curve
-from semaphone.studies.comparison.contrast_tokens import Selection, select_tokens, with_values
-from semaphone.studies.comparison.method import split_options
-from semaphone.studies.comparison.sample import Record, measure, voice_samples
+from semaphone.options import take_options
+from semaphone.studies.comparison.contrast import choose_groups
+from semaphone.studies.comparison.method import Method, given
+from semaphone.studies.comparison.sample import measure_sample
+from semaphone.studies.comparison.selection import TokenOptions
+from semaphone.studies.comparison.spaces import without_gaps
 
 
 def corpus_power(
     source: str | Path | pd.DataFrame,
-    selection: Selection,
+    by: str,
     size: float,
     *,
+    levels: Sequence[str] = (),
     response: str | None = None,
     counts: Sequence[int] | None = None,
-    item: str | None = None,
-    pair_by: str | None = None,
-    jobs: int | None = None,
-    device: str | None = None,
     **options: Any,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the :func:`power_curve` of a contrast's tokens, and the tokens that were left out."""
-    method, reading = split_options(options | {"meaning": False, "responses": response})
-    with limit_cores(jobs):
-        corpus = load_corpus(source, **reading)
-        record = Record([corpus.excluded])
-        tokens = record.long_enough(select_tokens(corpus, selection, record), method)
-        method.check_columns(tokens)
-        named = [name for name in (item, pair_by, response in tokens and response) if name]
-        tokens = with_values(tokens, named, record)
-        voices = voice_samples(corpus, tokens, method)
-        skip_bad = reading.get("skip_bad", False)
-        sample = measure(tokens, method, record, voices=voices, skip_bad=skip_bad, device=device)
+    options = given(options | {"responses": response})
+    selection, method = take_options(TokenOptions, options), Method.of(options)
+    test = method.verdicts
+    with limit_cores(method.run.jobs):
+        chosen = choose_groups(source, selection, method, by, levels)
+        tokens, record = chosen.tokens, chosen.record
+        if response:
+            known = np.isfinite(response_values(tokens, response)[0])
+            form: Any = response
+            tokens = record.keep(tokens, known, f"no value for {response}")
+        else:
+            sample = measure_sample(tokens, chosen.reference, method, record)
+            tokens, form = sample.tokens, np.zeros_like(sample.form.values)
+            filled, channels = without_gaps(sample.form)
+            form[:, channels] = filled
         curve = power_curve(
-            response or sample.form,
-            sample.tokens,
-            selection.by,
+            form,
+            tokens,
+            by,
             size=size,
             counts=counts,
-            covariates=method.adjusted_for(sample.tokens, DEFAULT_COVARIATES, selection.by),
-            item=item,
-            pair_by=pair_by,
-            basis=method.basis,
-            alpha=method.alpha,
-            seed=method.seed,
+            covariates=test.adjusted_for(tokens.columns, [by]),
+            item=test.item,
+            pair_by=test.pair_by,
+            basis=test.basis,
+            alpha=test.alpha,
+            seed=test.seed,
         )
-    return curve, pd.concat(record.excluded, ignore_index=True)
+    return curve, record.close()["excluded"]

@@ -1,139 +1,116 @@
-"""The tokens of a study, with their forms and meanings."""
+"""The tokens of a study with their forms, and their meanings."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus import Corpus, set_aside
-from semaphone.corpus.exclusions import TOO_SHORT, UNREADABLE, split_off
+from semaphone.corpus import Corpus
+from semaphone.corpus.exclusions import UNREADABLE
 from semaphone.errors import InputError
-from semaphone.form.pitch import pitch_contours
+from semaphone.form.form import SURFACE, Form
+from semaphone.form.measure_base import Measure
+from semaphone.form.measures import measure
 from semaphone.form.segments import RecordingError
-from semaphone.form.spectrogram import (
-    is_silent,
-    recorded_bands,
-    step_sizes_ms,
-    time_normalized_spectrograms,
-)
-from semaphone.meaning.contextual import contextual_embeddings, word_surprisal
-from semaphone.studies.comparison.method import SURPRISAL, Method
+from semaphone.inference.contrast import response_values
+from semaphone.meaning.contextual import contextual_embeddings
+from semaphone.meaning.language_model import unload_model
+from semaphone.studies.comparison.method import MeaningOptions, Method
+from semaphone.studies.comparison.record import Record
+from semaphone.wording import join_words
 
-_TOKENS_FOR_PITCH_RANGE = 30
 _LEAST_TOKENS = 4
-
-
-@dataclass
-class Record:
-    """What a study left out, and what else its reader should know."""
-
-    excluded: list[pd.DataFrame]
-    notes: list[str] = field(default_factory=list)
-
-    def keep(self, tokens: pd.DataFrame, kept: np.ndarray, reason: str) -> pd.DataFrame:
-        """Return the kept tokens, and list the others with a reason."""
-        if not kept.all():
-            self.excluded.append(set_aside(tokens[~kept], reason))
-        return tokens[kept]
-
-    def long_enough(self, tokens: pd.DataFrame, method: Method) -> pd.DataFrame:
-        """Return the tokens that are long enough to have a form."""
-        return self.keep(tokens, step_sizes_ms(tokens, method.steps) > 0, TOO_SHORT)
+_MANY_TOKENS = 50_000
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Tokens, with a form and perhaps an embedding for each. Only ``bands`` bands hold sound."""
+    """Tokens, and a form with a row for each."""
 
     tokens: pd.DataFrame
-    form: np.ndarray
-    bands: int
-    meaning: np.ndarray | None
+    form: Form
 
-    def forms_of(self, rows: np.ndarray) -> "Sample":
-        """Return some tokens with their forms, and the bands that their own recordings hold."""
-        tokens = self.tokens.iloc[rows].reset_index(drop=True)
-        return Sample(tokens, self.form[rows], _bands(tokens, self.form), None)
+    def take(self, rows: np.ndarray) -> "Sample":
+        """Return some of the tokens with their forms."""
+        return Sample(self.tokens.iloc[rows].reset_index(drop=True), self.form.take(rows))
 
 
-def describe_source(source: str | Path | pd.DataFrame) -> str:
-    """Return what messages and the manifest call a corpus."""
-    return "the token table" if isinstance(source, pd.DataFrame) else str(source)
+def is_large(tokens: pd.DataFrame) -> bool:
+    """Tell whether a study needs memory more than the seconds that an idle R or model saves."""
+    return len(tokens) > _MANY_TOKENS
 
 
-def voice_samples(corpus: Corpus, tokens: pd.DataFrame, method: Method) -> pd.DataFrame | None:
-    """Return the tokens that give each speaker's pitch range, whichever words are compared."""
-    if method.form != "pitch" or method.pitch_range:
+def check_responses(tokens: pd.DataFrame, responses: Sequence[str]) -> None:
+    """Raise, before any long step, if a response does not hold numbers."""
+    for response in responses:
+        response_values(tokens, response)
+
+
+def reference_tokens(corpus: Corpus, tokens: pd.DataFrame, chosen: Measure) -> pd.DataFrame | None:
+    """Return the tokens from which a measure learns about each speaker, whatever is compared."""
+    if not chosen.reference_tokens:
         return None
-    return corpus.sample_of_speakers(tokens["speaker"].unique(), _TOKENS_FOR_PITCH_RANGE)
+    return corpus.sample_of_speakers(tokens["speaker"].unique(), chosen.reference_tokens)
 
 
-def measure(
-    tokens: pd.DataFrame,
-    method: Method,
-    record: Record,
-    *,
-    device: str | None,
-    voices: pd.DataFrame | None = None,
-    skip_bad: bool = False,
+def measure_sample(
+    tokens: pd.DataFrame, reference: pd.DataFrame | None, method: Method, record: Record
 ) -> Sample:
-    """Compute forms and meanings, leaving out tokens that prove to have no form."""
+    """Measure the tokens, and leave out those that prove to have no form."""
     while True:
         try:
-            form, faults = _forms(tokens, method, voices)
-            break
+            form = measure(tokens, method.measure, reference=reference, device=method.run.device)
+            return without_faults(Sample(tokens, form), record)
         except RecordingError as error:  # Reading the corpus opened only the headers.
             message, path = error.args
             others = (tokens["audio"] != path).to_numpy()
-            if not skip_bad or others.sum() < _LEAST_TOKENS:
+            if not method.reading.get("skip_bad") or others.sum() < _LEAST_TOKENS:
                 raise
             record.notes.append(f"A recording was left out. {message}")
             tokens = record.keep(tokens, others, UNREADABLE)
-            voices = None if voices is None else voices[voices["audio"] != path]
-    usable, left_out = split_off(tokens, faults)
-    if not usable.all():
-        if usable.sum() < _LEAST_TOKENS:
-            reason, audio = left_out[["reason", "audio"]].iloc[0]
-            raise InputError(
-                f"{len(left_out)} of the {len(tokens)} tokens were left out ({reason}), for "
-                f"example in {audio}. Check the audio and --channel."
-            )
-        form = form[usable]
-        record.excluded.append(left_out)
-    tokens = tokens[usable].reset_index(drop=True)
+            reference = None if reference is None else reference[reference["audio"] != path]
 
-    if (bands := _bands(tokens, form)) < form.shape[1]:
+
+def without_faults(sample: Sample, record: Record) -> Sample:
+    """Return the tokens that have values, and record the others."""
+    tokens, faults = sample.tokens.reset_index(drop=True), sample.form.faults
+    usable = faults == ""
+    if not usable.all() and usable.sum() < _LEAST_TOKENS:
+        first = usable.argmin()
+        where = ""
+        if "audio" in tokens:
+            where = f", for example in {tokens['audio'][first]}. Check the audio and its channel"
+        raise InputError(
+            f"{np.sum(~usable)} of the {len(tokens)} tokens were left out ({faults[first]}){where}."
+        )
+    record.keep_faultless(tokens, faults)
+    sample = Sample(tokens, sample.form) if usable.all() else sample.take(np.flatnonzero(usable))
+    if sample.form.kind == SURFACE and not (held := shared_channels(sample.form)).all():
+        lacking = sample.form.channels["label"][~held].tolist()
         record.notes.append(
-            "Some recordings are sampled below 16 kHz. Each pair's test and GAM use the bands that "
-            f"all its recordings hold, and the other analyses the lowest {bands} of {method.bands}."
+            f"The sample rate of some recordings is too low for the bands at {join_words(lacking)}."
         )
-    running: dict[str, Any] = {"model": method.model, "device": device}
-    if SURPRISAL in (*method.covariates, *method.responses) and SURPRISAL not in tokens:
-        tokens[SURPRISAL] = word_surprisal(tokens, **running)
+    return sample
+
+
+def shared_channels(form: Form) -> np.ndarray:
+    """Return which channels are measured somewhere in every token."""
+    return np.asarray(form.measured.any(axis=2).all(axis=0))
+
+
+def embed(tokens: pd.DataFrame, options: MeaningOptions, device: str | None) -> np.ndarray | None:
+    """Return the tokens' contextual embeddings, if the study uses meaning."""
     meaning = None
-    if method.meaning:
+    if options.meaning:
         meaning = contextual_embeddings(
-            tokens, window=method.window, layer=method.layer, precision=method.precision, **running
+            tokens,
+            model=options.model,
+            window=options.window,
+            layer=options.layer,
+            precision=options.precision,
+            device=device,
         )
-    return Sample(tokens, form, bands, meaning)
-
-
-def _forms(
-    tokens: pd.DataFrame, method: Method, voices: pd.DataFrame | None
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Return the forms, and mark by reason those that cannot be used."""
-    if method.form == "pitch":
-        form = pitch_contours(
-            tokens, steps=method.steps, pitch_range=method.pitch_range, reference=voices
-        )
-        return form, {"unvoiced": np.isnan(form[:, 0, 0])}
-    form = time_normalized_spectrograms(tokens, steps=method.steps, bands=method.bands)
-    # One sample that is no number would spoil the components that all pairs share.
-    damaged = ~np.isfinite(form.sum(axis=(1, 2)))
-    return form, {"silent audio": is_silent(form), "damaged audio": damaged}
-
-
-def _bands(tokens: pd.DataFrame, form: np.ndarray) -> int:
-    return recorded_bands(tokens, form.shape[1]) if form.shape[1] > 1 else 1
+    if is_large(tokens):
+        unload_model()
+    return meaning

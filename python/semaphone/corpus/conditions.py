@@ -1,0 +1,171 @@
+"""Conditions on a column, as users type them: ``sex = F``, ``rate > 4``, ``phone in N, M``."""
+
+import operator
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from semaphone.errors import InputError
+from semaphone.io.cell_types import as_numbers
+from semaphone.phonology import bare_phone
+from semaphone.wording import join_words
+
+Where: TypeAlias = Mapping[str, object] | Sequence[str]
+
+IN, NOT_IN = "in", "not in"
+_ORDERS = {
+    "<": (operator.lt, "below"),
+    "<=": (operator.le, "at most"),
+    ">": (operator.gt, "above"),
+    ">=": (operator.ge, "at least"),
+}
+_WITH_SIGN = re.compile(r"\s*(.+?)\s*(==|!=|<=|>=|=|<|>)\s*(.+?)\s*")
+_WITH_LIST = re.compile(r"\s*(.+?)\s+(not in\b|in\b|%in%)\s*(.+?)\s*")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A column, an operator (``in``, ``not in`` or a comparison) and its values.
+
+    Values match in any letter case. Phones match without their stress, and in another case only if
+    none has the case that was typed, since case tells SAMPA's phones apart. A missing value meets
+    no condition.
+    """
+
+    column: str
+    operator: str
+    values: tuple
+
+    def holds(self, column: pd.Series, *, in_any_case: bool = False) -> np.ndarray:
+        """Return which of a column's cells meet the condition."""
+        if self.operator in _ORDERS:
+            numbers = as_numbers(column, "For a comparison, the table")
+            compare = _ORDERS[self.operator][0]
+            return compare(numbers.to_numpy(float, na_value=np.nan), self.values[0])
+        present = column.dropna().unique().tolist()
+        labels = [x for value in self.values for x in self.labels_for(value, present, in_any_case)]
+        listed = column.isin(labels).to_numpy()
+        return listed if self.operator == IN else has_value(column) & ~listed
+
+    def labels_for(self, value: object, present: Iterable, in_any_case: bool = False) -> list:
+        """Return those of a column's values that a user means by this one."""
+        if not self.column.endswith("phone"):
+            return [label for label in present if as_typed(label) == as_typed(value)]
+        spellings = {label: {str(label), bare_phone(str(label))} for label in present}
+        exact = [label for label, own in spellings.items() if str(value).strip() in own]
+        alike = [label for label, own in spellings.items() if as_typed(value) in map(as_typed, own)]
+        return exact if exact and not in_any_case else alike
+
+    def absent_from(self, present: Iterable) -> list:
+        """Return the listed values that none of a column's values match."""
+        present, listed = list(present), () if self.operator in _ORDERS else self.values
+        return [value for value in listed if not self.labels_for(value, present)]
+
+    def in_words(self) -> str:
+        """Return the condition as a clause of a methods section."""
+        name = self.column.replace("_", " ")
+        if self.operator in _ORDERS:
+            return f"{name} was {_ORDERS[self.operator][1]} {self.values[0]:g}"
+        verb = "was" if self.operator == IN else "was not"
+        return f"{name} {verb} {join_words([str(value) for value in self.values], 'or')}"
+
+
+@dataclass(frozen=True)
+class Group:
+    """A new column. With a label it marks one of several groups; without, it is "yes" or "no"."""
+
+    name: str
+    label: str | None
+    condition: Condition
+
+
+def parse_conditions(where: Where | None) -> list[Condition]:
+    """Return conditions from texts, or from the wanted values of each column.
+
+    A column that is set equal to several values may have any of them.
+    """
+    if isinstance(where, Mapping):
+        return [
+            Condition(column, IN, tuple(np.ravel(np.array(wanted, dtype=object))))
+            for column, wanted in where.items()
+        ]
+    merged: dict[object, Condition] = {}
+    for number, condition in enumerate(map(_parse, where or ())):
+        key = condition.column if condition.operator == IN else number
+        earlier = merged[key].values if key in merged else ()
+        merged[key] = Condition(condition.column, condition.operator, earlier + condition.values)
+    return list(merged.values())
+
+
+def parse_groups(groups: Where | None) -> list[Group]:
+    """Return groups from texts such as ``nasal = next_phone in N, M``, or from a mapping.
+
+    ``place:labial = next_phone in P, B`` gives one label of a column that has several.
+    """
+    if isinstance(groups, Mapping):
+        groups = [f"{name} = {condition}" for name, condition in groups.items()]
+    parsed = []
+    for text in groups or ():
+        named, _, condition = text.partition("=")
+        name, _, label = (part.strip() for part in named.partition(":"))
+        if not name or not _matched(condition):
+            raise InputError(
+                f"A group is NAME = CONDITION, as in 'nasal = next_phone in N, M'; not {text!r}."
+            )
+        parsed.append(Group(name, label or None, _parse(condition)))
+    return parsed
+
+
+def group_column(groups: Sequence[Group], tokens: pd.DataFrame) -> pd.Categorical:
+    """Return the column that groups of one name make. A token in none of them has no value."""
+    marks = [group.condition.holds(tokens[group.condition.column]) for group in groups]
+    name, labels = groups[0].name, [group.label for group in groups]
+    if labels == [None]:
+        known = has_value(tokens[groups[0].condition.column])
+        return pd.Categorical.from_codes(np.where(known, marks[0], -1), ["no", "yes"])
+    if None in labels or len(set(labels)) < len(labels):
+        raise InputError(f"Give each group of {name!r} a label of its own, as in {name}:high.")
+    if (twice := np.sum(marks, axis=0) > 1).any():
+        both = [str(label) for label, mark in zip(labels, marks, strict=True) if mark[twice].any()]
+        raise InputError(f"The groups {join_words(both)} of {name!r} share {twice.sum()} tokens.")
+    return pd.Categorical.from_codes(np.select(marks, range(len(marks)), -1), labels)
+
+
+def as_typed(value: object) -> str:
+    """Return a value as a user would type it, whatever its type and letter case."""
+    whole = isinstance(value, float) and value.is_integer()
+    return str(int(value) if whole else value).strip().casefold()  # type: ignore[call-overload]
+
+
+def has_value(column: pd.Series) -> np.ndarray:
+    """Return which cells are neither missing nor blank."""
+    if pd.api.types.is_float_dtype(column):
+        return np.isfinite(column.to_numpy(float, na_value=np.nan))
+    return (column.notna() & (column.astype(str).str.strip() != "")).to_numpy()
+
+
+def _matched(text: str) -> re.Match[str] | None:
+    return _WITH_SIGN.fullmatch(text) or _WITH_LIST.fullmatch(text)
+
+
+def _parse(text: str) -> Condition:
+    if not (match := _matched(text)):
+        raise InputError(
+            "A condition is COLUMN=VALUE, a comparison such as 'duration > 0.05', or a list such "
+            f"as 'next_phone in N, M, NG'; not {text!r}."
+        )
+    column, sign, rest = match[1], match[2].strip("%"), match[3]
+    if sign in _ORDERS:
+        try:
+            return Condition(column, sign, (float(rest),))
+        except ValueError:
+            raise InputError(f"The condition {text!r} must compare with one number.") from None
+    values = [rest]
+    if sign in (IN, NOT_IN):
+        values = re.sub(r"^(?:c?\((.*)\)|\[(.*)\])$", r"\1\2", rest).split(",")
+    bare = tuple(re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip()) for value in values)
+    return Condition(column, NOT_IN if sign in ("!=", NOT_IN) else IN, bare)

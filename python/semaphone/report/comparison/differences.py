@@ -1,0 +1,155 @@
+"""Differences in words: in what, where, in which direction, and by how much."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from semaphone.form.form import EMBEDDING, SURFACE
+from semaphone.report.comparison.cells import Cells
+from semaphone.report.comparison.pictures import size_over_time
+from semaphone.report.page import Shown
+from semaphone.wording import join_words
+
+# Without a region, the place of a difference is where it reaches this share of its peak.
+_NEAR_PEAK = 0.7
+# A second place is named if it holds this share of what the first does.
+_WORTH_NAMING = 0.3
+_MOST_PLACES = 3
+# A phone is named if it fills this share of a stretch.
+_PHONE_SHARE = 0.2
+_NEARLY_ALL = 0.85
+
+
+def describe_difference(
+    cells: Cells, column: str, comparison: str, phones: pd.DataFrame | None = None
+) -> str:
+    """Return a sentence on a difference. ``comparison`` reads like "in ‘b’ than in ‘a’"."""
+    estimate = np.nan_to_num(cells[column].astype(float))
+    if cells.kind == EMBEDDING:
+        size = size_over_time(estimate)
+        steps = np.flatnonzero(_around_peak(size[None])[0])
+        return f"The difference is largest {_when(cells, steps, phones) or 'overall'}."
+    region = cells["region"].astype(bool)
+    if not estimate.any():
+        return ""
+    clauses: list[str] = []
+    for place in _places(cells, estimate, region):
+        channels, steps = (np.flatnonzero(place.any(axis=axis)) for axis in (1, 0))
+        peak = estimate[place][np.abs(estimate[place]).argmax()]
+        amount = (
+            f"{'up to ' if cells.steps > 1 else ''}{figure(abs(peak))} {cells.units[channels[0]]}"
+        )
+        parts = [_what(cells, channels), "is", amount.strip(), "higher" if peak > 0 else "lower"]
+        when = _when(cells, steps, phones)
+        if not clauses:
+            parts.append(comparison + ("," if when else ""))
+        clauses.append(" ".join([*parts, when]).strip())
+    sentence = "; ".join(clauses) + "."
+    if not region.any() and estimate.size > 1:
+        return f"No single place differs reliably. The largest estimate is that {sentence}"
+    return sentence[0].upper() + sentence[1:] if cells.kind == SURFACE else sentence
+
+
+def describe_response(row: Any, first: str, second: str) -> str:
+    """Return a sentence on a row of ``responses`` in which two groups differ."""
+    size, more = f"{figure(abs(row.effect_size))} {row.unit}".strip(), row.effect_size > 0
+    if row.response == "duration":
+        return f"‘{second}’ is {size} {'longer' if more else 'shorter'} than ‘{first}’."
+    direction = "higher" if more else "lower"
+    return f"{row.response} is {size} {direction} in ‘{second}’ than in ‘{first}’."
+
+
+def figure(value: float) -> str:
+    """Return a number with two digits, or as a whole number if it has more."""
+    if not np.isfinite(value):
+        return "–" if np.isnan(value) else f"{'−' if value < 0 else ''}∞"
+    size = abs(value)
+    text = f"{size:,.0f}" if size >= 9.95 or not size else f"{size:#.2g}"
+    return f"−{text}" if value < 0 else text
+
+
+def effects_with_intervals(rows: pd.DataFrame) -> pd.Series:
+    """Return each row's effect with its interval, as cells that sort by the effect."""
+    columns = rows[["effect_size", "effect_low", "effect_high"]].to_numpy(float)
+    cells = [
+        None if np.isnan(size) else Shown(size, f"{figure(size)} ({figure(low)} to {figure(high)})")
+        for size, low, high in columns
+    ]
+    return pd.Series(cells, rows.index, object)
+
+
+def probabilities(values: pd.Series, at_floor: Any) -> pd.Series:
+    """Return p- or q-values as cells. One that rests on the floor of the draws is a bound."""
+    cells = [
+        Shown(value, "< 0.001" if value < 0.001 else f"≤ {np.ceil(value * 1e3 - 1e-9) / 1e3:.3f}")
+        if floor or value < 0.001
+        else Shown(value, f"{value:.3f}")
+        for value, floor in zip(values, np.broadcast_to(at_floor, len(values)), strict=True)
+    ]
+    return pd.Series(cells, values.index, object)
+
+
+def _places(cells: Cells, estimate: np.ndarray, region: np.ndarray) -> list[np.ndarray]:
+    """Return connected sets of cells that differ in one direction, the weightiest first."""
+    margin = cells["margin"].astype(float)
+    usable = np.isfinite(margin) & (margin > 0)
+    # Tracks have units of their own, so each is weighed against its margin.
+    weight = np.abs(estimate)
+    if cells.kind != SURFACE and usable.any():
+        weight = np.divide(weight, margin, out=np.zeros_like(weight), where=usable)
+    neighbours = None if cells.kind == SURFACE else [[0, 0, 0], [1, 1, 1], [0, 0, 0]]
+    if not region.any():
+        sign = np.sign(estimate.flat[weight.argmax()])
+        return [_around_peak(weight * (np.sign(estimate) == sign), neighbours)]
+    places = []
+    for side in (estimate > 0, estimate < 0):
+        labels, count = ndimage.label(region & side, neighbours)
+        places += [labels == number for number in range(1, count + 1)]
+    places.sort(key=lambda place: -weight[place].sum())
+    least = _WORTH_NAMING * weight[places[0]].sum() if cells.steps > 1 else 0
+    most = 2 if cells.kind == SURFACE else _MOST_PLACES
+    return [place for place in places if weight[place].sum() >= least][:most]
+
+
+def _around_peak(weight: np.ndarray, neighbours: Any = None) -> np.ndarray:
+    labels = ndimage.label(weight >= _NEAR_PEAK * weight.max(), neighbours)[0]
+    return labels == labels.flat[weight.argmax()]
+
+
+def _what(cells: Cells, channels: np.ndarray) -> str:
+    if cells.kind != SURFACE:
+        return str(cells.labels[channels[0]])
+    if len(channels) >= _NEARLY_ALL * len(cells.labels):
+        return "energy at most frequencies"
+    low, high = (f"{x:.1f}" for x in cells["frequency_hz"][channels[[0, -1]], 0] / 1000)
+    return f"energy at {low if low == high else f'{low} to {high}'} kHz"
+
+
+def _when(cells: Cells, steps: np.ndarray, phones: pd.DataFrame | None) -> str:
+    if cells.steps == 1:
+        return ""
+    if len(steps) >= _NEARLY_ALL * cells.steps:
+        return "throughout" if len(steps) == cells.steps else "nearly throughout"
+    first, last = cells.time[steps[[0, -1]]]
+    if not cells.is_normalized:
+        span = f"{first:g}" if first == last else f"{first:g} to {last:g}"
+        return f"at {cells.time_label.lower()} {span}"
+    span = f"{first:.0%}" if first == last else f"{first:.0%} to {last:.0%}"
+    if named := _phones_in(phones, first, last):
+        return f"in {join_words([f'/{phone}/' for phone in named])} ({span} of the token)"
+    return f"at {span} of the token"
+
+
+def _phones_in(profiles: pd.DataFrame | None, first: float, last: float) -> list[str]:
+    """Return the phones that most tokens are in during a stretch, in their order."""
+    if profiles is None or profiles.empty:
+        return []
+    beyond = np.maximum(first - profiles["time"], profiles["time"] - last).clip(lower=0)
+    inside = profiles[beyond <= beyond.min()]
+    shares = inside.groupby("phone")["share"].sum() / inside["share"].sum()
+    middles = (profiles["share"] * profiles["time"]).groupby(profiles["phone"]).sum()
+    middles /= profiles.groupby("phone")["share"].sum()
+    named = shares.index[shares >= _PHONE_SHARE]
+    return middles[named].sort_values().index.tolist() if shares[named].sum() >= 0.5 else []

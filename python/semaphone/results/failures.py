@@ -1,0 +1,23 @@
+"""The stages of a pair that can fail without stopping a study, as a table and in words."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+TESTS, GAMS, EXPERIMENTS = "Tests", "GAMs", "Experiments"
+LOSSES = {
+    TESTS: "not analysed",
+    GAMS: "no GAM was fitted",
+    EXPERIMENTS: "no accuracies or mappings were computed",
+}
+
+
+def failure_table(rows: Iterable[tuple[str, str, str]]) -> pd.DataFrame:
+    """Return the table ``failures``: each ``pair``, its ``stage``, and the ``reason``."""
+    return pd.DataFrame(list(rows), columns=["pair", "stage", "reason"], dtype="str")
+
+
+def failure_lines(failures: pd.DataFrame) -> list[str]:
+    """Return a line for each stage and reason, with the pairs that it concerns."""
+    groups = failures.groupby(["stage", "reason"], sort=False)["pair"]
+    return [f"{', '.join(pairs)}: {LOSSES[stage]}. {reason}" for (stage, reason), pairs in groups]
