@@ -26,6 +26,10 @@ Metadata = Annotated[
     list[Path] | None,
     Option(help="A table to join by its column speaker, word or recording. May be repeated."),
 ]
+Encoding = Annotated[
+    str | None,
+    Option(help="Of text files that are not UTF-8, UTF-16 or Western European, such as cp1251."),
+]
 SkipBad = Annotated[
     bool, Option("--skip-bad", help="Go on without malformed files, and list them.")
 ]

@@ -17,6 +17,7 @@ READING: Group = {
     "channel": (corpus.Channel, None),
     "metadata": (corpus.Metadata, None),
     "skip_bad": (corpus.SkipBad, False),
+    "encoding": (corpus.Encoding, None),
 }
 RUNNING: Group = {"seed": (Seed, 0), "jobs": (Jobs, None), "device": (Device, None)}
 CLUSTER: Group = {"scheduler": (Scheduler, None)}

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -11,7 +12,7 @@ import pandas as pd
 
 from semaphone.errors import InputError
 from semaphone.io.cell_types import as_numbers
-from semaphone.phonology import bare_phone
+from semaphone.phonology.phones import bare_phones
 from semaphone.wording import join_words
 
 Where: TypeAlias = Mapping[str, object] | Sequence[str]
@@ -55,7 +56,9 @@ class Condition:
         """Return those of a column's values that a user means by this one."""
         if not self.column.endswith("phone"):
             return [label for label in present if as_typed(label) == as_typed(value)]
-        spellings = {label: {str(label), bare_phone(str(label))} for label in present}
+        labels = {label: str(label) for label in present}
+        bare = bare_phones(labels.values())
+        spellings = {label: {text, bare[text]} for label, text in labels.items()}
         exact = [label for label, own in spellings.items() if str(value).strip() in own]
         alike = [label for label, own in spellings.items() if as_typed(value) in map(as_typed, own)]
         return exact if exact and not in_any_case else alike
@@ -138,7 +141,8 @@ def group_column(groups: Sequence[Group], tokens: pd.DataFrame) -> pd.Categorica
 def as_typed(value: object) -> str:
     """Return a value as a user would type it, whatever its type and letter case."""
     whole = isinstance(value, float) and value.is_integer()
-    return str(int(value) if whole else value).strip().casefold()  # type: ignore[call-overload]
+    typed = str(int(value) if whole else value)  # type: ignore[call-overload]
+    return unicodedata.normalize("NFC", typed).strip().casefold()
 
 
 def has_value(column: pd.Series) -> np.ndarray:

@@ -22,13 +22,18 @@ def voice_bounds(voice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (stops - counts)[voice], stops[voice]
 
 
+def as_running_text(voice: np.ndarray, written: pa.Array, is_word: np.ndarray) -> pa.Array:
+    """Return labels as they are written, but in lower case where a voice is all in capitals."""
+    has_lower = pc.not_equal(written, pc.utf8_upper(written)).to_numpy(zero_copy_only=False)
+    in_capitals = np.bincount(voice, has_lower & is_word)[voice] == 0
+    return (
+        pc.if_else(in_capitals, pc.utf8_lower(written), written) if in_capitals.any() else written
+    )
+
+
 def contexts(voice: np.ndarray, written: pa.Array, is_word: np.ndarray) -> pa.Array:
     """Return each row's last ten words, lower-cased where a voice is all in capitals."""
-    words, owner = written.filter(is_word), voice[is_word]
-    has_lower = pc.not_equal(words, pc.utf8_upper(words)).to_numpy(zero_copy_only=False)
-    in_capitals = np.bincount(owner, has_lower)[owner] == 0
-    if in_capitals.any():
-        words = pc.if_else(in_capitals, pc.utf8_lower(words), words)
+    words = as_running_text(voice, written, is_word).filter(is_word)
     before = np.cumsum(is_word) - is_word
     lengths = np.minimum(before - before[voice_bounds(voice)[0]], CONTEXT_WORDS)
     offsets = np.concatenate([[0], np.cumsum(lengths)])

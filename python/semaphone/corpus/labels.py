@@ -72,6 +72,13 @@ def plain_word(written: str) -> str:
     return word.strip("".join(marks) + "`´<>|~^+=♪")
 
 
+def with_capitals(label: Label) -> str:
+    """Return a label's word with the capitals that it was written with."""
+    at = label.written.lower().replace("\u2019", "'").find(label.word)
+    written = label.written[at : at + len(label.word)].replace("\u2019", "'")
+    return written if written.lower() == label.word else label.word
+
+
 def has_letter_or_digit(label: str) -> bool:
     """Tell a word from punctuation, in any script."""
     return any(map(str.isalnum, label))

@@ -22,6 +22,7 @@ from semaphone.corpus.token_table import read_token_table
 from semaphone.errors import InputError, SemaphoneWarning, require_choice, require_columns
 from semaphone.io.arrow_memory import system_allocator
 from semaphone.io.tables import TableSource
+from semaphone.io.text_files import keeping_encoding, text_encoding
 
 # These are never tokens, so leaving them out is no news.
 _EXPECTED = (exclusions.NOISE, exclusions.UNKNOWN_WORD, exclusions.UNTIMED, exclusions.NO_WORD)
@@ -108,6 +109,7 @@ def load_corpus(
     channel: ChannelChoice = None,
     metadata: Metadata = None,
     skip_bad: bool = False,
+    encoding: str | None = None,
     jobs: int | None = None,
 ) -> Corpus:
     """Read a corpus's tokens together with the list of what was left out.
@@ -119,7 +121,8 @@ def load_corpus(
     (True, ['reason', 'audio', 'word', 'start', 'end', 'detail'])
     """
     read = _Request(source, word_tier, phone_tier, alignments, channel, metadata, skip_bad, jobs)
-    return read("word")
+    with text_encoding(encoding):
+        return read("word")
 
 
 def read_corpus(
@@ -132,6 +135,7 @@ def read_corpus(
     channel: ChannelChoice = None,
     metadata: Metadata = None,
     skip_bad: bool = False,
+    encoding: str | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Return the token table: a row for each spoken word, or each phone with ``unit="phone"``.
@@ -142,13 +146,15 @@ def read_corpus(
     a channel for each speaker, or a mapping of speakers to numbers; by default channels are mixed.
     ``metadata`` is one or more tables to join by speaker, word or recording. Unreadable files are
     an error that names them all, unless ``skip_bad``. `load_corpus` also lists what is left out.
+    ``encoding`` names that of text files which are not UTF-8, UTF-16 or Western European.
 
     >>> sp.read_corpus(corpus).columns[:7].tolist()
     ['token_id', 'audio', 'word', 'start', 'end', 'speaker', 'context']
     """
     require_choice(unit, ("word", "phone"), "unit")
     read = _Request(source, word_tier, phone_tier, alignments, channel, metadata, skip_bad, jobs)
-    loaded = read(unit)
+    with text_encoding(encoding):
+        loaded = read(unit)
     loaded.read_phones = None  # It holds the list of all files.
     table, excluded = loaded.tokens, loaded.excluded
     if unit == "phone" and (table.empty or "phone" not in table):
@@ -191,7 +197,7 @@ class _Request:
             recordings, unplaced = find_recordings(*folders, self.jobs)
             table, excluded = read_recordings(recordings, reader, self.jobs)
             excluded = pd.concat([unplaced, excluded], ignore_index=True)
-            phones = partial(read_phones, recordings, reader, self.jobs)
+            phones = keeping_encoding(partial(read_phones, recordings, reader, self.jobs))
         else:
             self._check_table_options()
             table, excluded = read_token_table(self.source, channel, self.jobs)

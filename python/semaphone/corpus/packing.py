@@ -13,7 +13,7 @@ import pyarrow as pa
 from semaphone.corpus.folders.intervals import column, strings
 from semaphone.io.arrow_memory import from_arrow
 
-REPEATED = ("audio", "word", "speaker", "phone", "previous_phone", "next_phone")
+REPEATED = ("audio", "word", "speaker", "phone", "previous_phone", "next_phone", "word_as_written")
 SLICE_ROWS = 200_000
 
 

@@ -12,7 +12,7 @@ from semaphone.corpus import covariates, exclusions
 from semaphone.corpus.folders.channels import ChannelChoice, choose_channel
 from semaphone.corpus.folders.intervals import Intervals, column, strings
 from semaphone.corpus.folders.speech import describe_speech
-from semaphone.corpus.labels import Kind, describe_label
+from semaphone.corpus.labels import Kind, describe_label, with_capitals
 from semaphone.corpus.packing import REPEATED, compress, decompress, recording_slices, rows_of
 from semaphone.corpus.table_recordings import Recordings, find_listed
 from semaphone.errors import InputError, SemaphoneWarning
@@ -24,7 +24,7 @@ from semaphone.io.tables import TableSource, read_table
 
 REQUIRED = ("audio", "word", "start", "end")
 _MAY_BE_MISSING = ("previous_phone", "next_phone", "phone")
-_TEXT = ("audio", "word", "token_id", "speaker", "context", *_MAY_BE_MISSING)
+_TEXT = ("audio", "word", "word_as_written", "token_id", "speaker", "context", *_MAY_BE_MISSING)
 _NUMBERS = ("start", "end", "duration", "speaking_rate", "channel")
 _FLAGS = ("pause_before", "pause_after", "turn_change")
 _FROM_NEIGHBOURS = ("context", "speaking_rate", *_FLAGS)
@@ -226,6 +226,11 @@ def _respell_words(table: pd.DataFrame) -> dict[str, np.ndarray]:
     described = [describe_label(label) for label in written.categories.tolist()]
     kinds = np.array([label.kind for label in described], np.int8)[written.codes]
     table["word"] = from_codes([label.word for label in described], written.codes)
+    if "word_as_written" not in table:
+        cased = [*map(with_capitals, described)]
+        words = "".join(label.written for label in described if label.kind == Kind.WORD)
+        cased = [*map(str.lower, cased)] if words == words.upper() else cased
+        table["word_as_written"] = from_codes(cased, written.codes)
     return {
         exclusions.NOISE: kinds == Kind.NOISE,
         exclusions.UNKNOWN_WORD: kinds == Kind.UNKNOWN,

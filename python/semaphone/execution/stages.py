@@ -22,6 +22,7 @@ from semaphone.execution.cluster import on_cluster, run_remotely
 from semaphone.execution.executor import limit_cores, run_here
 from semaphone.execution.progress import report_reuse, step
 from semaphone.io.fingerprints import code_version, file_stamps, fingerprint
+from semaphone.io.text_files import keeping_encoding, named_encoding
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,7 +54,7 @@ def run_stage(
         at_once: The most tasks to run together on this machine, for those that need much memory.
         keep_failures: Whether to return a task's exception in place of its result, or raise it.
     """
-    results, names = [ABSENT] * len(items), []
+    function, results, names = keeping_encoding(function), [ABSENT] * len(items), []
     if cache := current_cache():
         stage = fingerprint(code_version(), function, depends_on)
         for item in items:
@@ -89,7 +90,7 @@ def run_once(
     """
     call = partial(function, *arguments, **keywords)
     if cache := current_cache():
-        key = fingerprint(code_version(), call, file_stamps(files), depends_on)
+        key = fingerprint(code_version(), call, file_stamps(files), depends_on, named_encoding())
         name = f"{_folder(label)}/{key}"
         if (kept := cache.get(name)) is not ABSENT:
             report_reuse(label, 1, 1)

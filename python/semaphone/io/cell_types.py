@@ -1,5 +1,6 @@
 """Turning a table's text cells into numbers and booleans, and back."""
 
+import unicodedata
 import warnings
 from collections.abc import Collection, Iterable
 
@@ -8,20 +9,21 @@ import pandas as pd
 
 from semaphone.errors import InputError, SemaphoneWarning
 
-_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>"]
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>", "--undefined--"]
 _BOOLEANS = {"true": True, "false": False}
 _POINT = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf)"
 _COMMA = r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d+)?"
 # Either mark could be grouping thousands here.
-_GROUPED = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
+_GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _CLEAR_GROUPING = {"[\u00a0\u202f]": r"([.,]\d+)?", r"\.": r",\d+", ",": r"\.\d+"}
 
 
-def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bool) -> pd.DataFrame:
-    """Type each column that is not in ``keep``.
+def infer_types(
+    cells: pd.DataFrame, *, keep: Collection[str], separator: str, what: str
+) -> pd.DataFrame:
+    """Type each column that is not in ``keep``. ``separator`` is empty for a workbook.
 
-    A column of values like 1,234 is read by the decimal mark that the other columns show, or that
-    ``decimal_comma`` suggests. With no such evidence it stays text.
+    Values like 1.200 or 1,200 are read by the table's decimal mark, and refused if it has none.
     """
     # Each distinct cell is looked at once.
     coded = {name: cells[name].astype("category").array for name in cells if name not in keep}
@@ -36,7 +38,7 @@ def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bo
     for name, column in values.items():
         written = distinct[name]
         if marks[name] == "grouped":
-            column = _resolve_grouping(column, shown, decimal_comma)
+            column = _resolve_grouping(column, shown, separator, f"{what}, column {name!r}")
         elif marks[name] == ",":
             column = column.str.replace(",", ".")
         if marks[name] is not None and column.str.fullmatch(_POINT).all():
@@ -55,10 +57,10 @@ def infer_types(cells: pd.DataFrame, *, keep: Collection[str], decimal_comma: bo
 
 
 def _ungrouped(values: pd.Series) -> pd.Series:
-    """Drop the marks between thousands where they can be nothing else, as in 1 200 and 1.200,5."""
+    """Drop the marks between thousands where that is clear, as in 1.200,5 and 1.200.000."""
     for mark, decimals in _CLEAR_GROUPING.items():
         grouped = rf"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+"
-        if values.str.fullmatch(grouped + decimals).any():
+        if values.str.fullmatch(rf"{grouped}({decimals}|{mark}\d{{3}})").any():
             every = values.str.fullmatch(f"{grouped}({decimals})?")
             return values.mask(every, values.str.replace(mark, "", regex=True))
     return values
@@ -79,13 +81,24 @@ def _decimal_mark(values: pd.Series) -> str | None:
     return "," if marked.str.fullmatch(_COMMA).all() else None
 
 
-def _resolve_grouping(values: pd.Series, shown: set[str], decimal_comma: bool) -> pd.Series:
-    if shown == {"."}:
-        return values.str.replace(",", "")
-    if shown == {","}:
-        return values.str.replace(".", "").str.replace(",", ".")
-    # Files with semicolons often keep the decimal point, so 1.234 is not taken for 1234.
-    return values.str.replace(",", ".") if decimal_comma and not shown else values
+def _resolve_grouping(values: pd.Series, shown: set[str], separator: str, place: str) -> pd.Series:
+    """Read 1.200 or 1,200, given the decimal marks that the table's other columns show."""
+    marks = {mark for mark in ".," if values.str.contains(mark, regex=False).any()}
+    # Programs write points, whatever else a table holds, except where semicolons part the cells.
+    by_program = separator != ";" and not (separator == "\t" and "," in shown)
+    if marks == {"."} and by_program:
+        return values
+    decimal = shown or ({","} if separator == ";" and marks == {","} else set())
+    if len(decimal) != 1:
+        cell = values[values.str.contains("[.,]")].iloc[0]
+        whole, fraction = cell[:-4], cell[-3:]
+        raise InputError(
+            f"{place}: {cell} could mean {whole}{fraction}, or a little over {whole}. Save whole "
+            f"numbers without a mark between thousands ({whole}{fraction}) and decimals with "
+            f"another number of digits ({cell}0), or save the table as .xlsx."
+        )
+    thousands = "," if decimal == {"."} else "."
+    return values.str.replace(thousands, "").str.replace(",", ".")
 
 
 def warn_of_stray_text(table: pd.DataFrame, what: str) -> None:
@@ -113,6 +126,22 @@ def as_categories(column: pd.Series) -> pd.Categorical:
     """Return what `as_text` does, with each distinct string held once."""
     coded = column.astype("category").array
     return from_codes([*as_text(pd.Series(coded.categories)), ""], coded.codes)
+
+
+def composed(column: pd.Series) -> pd.Series:
+    """Return text with its accents composed (NFC), so that words which look alike are equal."""
+    is_coded = isinstance(column.dtype, pd.CategoricalDtype)
+    cells = pd.Series(column.cat.categories) if is_coded else column
+    if cells.dtype != "str":
+        return column
+    accented = cells[cells.notna() & ~cells.str.isascii()].unique()
+    changed = {old: new for old in accented if (new := unicodedata.normalize("NFC", old)) != old}
+    if not changed:
+        return column
+    cells = cells.map(changed).astype("str").fillna(cells)
+    if is_coded:
+        return pd.Series(from_codes([*cells, None], column.cat.codes.to_numpy()), column.index)
+    return cells
 
 
 def from_codes(labels: Iterable[str | None], codes: np.ndarray) -> pd.Categorical:

@@ -2,14 +2,14 @@
 
 import csv
 import io
+import unicodedata
 import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -17,14 +17,24 @@ import pyarrow.parquet as pq
 
 from semaphone.errors import InputError, require_columns
 from semaphone.io.arrow_memory import from_arrow
-from semaphone.io.cell_types import as_categories, as_text, infer_types
+from semaphone.io.cell_types import as_categories, as_text, composed, infer_types
 from semaphone.io.table_writing import FORMULA_START
-from semaphone.io.text_files import MEGABYTE, read_text
+from semaphone.io.text_files import (
+    MEGABYTE,
+    NAME_ENCODING,
+    read_text,
+    stream_encoding,
+    text_encoding,
+)
 
 TableSource: TypeAlias = str | Path | pd.DataFrame
 
 TEXT_LIMIT_MB = 4096
 WORKBOOK_LIMIT_MB = 1024
+# A larger table is read block by block, so its encoding has to be known beforehand.
+_DECODED_AT_ONCE_MB = 64
+# A file's name has to keep its bytes.
+_PATHS = ("audio", "recording", "sound", "file", "path", "token_id")
 _HEAD_ROWS = 60
 _BLOCK_ROWS = 100_000
 _STRINGS = (pa.string(), pa.large_string())
@@ -39,6 +49,7 @@ def read_table(
     optional: Collection[str] = (),
     repeated: Collection[str] = (),
     what: str = "table",
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read a table as spreadsheets, R and pandas save it.
 
@@ -46,7 +57,8 @@ def read_table(
     keep their names. ``text`` columns hold strings, with "" for an empty cell, so "null" and "NA"
     stay words. The rest become numbers or booleans where every cell allows. Title rows, empty rows
     and row numbers are dropped. Those of ``text`` that are also ``repeated`` become categories,
-    which saves memory. ``what`` names the table in messages.
+    which saves memory. ``what`` names the table in messages, and ``encoding`` is that of a file
+    which is not UTF-8, UTF-16 or Western European. Accented letters come back composed (NFC).
 
     >>> _ = open("words.csv", "w").write("My words\\nWord;Duration\\nnull;0,25\\n")
     >>> sp.read_table("words.csv", required=["word", "duration"], text=["word"]).values.tolist()
@@ -57,15 +69,18 @@ def read_table(
         name, table, separator = f"The {what}", source, None
     else:
         name = f"The {what} {source}"
-        table, separator = _read_file(
-            Path(source), _Headings(required or known, text, repeated), name
-        )
+        headings = _Headings(required or known, text, repeated)
+        with text_encoding(encoding):
+            table, separator = _read_file(Path(source), headings, name)
     table = table.set_axis(_column_names(table.columns, known, name), axis="columns")
     require_columns(table.columns, required, name)
     if separator is not None:
-        table = infer_types(table, keep=text, decimal_comma=separator == ";")
+        table = infer_types(table, keep=text, separator=separator, what=name)
     for column in table.columns.intersection(list(text)):
         table[column] = (as_categories if column in repeated else as_text)(table[column])
+    for column in table.select_dtypes(["str", "category"]):
+        if _key(column) not in _PATHS:
+            table[column] = composed(table[column])
     return table.reset_index(drop=True)
 
 
@@ -95,7 +110,11 @@ def _read_file(path: Path, headings: _Headings, name: str) -> tuple[pd.DataFrame
     try:
         if suffix in (".parquet", ".pq"):
             with pq.ParquetFile(path, pre_buffer=False) as file:
-                batches = file.iter_batches(_BLOCK_ROWS, use_threads=False)
+                # Arrow cannot read lists of categories across the edge of a row group.
+                batches: Iterable[pa.RecordBatch] = chain.from_iterable(
+                    file.iter_batches(_BLOCK_ROWS, [group], use_threads=False)
+                    for group in range(file.num_row_groups)
+                )
                 return _from_arrow(file.schema_arrow, batches, headings), None
         if suffix in (".arrow", ".feather", ".ipc"):
             with pa.OSFile(str(path)) as source:
@@ -106,13 +125,11 @@ def _read_file(path: Path, headings: _Headings, name: str) -> tuple[pd.DataFrame
                 return _from_arrow(file.schema, batches, headings), None
         if suffix in (".xlsx", ".xlsm"):
             return _below_header(iter([_workbook_cells(path, headings.wanted)]), headings), ""
-        if path.stat().st_size <= TEXT_LIMIT_MB * MEGABYTE:
-            # UTF-8 is read block by block. Another encoding is known only from the whole file.
-            with suppress(UnicodeDecodeError):
-                return _read_text(path.open("rb"), headings)
-        return _read_text(io.BytesIO(read_text(path, limit_mb=TEXT_LIMIT_MB).encode()), headings)
+        return _read_text(_open_text(path), headings)
     except InputError:
         raise
+    except UnicodeError as error:
+        raise InputError(f"{name} cannot be read as text. {NAME_ENCODING}") from error
     except (
         ValueError,
         LookupError,
@@ -147,8 +164,14 @@ def _from_arrow(
     return from_arrow(whole)
 
 
-def _read_text(binary: BinaryIO, headings: _Headings) -> tuple[pd.DataFrame, str]:
-    with _TextFile(binary, encoding="utf-8-sig") as file:
+def _open_text(path: Path) -> _TextFile:
+    if _DECODED_AT_ONCE_MB < path.stat().st_size / MEGABYTE <= TEXT_LIMIT_MB:
+        return _TextFile(path.open("rb"), encoding=stream_encoding())
+    return _TextFile(io.BytesIO(read_text(path, limit_mb=TEXT_LIMIT_MB).encode()), encoding="utf-8")
+
+
+def _read_text(file: _TextFile, headings: _Headings) -> tuple[pd.DataFrame, str]:
+    with file:
         lines = list(islice(io.StringIO(file.read(MEGABYTE)), _HEAD_ROWS))
         if not "".join(lines).strip():
             raise ValueError("it is empty or is not text")
@@ -271,7 +294,7 @@ def _key(name: str) -> str:
 
 
 def _column_names(columns: pd.Index, known: Collection[str], name: str) -> list[str]:
-    written = [str(column) for column in columns]
+    written = [unicodedata.normalize("NFC", str(column)) for column in columns]
     usual = {_key(column): column for column in known if column not in written}
     names = [column if column in known else usual.get(_key(column), column) for column in written]
     if twice := [column for column, count in Counter(names).items() if count > 1]:

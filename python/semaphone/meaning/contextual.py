@@ -48,7 +48,8 @@ def contextual_embeddings(
     the word's sub-tokens.
 
     Args:
-        tokens: Needs the columns ``context`` and ``word``.
+        tokens: Needs the columns ``context`` and ``word``. The word is read with its capitals
+            where ``word_as_written`` has them.
         model: A causal or masked model, by Hugging Face name or folder.
         window: The number of words that the model reads, the word itself included.
         layer: 0 is the input layer, and -1 the last.
@@ -114,7 +115,7 @@ def _for_each(
 def _embed(texts: pd.DataFrame, source: ModelSource, layer: int, device: str | None) -> np.ndarray:
     model = source.load(choose_device(device))
     config = model.network.config
-    depth = config.num_hidden_layers
+    depth = config.get_text_config().num_hidden_layers
     if not -depth - 1 <= layer <= depth:
         raise InputError(f"{model.name} has layers 0 to {depth}, and no layer {layer}.")
     last = layer in (-1, depth)
@@ -127,7 +128,8 @@ def _embed(texts: pd.DataFrame, source: ModelSource, layer: int, device: str | N
         return np.add.reduceat(chosen, np.cumsum(counts) - counts) / counts[:, None]
 
     batches = packed_batches if config.model_type in PACKABLE else equal_length_batches
-    return _in_batches(model, cut_windows(texts, model), batches, embed, config.hidden_size)
+    width = config.get_text_config().hidden_size
+    return _in_batches(model, cut_windows(texts, model), batches, embed, width)
 
 
 def _surprisals(texts: pd.DataFrame, source: ModelSource, device: str | None) -> np.ndarray:
@@ -136,6 +138,8 @@ def _surprisals(texts: pd.DataFrame, source: ModelSource, device: str | None) ->
     start = model.tokenizer.eos_token_id if start is None else start
     if start is None:
         start = model.tokenizer.cls_token_id
+    if start is None:
+        raise InputError(f"{model.name} has no start token, which surprisal needs. Use another.")
     can_skip = "logits_to_keep" in inspect.signature(model.network.forward).parameters
 
     def from_start(text: Window) -> Window:
@@ -163,7 +167,7 @@ def _in_batches(
     compute: Callable[[Batch, dict[str, Any]], np.ndarray],
     width: int,
 ) -> np.ndarray:
-    """Return a row of ``compute`` for each window."""
+    """Return a row of ``compute`` for each window. ``width`` is that of a table with no rows."""
     import torch
 
     network = model.network
@@ -181,4 +185,7 @@ def _in_batches(
 
     with torch.inference_mode(), torch_threads():
         with_shrinking_batches(compute_the_rest, _BATCH_TOKENS[network.device.type != "cpu"])
-    return np.array([rows[window] for window in windows], np.float32).reshape(-1, width)
+    values = np.array([rows[window] for window in windows], np.float32)
+    if not np.isfinite(values).all():
+        raise InputError(f"{model.name} gives values that are no numbers. Choose another model.")
+    return values if windows else values.reshape(0, width)

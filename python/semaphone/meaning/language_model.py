@@ -1,7 +1,9 @@
 """Loading a language model, and cutting a token's window of text into its sub-tokens."""
 
+import hashlib
 import re
 import threading
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +18,7 @@ from semaphone.errors import InputError, SetupError, require_at_least, require_c
 from semaphone.execution.cache import current_cache
 from semaphone.execution.devices import with_shrinking_batches
 from semaphone.io.fingerprints import file_stamps, fingerprint
+from semaphone.version import note_version
 
 DEFAULT_MODEL = "openai-community/gpt2"
 PRECISIONS = ("float32", "bfloat16")
@@ -66,11 +69,17 @@ def find_model(name: str | Path, precision: str = "float32") -> ModelSource:
     """Identify a model, without loading it unless it has to be downloaded."""
     if (folder := Path(name).expanduser()).is_dir():
         stamps = file_stamps(sorted(folder.absolute().iterdir()))
-        return ModelSource(str(folder.absolute()), fingerprint(stamps), precision)
+        source = ModelSource(str(folder.absolute()), fingerprint(stamps), precision)
+        if current_cache():
+            note_version("language model", f"{folder.absolute().name} ({_checksum(source)})")
+        return source
     if not (revision := _revision(str(name))) and current_cache():
         ModelSource(str(name), "", precision).load("cpu")
-        revision = _revision(str(name)) or uuid.uuid4().hex
-    return ModelSource(str(name), revision, precision)
+        revision = _revision(str(name))
+    note_version("language model", f"{name} (revision {revision or 'unknown'})")
+    return ModelSource(
+        str(name), revision or (uuid.uuid4().hex if current_cache() else ""), precision
+    )
 
 
 def unload_model() -> None:
@@ -88,6 +97,16 @@ def _revision(name: str) -> str:
     return ""
 
 
+@lru_cache(maxsize=4)
+def _checksum(source: ModelSource) -> str:
+    """Return what stands for the revision of a model in a folder: a digest of its files."""
+    digests = []
+    for path in sorted(filter(Path.is_file, Path(source.name).iterdir())):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return f"checksum {fingerprint(digests)}"
+
+
 @lru_cache(maxsize=1)
 def _load(source: ModelSource, device: str, predicting: bool) -> LanguageModel:
     name = source.name
@@ -98,11 +117,11 @@ def _load(source: ModelSource, device: str, predicting: bool) -> LanguageModel:
                 network, tokenizer = _read(source, predicting, local_files_only=True)
             except OSError:
                 network, tokenizer = _read(source, predicting, local_files_only=False)
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except (OSError, ValueError) as error:
+    except Exception as error:  # Each format of weights, and each architecture, has its own.
         raise SetupError(
-            f"The language model {name!r} could not be loaded: {str(error).splitlines()[0]} "
+            f"The language model {name!r} could not be loaded: {_first_line(error)} "
             "Check the name and the connection, or download the model elsewhere and give "
             "--model FOLDER."
         ) from error
@@ -125,7 +144,37 @@ def _read(model: ModelSource, predicting: bool, local_files_only: bool) -> tuple
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise OSError("Its tokenizer's files are missing.")
     loader = transformers.AutoModelForCausalLM if predicting else transformers.AutoModel
-    return loader.from_pretrained(name, config=config, dtype=precision, **source), tokenizer
+    network, loading = loader.from_pretrained(
+        name, config=config, dtype=precision, output_loading_info=True, **source
+    )
+    # Weights that a file lacks would be drawn at random. A pooler is never used.
+    if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
+        raise OSError(f"Its files lack weights, such as {missing[0]}.")
+    _try_out(name, network, tokenizer)
+    return network, tokenizer
+
+
+def _try_out(name: str, network: Any, tokenizer: Any) -> None:
+    """Refuse a model that loads but cannot read text, such as one for images or speech."""
+    import torch
+
+    try:
+        encoded = tokenizer([" a word"], return_offsets_mapping=True, return_tensors="pt")
+        if "offset_mapping" not in encoded:
+            raise ValueError("Its tokenizer cannot say where in a text a sub-token lies.")
+        if tokenizer.vocab_size > network.get_input_embeddings().num_embeddings:
+            raise ValueError("Its tokenizer belongs to another model.")
+        with torch.inference_mode():
+            network(input_ids=encoded["input_ids"], attention_mask=encoded["attention_mask"])
+    except Exception as error:
+        raise InputError(
+            f"The model {name!r} cannot be used on text: {_first_line(error)} Choose a causal or "
+            f"masked language model, such as {DEFAULT_MODEL}."
+        ) from error
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".") + "."
 
 
 def window_texts(tokens: pd.DataFrame, window: int) -> pd.DataFrame:
@@ -134,10 +183,12 @@ def window_texts(tokens: pd.DataFrame, window: int) -> pd.DataFrame:
     require_at_least(window, 1, "The window")
     if tokens["word"].isna().any():
         raise InputError("Some tokens have no word. Fill it in or remove the rows.")
+    words = tokens["word"].astype("str")
+    # A user who has changed a word may not have changed it in both columns.
+    written = tokens.get("word_as_written", words).astype("str")
+    words = written.where(written.str.lower() == words, words)
     rows = []
-    for context, word in zip(
-        tokens["context"].astype("str").fillna("").tolist(), tokens["word"].tolist(), strict=True
-    ):
+    for context, word in zip(tokens["context"].astype("str").fillna(""), words, strict=True):
         before = str(context).split()[::-1][: window - 1][::-1]
         rows.append((_join(before), _join([*before, str(word)])))
     return pd.DataFrame(rows, columns=["before", "text"])
@@ -166,7 +217,8 @@ def cut_windows(table: pd.DataFrame, model: LanguageModel) -> list[Window]:
 
 def _join(words: list[str]) -> str:
     """Put a space before each word, except in scripts that are written without."""
-    return _NEEDLESS_SPACE.sub("", "".join(f" {word}" for word in words))
+    text = unicodedata.normalize("NFC", "".join(f" {word}" for word in words))
+    return _NEEDLESS_SPACE.sub("", text)
 
 
 def _check_kind(name: str, config: Any, predicting: bool) -> None:

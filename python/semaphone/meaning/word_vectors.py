@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.errors import InputError
+from semaphone.io.text_files import NAME_ENCODING, stream_encoding
 from semaphone.meaning.contextual import contextual_embeddings
 
 _FIX = "Give a UTF-8 text file with a word and its numbers on each line, not a binary model."
@@ -30,7 +31,7 @@ def read_word_vectors(path: str | Path, words: Iterable[str] | None = None) -> p
     >>> sp.read_word_vectors("tiny.vec").loc["dog"].tolist()
     [0.0, 1.0, 0.5]
     """
-    wanted = None if words is None else set(words)
+    wanted = None if words is None else {unicodedata.normalize("NFC", word) for word in words}
     first_parts = {word.partition(" ")[0] for word in wanted or ()}
     lines = ((number, line) for number, line in enumerate(text_lines(path), 1) if line.strip())
     opening = list(islice(lines, 2))
@@ -75,16 +76,16 @@ def language_model_vectors(words: Iterable[str], **options: Any) -> pd.DataFrame
 
 
 def text_lines(path: str | Path) -> Iterator[str]:
-    """Yield the lines of a UTF-8 file, plain or as ``.gz``, without holding it in memory."""
+    """Yield the lines of a text file, plain or as ``.gz``, without holding it in memory."""
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"{path}: there is no such file. Check the path.")
     opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
     try:
-        with opener(file, "rt", encoding="utf-8-sig") as lines:
+        with opener(file, "rt", encoding=stream_encoding()) as lines:
             yield from lines
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save or export it as that.") from None
+    except UnicodeError:
+        raise InputError(f"{path} cannot be read as text. {NAME_ENCODING}") from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged ({error}). Download or compress it again.") from None
 

@@ -38,7 +38,8 @@ _PAUSES = frozenset(
 ) | {"{b_trans}", "{e_trans}", "<iver>", "<vocnoise>", "<noise>", "iver", "vocnoise", "noise"}
 _NO_PHONE = re.compile(r"spn|oov|nsn|unk|unknown|laugh|exclude.*|[<\[{+].*[>\]}+]")
 _POSITION = re.compile(r"(?<=.)_[BIES]$")
-_STRESS = re.compile(r"^[ˈˌ'\"%]+(?=.)|(?<=[A-Za-z]{2})[0-2]$")
+_STRESS_MARK = re.compile(r"^[ˈˌ'\"%]+(?=.)")
+_NUMBERED = re.compile(r"([A-Za-z-]+)(\d)")
 _SYLLABIC = re.compile("[\u0329\u030d=]")
 
 
@@ -49,12 +50,24 @@ def without_position(phone: str) -> str:
 
 @lru_cache(maxsize=4096)
 def bare_phone(phone: str) -> str:
-    """Return a phone without its stress mark or position suffix.
+    """Return a phone without its stress mark or position suffix. A tone's digit stays.
 
     >>> sp.bare_phone("AH0"), sp.bare_phone("ow1_E"), sp.bare_phone("ˈaː")
     ('AH', 'ow', 'aː')
     """
-    return _STRESS.sub("", without_position(phone.strip()))
+    plain = _STRESS_MARK.sub("", without_position(phone.strip()))
+    return plain[:-1] if _has_stress_digit(plain) else plain
+
+
+def bare_phones(phones: Iterable[str]) -> dict[str, str]:
+    """Return `bare_phone` for each phone of one transcription system, which is told from them all.
+
+    Pinyin's ``ao1`` looks like ARPAbet on its own. Beside ``ao3`` or ``ai1``, its digit is a tone.
+    """
+    plain = {x: _STRESS_MARK.sub("", without_position(x.strip())) for x in set(phones)}
+    numbered = [phone for phone in plain.values() if _NUMBERED.fullmatch(phone)]
+    stress = sum(map(_has_stress_digit, numbered)) >= ARPABET_SHARE * len(numbered)
+    return {phone: bare_phone(phone) for phone in plain} if stress else plain
 
 
 def is_arpabet(phone: str) -> bool:
@@ -112,6 +125,11 @@ def is_syllabic(phone: str, *, arpabet: bool = True) -> bool:
         or bare_phone(phone).lower() in ("el", "em", "en", "eng")
         or bool(_SYLLABIC.search(phone))
     )
+
+
+def _has_stress_digit(phone: str) -> bool:
+    """Tell an ARPAbet vowel with its stress from a phone with a tone, such as ``ai1``."""
+    return phone[-1:] in ("0", "1", "2") and _ARPABET.get(phone[:-1].lower()) == "vowel"
 
 
 def _without_diacritics(phone: str) -> str:

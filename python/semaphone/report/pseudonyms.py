@@ -27,6 +27,7 @@ _WORDS = ("word", "word_a", "word_b", "phone", "previous_phone", "next_phone")
 _NOT_SEARCHED = {
     *("analysis", "context", "direction", "form", "input", "measure", "method", "position"),
     *("response", "series", "signal", "subset", "task", "unit", "verdict", "token_id"),
+    "word_as_written",
     *("channel", "description", "kind", "stage", "time_label", "kept_apart"),
 }
 _COMMON_WORD_OR_CODE = re.compile(

@@ -21,7 +21,7 @@ from semaphone.io.files import atomic_path
 from semaphone.io.table_writing import read_arrow, write_arrow, write_csv
 from semaphone.results.study import Study
 from semaphone.results.upgrade import upgraded
-from semaphone.version import library_versions
+from semaphone.version import library_versions, noting_versions
 
 FORMAT_VERSION = 1
 _FORMAT_NAME = "semaphone-results"
@@ -45,6 +45,7 @@ class ResultsFolder:
         self.staging = path / _OWN_FOLDER / "staging"
         self._manifest: dict[str, Any] = {}
         self._kept: list[str] = []
+        self._models: dict[str, str] = {}
 
     def retire(self, prefix: str) -> None:
         """When revising, delete the study's files that begin with this and are not staged anew."""
@@ -59,7 +60,8 @@ class ResultsFolder:
         for name, array in study.arrays.items():
             values = pd.DataFrame({"value": array.ravel()}, copy=False)
             write_arrow(values, self.staging / "arrays" / f"{name}.arrow")
-        study = replace(study, versions=library_versions() | study.versions, folder=self.path)
+        versions = library_versions() | self._models | study.versions
+        study = replace(study, versions=versions, folder=self.path)
         self._manifest = {
             "format": _FORMAT_NAME,
             "format_version": FORMAT_VERSION,
@@ -107,7 +109,7 @@ def results_folder(path: str | Path, kind: str) -> Iterator[ResultsFolder]:
     _check_usable(folder.path, kind)
     with _held(folder):
         _check_usable(folder.path, kind)  # Another run may have ended since.
-        with stage_cache(folder.path / _CACHE):
+        with stage_cache(folder.path / _CACHE), noting_versions(folder._models):
             yield folder
             folder._publish()
 
@@ -168,6 +170,14 @@ def claim_folder(path: str | Path, kind: str) -> Path:
     if not (path / _LEDGER).exists():
         _write_json([], path / _LEDGER)
     return path
+
+
+def studied_corpus(path: str | Path) -> str | None:
+    """Return the corpus of a folder's study, as it was named; ``None`` if there is no study."""
+    path = Path(path).expanduser().absolute()
+    if not (path / _MANIFEST).is_file():
+        return None
+    return str(_read_manifest(path)["settings"].get("corpus"))
 
 
 def read_study(path: str | Path) -> Study:

@@ -85,7 +85,8 @@ def test_mixed_corpus_equals_its_clean_twin(tmp_path):
         record(tmp_path / "clean" / f"{name[0]}.wav", {"words": WORDS})
         record(mixed / name, rate=[8000, 44100, 22050][at % 3])
     for at, (name, text) in enumerate(texts.items()):
-        (mixed / name).write_text(text, ["utf-8-sig", "utf-16", "latin-1"][at % 3], newline="\r\n")
+        encoding = "utf-8-sig" if "json" in name else ["utf-8-sig", "utf-16", "latin-1"][at % 3]
+        (mixed / name).write_text(text, encoding, newline="\r\n")
     (mixed / "h.TextGrid").write_text((tmp_path / "clean/h.TextGrid").read_text(), "latin-1")
     elan = pympi.Eaf()
     elan.add_tier("words")

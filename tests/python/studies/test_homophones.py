@@ -132,6 +132,15 @@ def test_the_demo_refuses_someone_elses_folder(tmp_path, command):
     assert [file.name for file in tmp_path.iterdir()] == ["thesis.tex"]
 
 
+def test_the_demo_spares_a_real_study(tmp_path, command):
+    folder = shutil.copytree(Path(__file__).parents[2] / "data/format-1/homophones", tmp_path / "o")
+    before = {file: file.read_bytes() for file in folder.rglob("*.*")}
+    run = command("demo", "-o", folder)
+    assert (run.code, "which the demo would replace" in run.err) == (2, True)
+    assert {file: file.read_bytes() for file in folder.rglob("*.*")} == before
+    assert not (folder / "corpus").exists()
+
+
 def test_the_driver_prints_every_table(results, monkeypatch, capsys):
     monkeypatch.setattr("semaphone.studies.homophone_study", lambda *_: sp.read_study(results))
     runpy.run_path(str(Path(__file__).parents[3] / "analyses/homophones.py"))["main"]("in", "out")

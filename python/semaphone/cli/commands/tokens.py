@@ -38,7 +38,7 @@ def tokens(
     require_choice(unit, ("word", "phone"), "--unit")
     inputs = [corpus, dictionary, *(reading["metadata"] or [])]
     check_outputs(filter(None, (output, excluded)), filter(None, inputs))
-    pronunciations = load_dictionary(dictionary)
+    pronunciations = load_dictionary(dictionary, encoding=reading["encoding"])
     loaded = load_corpus(corpus, jobs=jobs, **reading)
     short: list[pd.DataFrame] = []
     parts = checked_parts(loaded, unit, corpus, short)

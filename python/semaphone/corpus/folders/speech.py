@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from semaphone.corpus import covariates, exclusions
 from semaphone.corpus.folders.intervals import Intervals, Phones, column, strings
-from semaphone.corpus.labels import Kind, describe_label
+from semaphone.corpus.labels import Kind, describe_label, with_capitals
 
 _OPENING_MARKS = ("¿", "¡", "“", "„", "«", "(", "「", "『", "（")
 
@@ -53,6 +53,8 @@ def describe_speech(
     voice_start = np.concatenate([[0], interrupted])[covariates.voice_bounds(labelled.voice)[0]]
     heard = np.maximum(np.concatenate([[0], interrupted[spoken]])[:-1], voice_start[spoken])
     context = covariates.contexts(rows.voice, written.take(spoken), kinds[spoken] == Kind.WORD)
+    cased = strings([*map(with_capitals, described)]).take(rows.code)
+    cased = covariates.as_running_text(rows.voice, cased, kinds[spoken] == Kind.WORD)
     derived = {
         "context": column(context),
         "duration": duration,
@@ -61,6 +63,7 @@ def describe_speech(
         "pause_after": after,
         **neighbours,
         "turn_change": turn | (interrupted[spoken] > heard),
+        "word_as_written": column(cased),
     }
     listed = np.concatenate([spoken, noise])
     rows = labelled[listed]

@@ -28,7 +28,7 @@ def read_textgrid(path: str) -> list[Tier]:
     try:
         if data.startswith(_BINARY_START):
             return _BinaryGrid(data).tiers()
-        content = decode(data)
+        content = decode(data, path)
         return _regular_tiers(content) or _text_tiers(content)
     except (IndexError, struct.error) as error:
         raise MalformedError(_CUT_SHORT) from error

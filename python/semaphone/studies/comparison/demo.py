@@ -7,7 +7,7 @@ from typing import Any
 from semaphone.corpus.tools.simulate import TRUTH, simulate_corpus
 from semaphone.errors import InputError
 from semaphone.execution.progress import step
-from semaphone.results.folder import claim_folder
+from semaphone.results.folder import claim_folder, studied_corpus
 from semaphone.results.study import Study
 from semaphone.studies.comparison.homophones import homophone_study
 
@@ -24,15 +24,24 @@ def demo_study(output: str | Path = "semaphone-demo", **options: Any) -> Study:
     >>> sp.demo_study("demo", meaning=False, report=False).pairs["verdict"].tolist()
     ['no evidence after adjustment', 'no evidence after adjustment', 'differs']
     """
-    corpus = claim_folder(output, "homophones") / "corpus"
+    corpus = Path(output).expanduser().absolute() / "corpus"
     readme = corpus / "README.md"
+    if studied_corpus(output) not in (None, str(corpus)):
+        raise InputError(
+            f"{output} holds a study of another corpus, which the demo would replace. Name another "
+            "folder for the demo."
+        )
+    claim_folder(output, "homophones")
     if not corpus.exists():
         with step("Simulating speech"), tempfile.TemporaryDirectory(dir=corpus.parent) as scratch:
             made = simulate_corpus(Path(scratch, corpus.name))
             (made / readme.name).write_text(_README, encoding="utf-8")
             made.rename(corpus)
-    elif not readme.is_file() or readme.read_bytes().splitlines()[:1] != [
-        _README.encode().splitlines()[0]
-    ]:
+    elif not _is_simulated(corpus):
         raise InputError(f"{corpus} is not the demo's corpus. Name another folder for the demo.")
     return homophone_study(corpus, output, **options)
+
+
+def _is_simulated(corpus: Path) -> bool:
+    readme = corpus / "README.md"
+    return readme.is_file() and readme.read_bytes().startswith(_README.encode().splitlines()[0])

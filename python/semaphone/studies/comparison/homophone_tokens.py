@@ -10,6 +10,7 @@ import pandas as pd
 
 from semaphone.corpus import Corpus
 from semaphone.corpus.exclusions import TOO_SHORT
+from semaphone.corpus.labels import plain_word
 from semaphone.corpus.packing import by_slices, rows_of
 from semaphone.corpus.selection import mark_repeats, mark_sample
 from semaphone.corpus.tally import Tally
@@ -31,7 +32,7 @@ class HomophoneOptions(Options):
     Attributes:
         min_tokens: The tokens that each word needs.
         max_tokens: The most tokens of a word that are used.
-        dictionary: Pronunciations in Montreal Forced Aligner's format; by default CMUdict.
+        dictionary: A file of words and their phones; by default CMUdict.
     """
 
     min_tokens: int = option(20, least=2)
@@ -94,7 +95,7 @@ def parse_pairs(pairs: Sequence[str | Sequence[str]]) -> list[WordPair]:
     parsed = set()
     for pair in pairs:
         parts = pair.replace("/", ",").split(",") if isinstance(pair, str) else pair
-        words = sorted({str(word).strip().lower().replace("’", "'") for word in parts} - {""})
+        words = sorted({plain_word(str(word)) for word in parts} - {""})
         if len(words) != 2:
             raise InputError(f"A pair is two different words, as in there,their; not {pair!r}.")
         parsed.add((words[0], words[1]))

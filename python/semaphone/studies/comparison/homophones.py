@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from semaphone.corpus import load_corpus
+from semaphone.io.text_files import text_encoding
 from semaphone.options import take_options
 from semaphone.results.study import Study
 from semaphone.studies.comparison.columns import Sources, with_columns
@@ -62,7 +63,8 @@ def _choose(
     method: Method,
 ) -> tuple[Chosen, list[Pair]]:
     loaded, source = load_corpus(corpus, **method.reading), describe_source(corpus)
-    tokens, words, record = choose_homophones(loaded, source, named, choice, method)
+    with text_encoding(method.reading.get("encoding")):
+        tokens, words, record = choose_homophones(loaded, source, named, choice, method)
     tokens = with_columns(tokens, method.verdicts.columns, Sources(loaded, method))
     check_responses(tokens, method.verdicts.responses)
     phones, reference = loaded.phones_of(tokens), reference_tokens(loaded, tokens, method.measure)

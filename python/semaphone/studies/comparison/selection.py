@@ -21,7 +21,7 @@ from semaphone.corpus.tally import Tally
 from semaphone.errors import InputError, require_columns
 from semaphone.io.audio import audio_info
 from semaphone.options import Options, option
-from semaphone.phonology import bare_phone
+from semaphone.phonology.phones import bare_phones
 from semaphone.studies.comparison.columns import Sources, check_columns, with_columns
 from semaphone.studies.comparison.record import Record
 
@@ -212,7 +212,7 @@ def _of_phones(parts: Iterable[pd.DataFrame], phones: Sequence[str]) -> Iterable
     if absent := wanted.absent_from(labels):
         raise InputError(
             f"The corpus has no phone {absent[0]!r} there. "
-            f"It has: {', '.join(sorted(set(map(bare_phone, labels))))}."
+            f"It has: {', '.join(sorted(set(bare_phones(labels).values())))}."
         )
     meant = [label for phone in phones for label in wanted.labels_for(phone, labels)]
     return (found.pop(0).loc[lambda part: part["phone"].isin(meant)] for _ in range(len(found)))
