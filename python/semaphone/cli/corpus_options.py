@@ -17,8 +17,8 @@ Alignments = Annotated[
 Channel = Annotated[
     str | None,
     Option(
-        help="A channel, counted from 1; 'speaker' for a channel for each speaker, in the order "
-        "of their tiers; or a list such as Ann=1,Bob=2.",
+        help="A channel, counted from 1; 'speaker' for the one on which each speaker is "
+        "loudest; or a list such as Ann=1,Bob=2.",
         show_default="all, mixed",
     ),
 ]
@@ -29,6 +29,25 @@ Metadata = Annotated[
 Encoding = Annotated[
     str | None,
     Option(help="Of text files that are not UTF-8, UTF-16 or Western European, such as cp1251."),
+]
+SPEAKER_HELP = (
+    "Who spoke: a column, a level such as folder:1, a pattern such as '{speaker}_*', 'file' or "
+    "'tier'."
+)
+Speaker = Annotated[str | None, Option(help=SPEAKER_HELP, show_default="inferred where clear")]
+Session = Annotated[
+    str | None,
+    Option(
+        help="What makes a session: a column, a level such as folder:2, a pattern such as "
+        "'*_{session}_*', or 'file'.",
+        show_default="inferred where clear",
+    ),
+]
+Exclude = Annotated[
+    Path | None, Option(help="A table whose column token_id lists tokens to leave out.")
+]
+IgnoreLengths = Annotated[
+    bool, Option("--ignore-lengths", help="Keep recordings whose alignment states another length.")
 ]
 SkipBad = Annotated[
     bool, Option("--skip-bad", help="Go on without malformed files, and list them.")

@@ -16,6 +16,10 @@ READING: Group = {
     "phone_tier": (corpus.PhoneTier, None),
     "channel": (corpus.Channel, None),
     "metadata": (corpus.Metadata, None),
+    "speaker": (corpus.Speaker, None),
+    "session": (corpus.Session, None),
+    "exclude": (corpus.Exclude, None),
+    "ignore_lengths": (corpus.IgnoreLengths, False),
     "skip_bad": (corpus.SkipBad, False),
     "encoding": (corpus.Encoding, None),
 }

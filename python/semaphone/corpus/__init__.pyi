@@ -4,7 +4,7 @@ from .final_segments import final_segments as final_segments
 from .formats.alignment import Alignment as Alignment
 from .formats.alignment import read_alignment as read_alignment
 from .formats.textgrid import write_textgrid as write_textgrid
-from .loading import Corpus as Corpus
+from .loaded import Corpus as Corpus
 from .loading import load_corpus as load_corpus
 from .loading import read_corpus as read_corpus
 from .selection import drop_repeated_contexts as drop_repeated_contexts

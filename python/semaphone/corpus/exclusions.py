@@ -20,6 +20,11 @@ UNTIMED = "untimed word"
 UNKNOWN_WORD = "unknown spelling"
 NOISE = "noise"
 NO_WORD = "silence or punctuation"
+REPEATED_ROW = "repeated row"
+LINK = "link to another recording"
+OTHER_LENGTH = "alignment and audio differ in length"
+NO_PHONES = "no phones"
+ON_REQUEST = "listed to be excluded"
 
 # Fifty frames of 160 samples at 16 kHz, one sample apart.
 MIN_SAMPLES = 209

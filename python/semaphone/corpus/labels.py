@@ -6,18 +6,24 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-SILENCES = frozenset(
-    ("", "sil", "sp", "ns", "<eps>", "<p:>", "{pause}", "h#", "pau", "epi", "iver", "vocnoise")
-) | {"{b_trans}", "{e_trans}", "<sil>", "<iver>", "<vocnoise>", "<noise>"}
+_MARKED_SILENCES = frozenset(
+    ("", "<eps>", "<p:>", "{pause}", "h#", "{b_trans}", "{e_trans}", "<vocnoise>", "<noise>")
+) | {"vocnoise", "<sil>", "<iver>", "<<wip>>"}
+# Some aligner's silence, and some language's word. The phones decide, where there are any.
+_MOSTLY_SILENCES = frozenset(("sil", "sp", "ns"))
+_MOSTLY_WORDS = frozenset(("pau", "epi", "iver"))
+SILENCES = _MARKED_SILENCES | _MOSTLY_SILENCES | _MOSTLY_WORDS
 
-# Buckeye's tags wrap speech that is laughed, cut off, drawn out or mispronounced.
+# Buckeye's tags wrap speech that is laughed, cut off, drawn out or mispronounced, and
+# DoReCo's, such as <<fp>eh>, filled pauses and false starts.
 _UNKNOWN = re.compile(
     r"spn|xxx+|[<\[{(]+(unk|oov|unknown|unintelligible|inaudible|bracketed|spoken_noise|usb|spn"
-    r"|(cutoff|error|ext|hes|exclude|unknown)\b.*|(laugh|noise|vocnoise)-.*)[>\]})]+"
+    r"|(cutoff|error|ext|hes|exclude|unknown)\b.*|(laugh|noise|vocnoise)-.*)[>\]})]+|<<\w+>.*>"
 )
 _NOISE = re.compile(r"!sil|<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|\(\(.*\)\)")
 _HESITATION = "[*]"  # from whisper-timestamped
 _VARIANT_NUMBER = re.compile(r"(?<=\S)\(\d+\)$")
+_QUOTED = re.compile(r"'(?!n'$).*'|'(?!(?i:tis|twas|em|cause|til|till)$)[A-Z](?:[a-z].*)?(?<!'S)")
 _SPELLED_SYLLABLE = re.compile(
     "[aeiouyæøœɑɐɒɔəɚɛɜɝɨɪɯʉʊʌʏıαεηιουω]+|[аеиоуыэюяіє\u3040-\u30ff\u3400-\u9fff\u1161-\u1175]"
 )
@@ -35,12 +41,16 @@ class Kind(IntEnum):
 
 
 class Label(NamedTuple):
-    """A label's kind, its text for contexts, its word for the token table, and its syllables."""
+    """A label's kind, its text for contexts, its word for the token table, and its syllables.
+
+    A ``doubtful`` label may be a word or silence, and ``kind`` is the likelier.
+    """
 
     kind: Kind
     written: str
     word: str
     syllables: int
+    doubtful: bool = False
 
 
 @lru_cache(maxsize=2**17)
@@ -48,9 +58,12 @@ def describe_label(label: str) -> Label:
     """Classify a label, and spell it both ways."""
     written = " ".join(unicodedata.normalize("NFC", label).split())
     lower = written.lower()
-    if lower == "iver" or lower.startswith("<iver"):
+    if written == "IVER" or lower.startswith("<iver"):
         kind = Kind.OTHER_SPEAKER
-    elif lower in SILENCES or lower.startswith("<sil"):
+    elif lower in _MOSTLY_SILENCES or lower in _MOSTLY_WORDS:
+        kind = Kind.SILENCE if lower in _MOSTLY_SILENCES else Kind.WORD
+        return Label(kind, written, lower, _spelled_syllables(lower), doubtful=True)
+    elif lower in _MARKED_SILENCES or lower.startswith("<sil"):
         kind = Kind.SILENCE
     elif not has_letter_or_digit(lower) and lower != _HESITATION:
         kind = Kind.PUNCTUATION
@@ -66,10 +79,31 @@ def describe_label(label: str) -> Label:
 
 
 def plain_word(written: str) -> str:
-    """Return a word in lower case, without surrounding punctuation."""
-    word = unicodedata.normalize("NFC", written).lower().replace("\u2019", "'")
-    marks = [mark for mark in word if unicodedata.category(mark)[0] in "PZC"]
-    return word.strip("".join(marks) + "`´<>|~^+=♪")
+    """Return a word in lower case, without surrounding punctuation.
+
+    An apostrophe that touches it stays, as in boys' and 'em, and so does the hyphen of a word that
+    is broken off. Single quotation marks go.
+    """
+    text = unicodedata.normalize("NFC", written).replace("\u2019", "'")
+    marks = "".join(c for c in text if unicodedata.category(c)[0] in "PZC") + "`´<>|~^+=♪"
+    word = text.strip(marks)
+    if not word:
+        return ""
+    before, _, after = text.partition(word)
+    opens, closes = before.endswith("'"), after.startswith("'")
+    quoted = (
+        any(mark in before for mark in "‘‚`")
+        or (opens and "'" in after[1:])
+        or _QUOTED.fullmatch("'" * opens + word + "'" * closes)
+    )
+    if not quoted:
+        word = "'" * opens + word + "'" * closes
+    return word.lower() + "-" * (after == "-")
+
+
+def is_silence(label: str) -> bool:
+    """Tell whether a label on a word tier is some aligner's silence, and no likelier a word."""
+    return label.lower() in SILENCES and describe_label(label).kind != Kind.WORD
 
 
 def with_capitals(label: Label) -> str:

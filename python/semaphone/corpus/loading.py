@@ -2,102 +2,34 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import pyarrow.compute as pc
 
 from semaphone.corpus import exclusions
-from semaphone.corpus.folders.channels import ChannelChoice, parse_channel
-from semaphone.corpus.folders.intervals import strings
 from semaphone.corpus.folders.pipeline import find_recordings, read_phones, read_recordings
 from semaphone.corpus.folders.token_rows import BatchReader
-from semaphone.corpus.metadata import Metadata, join_metadata, read_metadata
-from semaphone.corpus.packing import recording_slices, rows_of, unpacked
-from semaphone.corpus.selection import mark_speaker_sample
-from semaphone.corpus.token_table import read_token_table
-from semaphone.errors import InputError, SemaphoneWarning, require_choice, require_columns
+from semaphone.corpus.loaded import Corpus
+from semaphone.corpus.metadata import Metadata, read_metadata
+from semaphone.corpus.requested_exclusions import mark_listed, read_excluded_ids
+from semaphone.corpus.speakers.assignment import report_speakers
+from semaphone.corpus.speakers.channels import ChannelChoice, add_channels, parse_channel
+from semaphone.corpus.speakers.settling import add_sessions, add_speakers
+from semaphone.corpus.token_table import ReadTokens, keep_rows, read_token_table
+from semaphone.errors import InputError, SemaphoneWarning, require_choice
 from semaphone.io.arrow_memory import system_allocator
 from semaphone.io.tables import TableSource
 from semaphone.io.text_files import keeping_encoding, text_encoding
 
-# These are never tokens, so leaving them out is no news.
-_EXPECTED = (exclusions.NOISE, exclusions.UNKNOWN_WORD, exclusions.UNTIMED, exclusions.NO_WORD)
+__all__ = ["Corpus", "load_corpus", "read_corpus"]
 
-_PhoneReader = Callable[[pd.DataFrame], pd.DataFrame]
-
-
-class Corpus:
-    """A corpus's token table, and a row in ``excluded`` for each word or file that is not in it.
-
-    ``excluded`` has ``reason``, ``audio``, ``word``, ``start``, ``end`` and ``detail``; a row for a
-    whole file has no word. ``packed`` is the token table with repeated text as categories, which
-    takes a third less memory, until ``tokens`` is first used.
-    """
-
-    def __init__(
-        self, tokens: pd.DataFrame, excluded: pd.DataFrame, read_phones: _PhoneReader | None = None
-    ) -> None:
-        self.packed, self.excluded, self.read_phones = tokens, excluded, read_phones
-
-    def __repr__(self) -> str:
-        return f"<Corpus of {len(self.packed):,} tokens, and {len(self.excluded):,} left out>"
-
-    @cached_property
-    def tokens(self) -> pd.DataFrame:
-        """The token table."""
-        with system_allocator():
-            self.packed = unpacked(self.packed)
-        return self.packed
-
-    @cached_property
-    def phones(self) -> pd.DataFrame:
-        """A row for each phone of each token, read on first use. Empty if phones are not known."""
-        return self._phones(self.packed)
-
-    def phones_of(self, tokens: pd.DataFrame) -> pd.DataFrame:
-        """Return the rows of `phones` for some tokens, and read only their recordings' files.
-
-        >>> loaded = sp.load_corpus(corpus)
-        >>> loaded.phones_of(loaded.tokens.head(2)).token_id.nunique()
-        2
-        """
-        require_columns(tokens.columns, ["token_id"], "The token table")
-        ids = strings(tokens["token_id"].astype("str").array)
-        wanted = pc.is_in(strings(self.packed["token_id"].array), ids).to_numpy(
-            zero_copy_only=False
-        )
-        return self._phones(rows_of(self.packed, wanted).reset_index(drop=True))
-
-    def sample_of_speakers(self, speakers: Iterable[str], most: int) -> pd.DataFrame:
-        """Return at most ``most`` tokens of each speaker, whichever others are asked for.
-
-        >>> len(sp.load_corpus(corpus).sample_of_speakers(["speaker01", "speaker02"], 5))
-        10
-        """
-        theirs = self.packed["speaker"].isin(set(speakers)).to_numpy()
-        return rows_of(self.packed, mark_speaker_sample(self.packed, theirs, most))
-
-    def parts(self, unit: str = "word") -> Iterator[pd.DataFrame]:
-        """Yield `tokens`, or with ``unit="phone"`` `phones`, in parts that need little memory.
-
-        >>> sum(len(part) for part in sp.load_corpus(corpus).parts()) == len(sp.read_corpus(corpus))
-        True
-        """
-        require_choice(unit, ("word", "phone"), "unit")
-        for rows in recording_slices(self.packed["audio"].astype("category").array.codes):
-            part = self.packed.iloc[rows]
-            yield self._phones(part) if unit == "phone" else unpacked(part)
-
-    def _phones(self, tokens: pd.DataFrame) -> pd.DataFrame:
-        if self.read_phones:
-            return self.read_phones(tokens)
-        if "phone" in tokens:
-            return unpacked(tokens)
-        return unpacked(tokens.head(0)).assign(phone=pd.Series(dtype="str"))
+# These are never tokens, or go by the user's wish, so leaving them out is no news.
+_EXPECTED = (
+    *(exclusions.NOISE, exclusions.UNKNOWN_WORD, exclusions.UNTIMED, exclusions.NO_WORD),
+    exclusions.ON_REQUEST,
+)
 
 
 def load_corpus(
@@ -108,6 +40,10 @@ def load_corpus(
     alignments: str | Path | None = None,
     channel: ChannelChoice = None,
     metadata: Metadata = None,
+    speaker: str | None = None,
+    session: str | None = None,
+    exclude: TableSource | None = None,
+    ignore_lengths: bool = False,
     skip_bad: bool = False,
     encoding: str | None = None,
     jobs: int | None = None,
@@ -120,9 +56,7 @@ def load_corpus(
     >>> len(loaded.phones) > len(loaded.tokens), list(loaded.excluded.columns)
     (True, ['reason', 'audio', 'word', 'start', 'end', 'detail'])
     """
-    read = _Request(source, word_tier, phone_tier, alignments, channel, metadata, skip_bad, jobs)
-    with text_encoding(encoding):
-        return read("word")
+    return _Request(**locals())()
 
 
 def read_corpus(
@@ -134,27 +68,43 @@ def read_corpus(
     alignments: str | Path | None = None,
     channel: ChannelChoice = None,
     metadata: Metadata = None,
+    speaker: str | None = None,
+    session: str | None = None,
+    exclude: TableSource | None = None,
+    ignore_lengths: bool = False,
     skip_bad: bool = False,
     encoding: str | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Return the token table: a row for each spoken word, or each phone with ``unit="phone"``.
 
-    ``source`` is a folder of recordings with alignments, or a token table (a file or a data frame)
-    whose missing columns are derived. ``word_tier`` and ``phone_tier`` name tiers that have no
-    usual name, and ``alignments`` a parallel folder. ``channel`` is a number from 1, "speaker" for
-    a channel for each speaker, or a mapping of speakers to numbers; by default channels are mixed.
-    ``metadata`` is one or more tables to join by speaker, word or recording. Unreadable files are
-    an error that names them all, unless ``skip_bad``. `load_corpus` also lists what is left out.
-    ``encoding`` names that of text files which are not UTF-8, UTF-16 or Western European.
+    `load_corpus` also lists what is left out.
+
+    Args:
+        source: A folder of recordings with alignments, or a token table (a file or a data frame)
+            whose missing columns are derived.
+        unit: "word" or "phone".
+        word_tier: The word tier, if it has no usual name; several names with commas.
+        phone_tier: The same for phones.
+        alignments: A parallel folder that holds the alignments.
+        channel: A number from 1, "speaker" for a channel for each speaker, or a mapping of
+            speakers to numbers. By default channels are mixed.
+        metadata: One or more tables to join by speaker, word or recording.
+        speaker: Who spoke: a column, a level such as "folder:1", a pattern such as
+            "{speaker}_*", "file" or "tier". By default it is inferred where that is clear.
+        session: What makes a session: a column, a level, a pattern or "file".
+        exclude: A table whose column ``token_id`` lists tokens to leave out.
+        ignore_lengths: Whether to keep recordings whose alignment states another length.
+        skip_bad: Whether to go on without unreadable files, which are else named in an error.
+        encoding: That of text files which are not UTF-8, UTF-16 or Western European.
+        jobs: The cores to use; by default all.
 
     >>> sp.read_corpus(corpus).columns[:7].tolist()
     ['token_id', 'audio', 'word', 'start', 'end', 'speaker', 'context']
     """
+    read = _Request(**locals())
     require_choice(unit, ("word", "phone"), "unit")
-    read = _Request(source, word_tier, phone_tier, alignments, channel, metadata, skip_bad, jobs)
-    with text_encoding(encoding):
-        loaded = read(unit)
+    loaded = read()
     loaded.read_phones = None  # It holds the list of all files.
     table, excluded = loaded.tokens, loaded.excluded
     if unit == "phone" and (table.empty or "phone" not in table):
@@ -176,8 +126,14 @@ class _Request:
     alignments: str | Path | None
     channel: ChannelChoice
     metadata: Metadata
+    speaker: str | None
+    session: str | None
+    exclude: TableSource | None
+    ignore_lengths: bool
     skip_bad: bool
+    encoding: str | None
     jobs: int | None
+    unit: str = "word"
 
     @property
     def is_folder(self) -> bool:
@@ -187,31 +143,64 @@ class _Request:
     def name(self) -> str:
         return "The token table" if isinstance(self.source, pd.DataFrame) else str(self.source)
 
-    @system_allocator()
-    def __call__(self, unit: str) -> Corpus:
-        channel, facts = parse_channel(self.channel), read_metadata(self.metadata)
-        phones = None
+    def __call__(self) -> Corpus:
+        with system_allocator(), text_encoding(self.encoding):
+            return self._read()
+
+    def _read(self) -> Corpus:
+        for role, given in (("speaker", self.speaker), ("session", self.session)):
+            if not isinstance(given, str | None):
+                raise InputError(f"The option {role} must be one text, not {given!r}.")
+        channel, facts = parse_channel(self.channel), read_metadata(self.metadata, self.speaker)
+        listed = [] if self.exclude is None else read_excluded_ids(self.exclude)
+        phones, chooses_channel = None, channel is not None
         if self.is_folder:
-            reader = BatchReader(unit, self.word_tier, self.phone_tier, channel)
+            tiers = self.word_tier, self.phone_tier
+            reader = BatchReader(self.unit, *tiers, chooses_channel, self.ignore_lengths)
             folders = _folder(self.name), _folder(self.alignments or self.name)
             recordings, unplaced = find_recordings(*folders, self.jobs)
             table, excluded = read_recordings(recordings, reader, self.jobs)
             excluded = pd.concat([unplaced, excluded], ignore_index=True)
+            read = ReadTokens(table, excluded, {one.audio: one.name for one in recordings})
             phones = keeping_encoding(partial(read_phones, recordings, reader, self.jobs))
         else:
             self._check_table_options()
-            table, excluded = read_token_table(self.source, channel, self.jobs)
+            read = read_token_table(self.source, self.speaker, chooses_channel, self.jobs)
+        table, excluded, names, column = read
+        self._check_usable(table, excluded)
+        if table.empty:
+            return Corpus(table, excluded, phones)
+        table, sources = add_speakers(table, names, facts, self.speaker, column)
+        table = add_sessions(table, names, self.session, self.speaker)
+        if chooses_channel:
+            add_channels(table, channel, self.jobs)
+        if listed:
+            marked = {exclusions.ON_REQUEST: mark_listed(table["token_id"], listed)}
+            kept, requested = exclusions.split_off(table, marked)
+            keep_rows(table, kept)
+            excluded = pd.concat([excluded, requested], ignore_index=True)
+            self._check_usable(table, excluded)
+        report_speakers(table["speaker"], sources, self.name)
+        loaded = Corpus(table, excluded, phones)
+        if len(loaded.phoneless):
+            first = loaded.phoneless.iloc[0]
+            warnings.warn(
+                f"Phones are missing in {len(loaded.phoneless):,} recording(s), such as "
+                f"{first['audio']}, where {first['detail']}",
+                SemaphoneWarning,
+                stacklevel=4,
+            )
+        return loaded
+
+    def _check_usable(self, table: pd.DataFrame, excluded: pd.DataFrame) -> None:
         bad = excluded.loc[excluded["reason"] == exclusions.UNREADABLE, "detail"]
         if len(bad) and not self.skip_bad:
             raise InputError(
                 f"{len(bad):,} file(s) cannot be used. Correct them, or go on without them with "
                 "--skip-bad (skip_bad=True).\n" + "\n".join(f"  {message}" for message in bad)
             )
-        if table.empty and (unit == "word" or not self.is_folder):
+        if table.empty and (self.unit == "word" or not self.is_folder):
             raise InputError(self._why_empty(excluded))
-        table = join_metadata(table, facts)
-        _warn_of_alike_speakers(table["speaker"], self.name)
-        return Corpus(table, excluded, phones)
 
     def _check_table_options(self) -> None:
         if not isinstance(self.source, pd.DataFrame) and not Path(self.source).exists():
@@ -235,19 +224,6 @@ class _Request:
         return (
             f"{self.name} has no usable tokens. Left out: {_counted(excluded)}, such as "
             f"{' '.join(example).strip().rstrip('.')}. {fix}"
-        )
-
-
-def _warn_of_alike_speakers(speakers: pd.Series, what: str) -> None:
-    names = pd.Series(speakers.unique(), dtype="str")
-    plain = names.str.normalize("NFKC").str.casefold().str.strip(" .")
-    if plain.duplicated().any():
-        alike = names[plain == plain[plain.duplicated()].iloc[0]]
-        warnings.warn(
-            f"{what} has the speakers {' and '.join(map(repr, alike))}, who count as different "
-            "people. If they are one, spell them alike.",
-            SemaphoneWarning,
-            stacklevel=2,
         )
 
 

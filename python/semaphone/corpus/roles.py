@@ -24,8 +24,8 @@ def find_role(columns: Iterable[object], role: str, given: str | None = None) ->
     """
     names = [name for name in columns if isinstance(name, str)]
     option = f"the option {role} (--{role})"
-    if given in names:
-        return given
+    if (given or role) in names:
+        return given or role
     found = [name for name in names if _plain(name) == _plain(given or role)]
     if given and not found:
         raise InputError(

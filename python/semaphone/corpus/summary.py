@@ -32,14 +32,13 @@ def checked_parts(
 def summarize(
     tokens: pd.DataFrame, left_out: pd.DataFrame, dictionary: Pronunciations, min_tokens: int
 ) -> str:
-    """Describe hours, speakers, words, candidate pairs and, by reason, what was left out."""
+    """Describe hours, words, candidate pairs and, by reason, what was left out."""
     spans = tokens.groupby("audio").agg(start=("start", "min"), end=("end", "max"))
     hours = (spans["end"] - spans["start"]).sum() / 3600
     rates = ", ".join(f"{rate:,}" for rate in sorted(tokens["sample_rate"].unique()))
     pairs = find_homophones(tokens, dictionary=dictionary, min_tokens=min_tokens)
     lines = [
         f"{len(spans):,} recordings at {rates} Hz, with {hours:.2f} hours of aligned speech",
-        f"{tokens['speaker'].nunique():,} speakers",
         f"{len(tokens):,} tokens of {tokens['word'].nunique():,} words",
         f"{len(pairs):,} candidate homophone pairs with at least {min_tokens} tokens of each word",
     ]

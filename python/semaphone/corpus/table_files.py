@@ -1,11 +1,14 @@
 """Saving a token table in the format that its file's name asks for."""
 
+import os
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from semaphone.corpus.formats.mfa import is_mfa_csv
@@ -14,6 +17,9 @@ from semaphone.io.files import atomic_path
 from semaphone.io.table_writing import write_csv
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".arrow", ".feather")
+# Columns of our own that an earlier run may have written, with other options.
+_OCCASIONAL = ("channel", "previous_phone", "next_phone")
+_OF_PHONES = ("phone", "position", "word_start", "word_end")
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -36,13 +42,57 @@ def _same_file(one: Path, other: Path) -> bool:
     return one.samefile(other) if both_exist else one.resolve() == other.resolve()
 
 
+def _check_nothing_lost(path: Path, columns: pd.Index) -> None:
+    if not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        if path.suffix.lower() in (".csv", ".tsv"):
+            separator = "\t" if path.suffix.lower() == ".tsv" else ","
+            there = pd.read_csv(path, sep=separator, nrows=0).columns.tolist()
+        else:
+            kind = "parquet" if path.suffix.lower() == ".parquet" else "ipc"
+            there = ds.dataset(path, format=kind).schema.names
+    except (ValueError, pa.ArrowException) as error:
+        raise InputError(
+            f"{path} is not as Semaphone writes it, and would be lost. Choose another name."
+        ) from error
+    ours = {*columns, *(_OF_PHONES if "word_start" in there else ()), *_OCCASIONAL}
+    if added := [name for name in there if name not in ours]:
+        raise InputError(
+            f"{path} has the column(s) {', '.join(map(repr, added))}, which would be lost. Choose "
+            "another name, or delete the file first."
+        )
+
+
+def _with_relative_paths(part: pd.DataFrame, table: Path) -> pd.DataFrame:
+    """Write recordings' paths from the table's folder, so that the two can move together."""
+    named, real = os.path.abspath(table.parent), os.path.realpath(table.parent)  # noqa: PTH100
+
+    @cache
+    def from_table(folder: Path) -> Path:
+        try:
+            relative = os.path.relpath(folder, named)
+            # ".." leads elsewhere from a folder that is a link.
+            if Path(real, relative).resolve() != folder.resolve():
+                relative = os.path.relpath(folder, real)
+        except ValueError:  # It is on another drive.
+            return folder
+        return Path(relative)
+
+    paths = {one: Path(one) for one in part["audio"].dropna().unique()}
+    written = {one: (from_table(path.parent) / path.name).as_posix() for one, path in paths.items()}
+    return part.assign(audio=part["audio"].map(written).astype("str"))
+
+
 def write_table(parts: Iterator[pd.DataFrame], path: Path, whole: pd.DataFrame) -> None:
     """Write a table part by part, so that `read_corpus` reads the same one back.
 
+    Audio paths are relative to the file. One that has other columns than these is not replaced.
     ``whole`` gives the type of a column of objects, which may be empty in the first part.
     """
     first, suffix = next(parts), path.suffix.lower()
-    parts = (part[first.columns] for part in chain([first], parts))
+    _check_nothing_lost(path, first.columns)
+    parts = (_with_relative_paths(part[first.columns], path) for part in chain([first], parts))
     if suffix in (".csv", ".tsv"):
         write_csv(parts, path, separator="\t" if suffix == ".tsv" else ",")
         return

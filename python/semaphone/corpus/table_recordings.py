@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.corpus import exclusions
-from semaphone.corpus.folders.discovery import folder_speakers, recording_name
+from semaphone.corpus.folders.discovery import find_originals, is_utf8, not_utf8, recording_name
 from semaphone.corpus.folders.tasks import FILE_BYTES, UnsettledError, batches, read_batches
 from semaphone.errors import InputError
 from semaphone.io.audio import AudioInfo, audio_info, header_cost
@@ -19,12 +19,12 @@ _Header = AudioInfo | str | None
 
 
 @dataclass(frozen=True)
-class Recordings:
+class ListedRecordings:
     """Facts about each recording, in the order of their names, as in a folder."""
 
     paths: list[str]
     names: list[str]
-    speakers: list[str]
+    originals: np.ndarray
     absent: np.ndarray
     damaged: np.ndarray
     duration: np.ndarray
@@ -35,10 +35,12 @@ class Recordings:
 
 def find_listed(
     audio: pd.Categorical, base: Path, jobs: int | None
-) -> tuple[Recordings, np.ndarray]:
+) -> tuple[ListedRecordings, np.ndarray]:
     """Read the headers of the files in a column ``audio``, and say which each row names."""
     used = np.flatnonzero(np.bincount(audio.codes))
     written = [_absolute(path, str(base)) for path in audio.categories[used].tolist()]
+    if misnamed := [path for path in written if not is_utf8(path)]:
+        raise InputError(not_utf8(misnamed[0]))
     headers: dict[str, _Header] = dict.fromkeys(sorted(set(written)))
     # This machine says what exists: a worker that cannot see a recording must not leave it out.
     present = list(filter(os.path.isfile, headers))
@@ -51,10 +53,10 @@ def find_listed(
     names, found = [named[path] for path in paths], [headers[path] for path in paths]
     infos = [one if isinstance(one, AudioInfo) else AudioInfo(1, 0, 0) for one in found]
     damaged = np.array([isinstance(one, str) for one in found])
-    recordings = Recordings(
+    recordings = ListedRecordings(
         paths,
         names,
-        folder_speakers(names),
+        originals=np.array(find_originals(paths), np.int32),
         absent=np.array([one is None for one in found]),
         damaged=damaged,
         duration=np.where(damaged, np.inf, [info.duration for info in infos]),
@@ -75,7 +77,12 @@ def _absolute(written: str, base: str) -> str:
     # A Path for each of many files is slow.
     if os.sep == "/" and "\\" in written and not Path(base, written).exists():
         written = written.replace("\\", "/")
-    return os.path.normpath(os.path.join(base, os.path.expanduser(written)))  # noqa: PTH111, PTH118
+    joined = os.path.join(base, os.path.expanduser(written))  # noqa: PTH111, PTH118
+    path = os.path.normpath(joined)
+    # Above a table that is reached through a link, ".." means where it really lies.
+    if ".." in joined and not os.path.exists(path) and os.path.exists(joined):  # noqa: PTH110
+        return os.path.normpath(os.path.join(os.path.realpath(base), written))  # noqa: PTH118
+    return path
 
 
 def _names(paths: list[str]) -> list[str]:

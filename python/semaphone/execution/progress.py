@@ -58,6 +58,12 @@ def step(
     console.print(f"{label}: done in {time.monotonic() - started:.1f} s", markup=False)
 
 
+def report_finding(text: str) -> None:
+    """Print what a user should check before the long steps, such as the number of speakers."""
+    if _shown.get():
+        print(text, flush=True)
+
+
 def report_reuse(label: str, reused: int, total: int) -> None:
     """Say how much of a step an earlier run has done."""
     if reused and _shown.get():

@@ -132,10 +132,10 @@ def _describe_device(device: str | None) -> str:
 
 
 def _describe_ffmpeg() -> str:
-    if (program := find_program("ffmpeg")) and find_program("ffprobe"):
+    if program := find_program("ffmpeg"):
         return program
     raise SetupError(
-        "Put ffmpeg and ffprobe on the PATH, as with: apt install ffmpeg, brew install ffmpeg, or "
+        "Put ffmpeg on the PATH, as with: apt install ffmpeg, brew install ffmpeg, or "
         "conda install -c conda-forge ffmpeg"
     )
 

@@ -11,6 +11,8 @@ from semaphone.errors import InputError, SemaphoneWarning
 
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>", "--undefined--"]
 _BOOLEANS = {"true": True, "false": False}
+_FLAG_SPELLINGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"), True)
+_FLAG_SPELLINGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux"), False)
 _POINT = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf)"
 _COMMA = r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d+)?"
 # Either mark could be grouping thousands here.
@@ -148,6 +150,20 @@ def from_codes(labels: Iterable[str | None], codes: np.ndarray) -> pd.Categorica
     """Return ``labels[codes]`` as categories. Labels may repeat, or be missing."""
     merged, distinct = pd.factorize(pd.Index(list(labels), dtype="str"))
     return pd.Categorical.from_codes(merged.astype(np.int32)[codes], distinct)
+
+
+def as_flags(column: pd.Series, what: str) -> pd.Series:
+    """Return yes and no in any usual spelling as booleans, or name a cell that is neither."""
+    if pd.api.types.is_bool_dtype(column):
+        return column
+    flags = column.astype("str").str.lower().map(_FLAG_SPELLINGS).astype("boolean")
+    if (wrong := (flags.isna() & column.notna()).to_numpy()).any():
+        row = int(wrong.argmax())
+        raise InputError(
+            f"{what} has {str(column.iloc[row])!r} in column {column.name!r}, data row {row + 1}. "
+            "Write TRUE or FALSE there, or rename the column."
+        )
+    return flags if flags.hasnans else flags.astype(bool)
 
 
 def as_numbers(column: pd.Series, what: str) -> pd.Series:

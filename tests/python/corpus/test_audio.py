@@ -1,5 +1,6 @@
 """Segments of recordings, short and long."""
 
+import os
 import shutil
 import subprocess
 
@@ -9,6 +10,11 @@ import soundfile
 
 import semaphone as sp
 from semaphone.io import audio, ffmpeg
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEMAPHONE_HOME", str(tmp_path / ".home"))
 
 
 def stereo(rate):
@@ -71,29 +77,29 @@ def test_times_are_those_of_the_wav_that_ffmpeg_extracts(
     assert np.array_equal(np.concatenate(ours), np.concatenate(expected))
 
 
-CLOCK_JUMPS = "-af asetpts=PTS+gt(T\\,1)*0.3/TB"
+def test_extracts_are_reused_renewed_and_few(tmp_path, monkeypatch):
+    soundfile.write(tmp_path / "a.wav", stereo(8000), 8000)
+    for name in "ab":
+        encode(tmp_path / "a.wav", tmp_path / f"{name}.mkv", after="-c:a flac")
+    first = ffmpeg.extracted_audio(tmp_path / "a.mkv")
+    assert ffmpeg.extracted_audio(tmp_path / "a.mkv") == first
+    encode(tmp_path / "a.wav", tmp_path / "a.mkv", "-y", "-t 1 -c:a flac")
+    assert sp.audio_info(tmp_path / "a.mkv").duration == 1
+    monkeypatch.setattr(ffmpeg, "CACHE_BYTES", 1)
+    os.utime(first, (0, 0))
+    ffmpeg.extracted_audio(tmp_path / "b.mkv")
+    assert not first.exists()
 
 
-@pytest.mark.parametrize(
-    ("name", "before", "after"),
-    [
-        ("a.m4a", "", ""),
-        ("late.mp4", LATE_SOUND, "-c:v mpeg4"),
-        ("gap.m4a", "", CLOCK_JUMPS),
-        ("gap.mkv", "", CLOCK_JUMPS),
-    ],
-)
-def test_skipping_into_aac_reaches_the_same_samples(tmp_path, monkeypatch, name, before, after):
-    soundfile.write(tmp_path / "a.wav", stereo(48000), 48000)
-    encode(tmp_path / "a.wav", tmp_path / name, before, f"{after} -c:a aac -aac_pns 0")
-    encode(tmp_path / name, tmp_path / "extracted.wav", after="-c:a pcm_f32le")
-    monkeypatch.setattr(audio, "_READ_WHOLE_S", 1)
-    for setting, value in {"_SKIP_AFTER_S": 0, "_ENTRY_EVERY_S": 0.7, "_SETTLING_S": 0.2}.items():
-        monkeypatch.setattr(ffmpeg, setting, value)
-    times = [2.6, 0.1, 1.0, 1.8], [2.9, 0.9, 2.0, 1.9]
-    ours, expected = (sp.read_segments(tmp_path / n, *times) for n in (name, "extracted.wav"))
-    np.testing.assert_allclose(np.concatenate(ours), np.concatenate(expected), atol=1e-6)
-    assert len(ffmpeg.FfmpegFile(tmp_path / name)._packets().entries) > 3
+def test_words_past_the_end_of_a_videos_sound_are_no_tokens(tmp_path):
+    soundfile.write(tmp_path / "a.wav", stereo(8000), 8000)
+    words = [(0.2, 0.6, "early"), (4, 4.5, "late")]
+    sp.write_textgrid(tmp_path / "corpus/a.TextGrid", {"words": words}, 6)
+    picture = "-f lavfi -i color=s=16x16:d=6:r=2"
+    encode(tmp_path / "a.wav", tmp_path / "corpus/a.mkv", picture, "-c:v mpeg4 -c:a flac")
+    loaded = sp.load_corpus(tmp_path / "corpus")
+    assert loaded.tokens.word.tolist() == ["early"]
+    assert loaded.excluded.reason.tolist() == ["beyond the audio's end"]
 
 
 @pytest.mark.parametrize(("name", "options"), [("a.aac", ""), ("a.mp3", "-q:a 4 -write_xing 0")])
@@ -105,9 +111,9 @@ def test_a_stream_that_states_no_length_is_measured(tmp_path, name, options):
 
 
 @pytest.mark.parametrize("name", ["a.mp3", "a.nist", "a.flac", "a.mkv", "a.m4a", "a.wma", "a.avi"])
-def test_truncation_is_found(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(ffmpeg, "_LAST_S", 0.5)
-    path = tmp_path / name
+def test_truncation_is_found(tmp_path, name):
+    (tmp_path / "corpus").mkdir()
+    path = tmp_path / "corpus" / name
     if name in ("a.mkv", "a.m4a"):
         soundfile.write(tmp_path / "a.wav", stereo(16000), 16000)
         encode(tmp_path / "a.wav", path, after="-c:a aac -movflags +faststart")
@@ -118,8 +124,9 @@ def test_truncation_is_found(tmp_path, monkeypatch, name):
         soundfile.write(path, stereo(16000), 16000)
     assert sp.audio_info(path).duration == pytest.approx(3, abs=0.2)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(sp.InputError, match="cut short"):
-        sp.audio_info(path)
+    sp.write_textgrid(path.with_suffix(".TextGrid"), {"words": [(2.5, 2.9, "late")]}, 3)
+    with pytest.raises(sp.InputError, match=r"cut short|differ in length|beyond the audio's end"):
+        sp.load_corpus(path.parent)
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".flac"])

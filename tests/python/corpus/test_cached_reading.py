@@ -168,7 +168,7 @@ def test_workers_of_a_cluster_read_the_files(folder, opened, scheduler):
 def test_the_choice_depends_on_no_order_batch_or_other_pair(folder, monkeypatch):
     tokens, excluded = choose(folder)
     assert set(tokens["word"]) == {"wait", "weight", "sea", "see"}
-    assert set(excluded["reason"]) == {"repeated context", "not sampled (--max-tokens)"}
+    assert set(excluded["reason"]) == {"repeated context", "not sampled"}
     alone = choose(folder, ("sea", "see"))[0]
     assert alone["token_id"].tolist() == tokens.query("word < 'w'")["token_id"].tolist()
     whole = sp.read_corpus(folder)
@@ -190,10 +190,14 @@ def test_the_choice_depends_on_no_order_batch_or_other_pair(folder, monkeypatch)
 
 def test_rows_that_start_together_have_one_order(folder):
     rows = pd.DataFrame(
-        {"word": ["b", "a", "a", "er", "c"], "start": [0, 0, 0, 0.2, 0.2], "end": [*[0.2] * 4, 0.3]}
+        {
+            "word": ["b", "a", "ah", "er", "c"],
+            "start": [0, 0, 0, 0.2, 0.2],
+            "end": [*[0.2] * 4, 0.3],
+        }
     ).assign(speaker=["Bob", *["Ann"] * 4], note=range(5), audio=str(folder / "s0/0.wav"))
     tokens = sp.read_corpus(rows)
-    assert tokens["context"].tolist() == ["", "a", "", "a a er"]
+    assert tokens["context"].tolist() == ["", "a", "", "a ah er"]
     pd.testing.assert_frame_equal(sp.read_corpus(rows[::-1]), tokens)
     rows.loc[3, ["start", "end"]] = np.nan
     pd.testing.assert_frame_equal(sp.read_corpus(rows), tokens)

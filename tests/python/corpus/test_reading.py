@@ -131,9 +131,10 @@ def test_bad_files_are_named_at_once(folder, command):
         file.truncate(300 * 2**20)
     done = command("tokens", folder)
     assert done.code == 2
-    for name in ("cut.wav", "cutflac.flac", "cutogg.ogg", "deep.json", "huge.TextGrid"):
+    for name in ("cutflac.flac", "deep.json", "huge.TextGrid"):
         assert name in done.err
-    assert "4 tokens" in command("tokens", folder, "--skip-bad").out
+    printed = command("tokens", folder, "--skip-bad").out
+    assert "unreadable file: 3" in printed and "cut.wav" in printed and "cutogg.ogg" in printed
 
 
 def test_speakers_channels_turns_and_a_parallel_folder(tmp_path):

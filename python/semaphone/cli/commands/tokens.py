@@ -36,7 +36,7 @@ def tokens(
     from semaphone.phonology.dictionary import load_dictionary
 
     require_choice(unit, ("word", "phone"), "--unit")
-    inputs = [corpus, dictionary, *(reading["metadata"] or [])]
+    inputs = [corpus, dictionary, reading["exclude"], *(reading["metadata"] or [])]
     check_outputs(filter(None, (output, excluded)), filter(None, inputs))
     pronunciations = load_dictionary(dictionary, encoding=reading["encoding"])
     loaded = load_corpus(corpus, jobs=jobs, **reading)
@@ -46,7 +46,8 @@ def tokens(
         write_table(parts, output, loaded.packed)
     else:
         deque(parts, maxlen=0)
-    left_out = pd.concat([loaded.excluded, *short], ignore_index=True)
+    phoneless = [loaded.phoneless] if unit == "phone" else []
+    left_out = pd.concat([loaded.excluded, *phoneless, *short], ignore_index=True)
     if excluded:
         write_table(iter([left_out]), excluded, left_out)
     print(summarize(loaded.packed, left_out, pronunciations, min_tokens))

@@ -1,11 +1,12 @@
-"""Finding a folder's recordings, and the alignment and speaker that go with each."""
+"""Finding a folder's recordings, and the alignment that goes with each."""
 
 import os
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from semaphone.corpus.formats.ctm import Sides
@@ -24,7 +25,7 @@ _CUT_FROM = ".cut-from"
 
 
 @dataclass(slots=True)
-class Recording:
+class RecordingFiles:
     """A recording, named by its path in the corpus without the suffix.
 
     ``alignments`` are its candidate files, the preferred first. The file ``ctm`` comes last. It
@@ -33,7 +34,6 @@ class Recording:
 
     name: str
     audio: str
-    speaker: str = ""
     alignments: list[str] = field(default_factory=list)
     ctm: str = ""
     ctm_rows: dict[str, Sides] | None = None
@@ -60,6 +60,44 @@ def recording_name(stem: str) -> str:
     if stem.lower().endswith(AUDIO_SUFFIXES):
         stem = stem.rpartition(".")[0]
     return stem if stem.isascii() else unicodedata.normalize("NFC", stem)
+
+
+def real_paths(paths: Iterable[str]) -> list[str]:
+    """Return absolute paths with their links followed, looking at each folder once."""
+    real_folder = cache(os.path.realpath)
+    return [
+        os.path.realpath(path) if os.path.islink(path) else real_folder(folder) + os.sep + file  # noqa: PTH114
+        for path in paths
+        for folder, file in [os.path.split(path)]
+    ]
+
+
+def find_originals(paths: list[str], also: Sequence[Hashable] = ()) -> list[int]:
+    """Return for each path the place of the one that stands for its file: no link, if one is none.
+
+    Paths that differ in ``also`` stay apart.
+    """
+    real = real_paths(paths)
+    keys = list(zip(real, also or real, strict=True))
+    if len(set(keys)) == len(keys):
+        return list(range(len(keys)))
+
+    def links(at: int) -> int:
+        return sum(part.is_symlink() for part in (Path(paths[at]), *Path(paths[at]).parents))
+
+    first = {keys[at]: at for at in sorted(range(len(keys)), key=links)[::-1]}
+    return [first[key] for key in keys]
+
+
+def is_utf8(path: str) -> bool:
+    """Tell whether a path is text. Python holds any other bytes in it as surrogates."""
+    return path.isascii() or not any("\ud800" <= letter <= "\udfff" for letter in path)
+
+
+def not_utf8(path: str) -> str:
+    """Say that a path is not text, with its odd bytes spelled out."""
+    shown = os.fsencode(path).decode(errors="backslashreplace")
+    return f"{shown} has a name that is not UTF-8. Rename the file or folder with the \\x in it."
 
 
 def mark_clips(folder: Path, recording: str) -> None:
@@ -121,26 +159,16 @@ class NameMatcher:
 
 
 def _endings(name: str) -> list[str]:
-    *folders, stem = name.casefold().split("/")
-    parts = [*(folder for folder in folders if folder not in _TYPE_FOLDERS), stem]
+    return path_endings(name.casefold())
+
+
+def path_endings(name: str) -> list[str]:
+    """Return a recording's name with ever fewer of its folders, of which "wav" is none."""
+    *folders, stem = name.split("/")
+    parts = [*without_type_folders(folders), stem]
     return ["/".join(parts[at:]) for at in range(len(parts))]
 
 
-def folder_speakers(names: Iterable[str]) -> list[str]:
-    """Return each recording's speaker where its alignment names none.
-
-    It is the sub-folder that the file's name starts with, as in 84/121123/84-121123-0003, or else
-    the one that holds the file, or else the recording itself.
-    """
-    places = []
-    for name in names:
-        *folders, stem = name.split("/")
-        folders = [folder for folder in folders if folder.casefold() not in _TYPE_FOLDERS]
-        named = next((folder for folder in folders if stem.startswith(folder)), None)
-        places.append(named or tuple(folders) or stem)
-    # ann/day1 and bob/day1 are not one speaker called day1.
-    last = Counter(place[-1] for place in set(places) if isinstance(place, tuple))
-    return [
-        place if isinstance(place, str) else place[-1] if last[place[-1]] == 1 else "/".join(place)
-        for place in places
-    ]
+def without_type_folders(folders: list[str]) -> list[str]:
+    """Drop the folders that only sort files by type."""
+    return [one for one in folders if one.casefold() not in _TYPE_FOLDERS and one not in ("", ".")]

@@ -73,6 +73,13 @@ class Intervals:
             return rows[np.lexsort((place, rows.voice))]
         return rows
 
+    def repeats(self) -> np.ndarray:
+        """Mark the rows that are the row before them once more."""
+        same = [
+            values[1:] == values[:-1] for values in (self.voice, self.code, self.start, self.end)
+        ]
+        return np.append(False, np.logical_and.reduce(same))[: len(self)]
+
     def __getitem__(self, rows: np.ndarray) -> "Intervals":
         arrays = ("voice", "code", "start", "end", "row")
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
@@ -88,7 +95,9 @@ class Phones:
         rows = Intervals.of_tiers(tiers)
         labels = [phones.without_position(label.strip()) for label in rows.labels]
         classes = np.array([phones.phone_class(label) for label in labels], dtype=str)
-        self.rows = rows = rows[(classes != "pause")[rows.code] & ~np.isnan(rows.start)]
+        self.rows = rows = rows[
+            (classes != "pause")[rows.code] & ~np.isnan(rows.start) & ~rows.repeats()
+        ]
         self.names = strings([*labels, SILENT_NEIGHBOUR, None])
         self.known = np.bincount(rows.voice, minlength=len(tiers)) > 0
         # Complex numbers sort by their real part first: by voice, then by time.

@@ -3,15 +3,17 @@
 from dataclasses import replace
 from itertools import chain
 
-import numpy as np
 import pandas as pd
 
 from semaphone.corpus import exclusions
 from semaphone.corpus.folders.discovery import (
     NameMatcher,
-    Recording,
+    RecordingFiles,
     by_name,
-    folder_speakers,
+    find_originals,
+    is_utf8,
+    not_utf8,
+    real_paths,
     recording_name,
     walk,
 )
@@ -32,7 +34,7 @@ from semaphone.corpus.packing import decompress, unpacked
 from semaphone.errors import InputError
 from semaphone.execution.collector import collector_paused
 from semaphone.io.audio import AUDIO_SUFFIXES, header_cost
-from semaphone.io.cell_types import from_codes
+from semaphone.io.fingerprints import fingerprint
 
 # Phones are read while the token table takes up half the memory.
 _PHONE_WORKERS = 6
@@ -46,17 +48,19 @@ _Ctm = tuple[str, dict[str, Sides]]
 
 
 def read_recordings(
-    recordings: list[Recording], reader: BatchReader, jobs: int | None
+    recordings: list[RecordingFiles], reader: BatchReader, jobs: int | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the recordings' packed rows, and what was left out."""
     table, excluded = _read([Batch(own) for own in batches(recordings, _weigh)], reader, jobs)
-    if table["previous_phone"].isna().all() and reader.unit == "word":
-        del table["previous_phone"], table["next_phone"]
-    return _separate_diarized_speakers(table, recordings), excluded
+    if table["previous_phone"].isna().all():
+        excluded = excluded[excluded["reason"] != exclusions.NO_PHONES]
+        if reader.unit == "word":
+            del table["previous_phone"], table["next_phone"]
+    return table, excluded
 
 
 def read_phones(
-    recordings: list[Recording], reader: BatchReader, jobs: int | None, tokens: pd.DataFrame
+    recordings: list[RecordingFiles], reader: BatchReader, jobs: int | None, tokens: pd.DataFrame
 ) -> pd.DataFrame:
     """Return the phones of some of a corpus's tokens, from their own recordings alone."""
     rows = tokens.groupby("audio", sort=False, observed=True).indices
@@ -65,10 +69,13 @@ def read_phones(
         Batch(own, [name for recording in own for name in ids[rows[recording.audio]]])
         for own in batches((one for one in recordings if one.audio in rows), _weigh)
     ]
-    phones = unpacked(_read(tasks or [Batch([])], replace(reader, unit="phone"), jobs)[0])
+    phones = unpacked(
+        _read(tasks or [Batch([])], replace(reader, unit="phone", count_channels=False), jobs)[0]
+    )
     token = pd.Index(ids).get_indexer(phones["token_id"])
     # Metadata, and what depends on the rest of the corpus, is already in the tokens.
-    known = unpacked(tokens[["speaker", *(name for name in tokens if name not in phones)]])
+    settled = [name for name in tokens if name in ("speaker", "channel") or name not in phones]
+    known = unpacked(tokens[settled])
     return phones.assign(**known.take(token).reset_index(drop=True))
 
 
@@ -88,7 +95,7 @@ def _read(
     return table, decompress(left_out)
 
 
-def _weigh(recording: Recording) -> tuple[str, int]:
+def _weigh(recording: RecordingFiles) -> tuple[str, int]:
     size = FILE_BYTES + header_cost(recording.audio) + sum(map(file_size, recording.alignments))
     for sides in (recording.ctm_rows or {}).values():
         size += _CTM_WEIGHT * sum(map(len, sides.values()))
@@ -98,24 +105,24 @@ def _weigh(recording: Recording) -> tuple[str, int]:
 @collector_paused()
 def find_recordings(
     folder: str, alignment_folder: str, jobs: int | None
-) -> tuple[list[Recording], pd.DataFrame]:
+) -> tuple[list[RecordingFiles], pd.DataFrame]:
     """Return a folder's recordings with their alignments, and the files that have no place."""
-    files = walk(folder)
+    files, skipped = _files_with_text_names(folder)
     audio = by_name(files, AUDIO_SUFFIXES)
-    if not audio:
+    if not audio and not skipped:
         raise InputError(
             f"{folder} holds no recordings ({', '.join(AUDIO_SUFFIXES[:3])} and so on). Give the "
             "folder with the audio, and the alignments' folder with --alignments if it is another."
         )
-    recordings = {
-        name: Recording(name, paths[0], speaker)
-        for (name, paths), speaker in zip(audio.items(), folder_speakers(audio), strict=True)
-    }
-    skipped: _Skipped = [
+    recordings = {name: RecordingFiles(name, paths[0]) for name, paths in audio.items()}
+    skipped += [
         (exclusions.DUPLICATE, paths[0], path) for paths in audio.values() for path in paths[1:]
     ]
     match = NameMatcher(recordings)
-    listed = by_name(files if alignment_folder == folder else walk(alignment_folder), READERS)
+    if alignment_folder != folder:
+        files, misnamed = _files_with_text_names(alignment_folder)
+        skipped += misnamed
+    listed = by_name(files, READERS)
     found = {name: [p for p in paths if not _is_ctm(p)] for name, paths in listed.items()}
     orphans = []
     # A file beside its recording comes before one of the same name elsewhere.
@@ -127,7 +134,33 @@ def find_recordings(
     skipped += [(exclusions.NO_AUDIO, None, path) for path in _alignments_among(orphans, jobs)]
     ctms = [(name, path) for name, paths in listed.items() for path in paths if _is_ctm(path)]
     skipped += _attach_ctms(ctms, recordings, match, jobs)
-    return list(recordings.values()), exclusions.files_aside(skipped)
+    kept, links = _without_links(list(recordings.values()))
+    return kept, exclusions.files_aside(skipped + links)
+
+
+def _files_with_text_names(folder: str) -> tuple[list[tuple[str, str]], _Skipped]:
+    if not is_utf8(folder):
+        raise InputError(not_utf8(folder))
+    files = walk(folder)
+    skipped: _Skipped = [
+        (exclusions.UNREADABLE, None, not_utf8(path))
+        for name, path in files
+        if not is_utf8(name) and name.lower().endswith((*AUDIO_SUFFIXES, *READERS))
+    ]
+    return [file for file in files if is_utf8(file[0])], skipped
+
+
+def _without_links(recordings: list[RecordingFiles]) -> tuple[list[RecordingFiles], _Skipped]:
+    """Set aside recordings whose audio and alignment are both another's, through links."""
+    paths = [one.audio for one in recordings]
+    if find_originals(paths) == list(range(len(paths))):
+        return recordings, []
+    alignments = [(*real_paths(one.alignments), fingerprint(one.ctm_rows)) for one in recordings]
+    originals = find_originals(paths, alignments)
+    links: _Skipped = [
+        (exclusions.LINK, paths[at], paths[to]) for at, to in enumerate(originals) if at != to
+    ]
+    return [one for at, one in enumerate(recordings) if originals[at] == at], links
 
 
 def _is_ctm(path: str) -> bool:
@@ -136,7 +169,7 @@ def _is_ctm(path: str) -> bool:
 
 def _attach_ctms(
     files: list[tuple[str, str]],
-    recordings: dict[str, Recording],
+    recordings: dict[str, RecordingFiles],
     match: NameMatcher,
     jobs: int | None,
 ) -> _Skipped:
@@ -220,19 +253,3 @@ def _other_files(paths: list[str]) -> list[str]:
     if unsettled:
         raise UnsettledError(others)
     return others
-
-
-def _separate_diarized_speakers(table: pd.DataFrame, recordings: list[Recording]) -> pd.DataFrame:
-    """Diarization numbers its speakers afresh in each recording, so SPEAKER_00 is many people."""
-    speaker, audio = table["speaker"].array, table["audio"].array
-    numbered = np.asarray(speaker.categories.astype("str").str.fullmatch(r"SPEAKER_\d+"), bool)
-    if numbered.any() and len(np.unique(audio.codes[numbered[speaker.codes]])) > 1:
-        names = {recording.audio: recording.name for recording in recordings}
-        paths, labels = audio.categories.tolist(), speaker.categories.tolist()
-        codes, voices = pd.factorize(audio.codes.astype(np.int64) * len(labels) + speaker.codes)
-        renamed = [
-            f"{names[paths[where]]}/{labels[who]}" if numbered[who] else labels[who]
-            for where, who in zip(*np.divmod(voices, len(labels)), strict=True)
-        ]
-        table["speaker"] = from_codes(renamed, codes)
-    return table

@@ -16,7 +16,7 @@ _OPENING_MARKS = ("¿", "¡", "“", "„", "«", "(", "「", "『", "（")
 
 @dataclass(frozen=True)
 class Speech:
-    """Every label but silence and punctuation, with a row of ``table`` for each of ``rows``.
+    """Every label but plain silence, with a row of ``table`` for each of ``rows``.
 
     ``no_token`` marks, by reason, the rows that cannot be tokens.
     """
@@ -32,12 +32,17 @@ def describe_speech(
     """Derive each word's spelling, context, duration, rate, pauses, neighbours and turn."""
     described = [describe_label(label) for label in labelled.labels]
     kinds = np.array([label.kind for label in described], int)[labelled.code]
+    doubtful = np.array([label.doubtful for label in described], bool)[labelled.code]
+    if phones is not None and doubtful.any():
+        _decide_by_phones(kinds, doubtful, labelled, phones)
     written = strings([label.written for label in described]).take(labelled.code)
     written = _attach_punctuation(written, labelled.voice, kinds)
     interrupted = np.cumsum(kinds == Kind.OTHER_SPEAKER)
 
-    # Noise is listed as left out, but counts as silence, so it goes last and alone.
-    spoken, noise = np.flatnonzero(kinds <= Kind.UNKNOWN), np.flatnonzero(kinds == Kind.NOISE)
+    # These are listed as left out, but count as silence, so they go last and alone.
+    may_be_speech = doubtful | ((kinds == Kind.PUNCTUATION) & ~np.isnan(labelled.start))
+    silent = np.flatnonzero((kinds == Kind.NOISE) | (may_be_speech & (kinds != Kind.WORD)))
+    spoken = np.flatnonzero(kinds <= Kind.UNKNOWN)
     rows = labelled[spoken]
     syllables = np.array([label.syllables for label in described], int)[rows.code]
     before, after = covariates.pauses(rows.voice, rows.start, rows.end)
@@ -65,11 +70,11 @@ def describe_speech(
         "turn_change": turn | (interrupted[spoken] > heard),
         "word_as_written": column(cased),
     }
-    listed = np.concatenate([spoken, noise])
+    listed = np.concatenate([spoken, silent])
     rows = labelled[listed]
     padded = np.minimum(np.arange(len(rows)), len(spoken) - 1)
     table = pd.DataFrame(derived)
-    if len(noise):
+    if len(silent):
         table = table.take(padded) if len(spoken) else table.reindex(range(len(rows)))
     table = table.reset_index(drop=True)
     words = column(strings([label.word for label in described]).take(rows.code))
@@ -77,9 +82,21 @@ def describe_speech(
     no_token = {
         exclusions.NOISE: kinds[listed] == Kind.NOISE,
         exclusions.UNKNOWN_WORD: kinds[listed] == Kind.UNKNOWN,
+        exclusions.NO_WORD: kinds[listed] > Kind.NOISE,
         exclusions.UNTIMED: np.isnan(rows.start),
     }
     return Speech(rows, table, no_token)
+
+
+def _decide_by_phones(
+    kinds: np.ndarray, doubtful: np.ndarray, labelled: Intervals, phones: Phones
+) -> None:
+    """Take a label such as "pau" for a word if it holds phones, and else for silence."""
+    at = np.flatnonzero(doubtful & phones.known[labelled.voice])
+    first, stop = phones.within(labelled[at])
+    words, silences = at[stop - first > 1], at[stop == first]
+    kinds[words], kinds[silences] = Kind.WORD, Kind.SILENCE
+    doubtful[words] = doubtful[silences] = False
 
 
 def _attach_punctuation(written: pa.Array, voice: np.ndarray, kinds: np.ndarray) -> pa.Array:

@@ -8,27 +8,36 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from semaphone.corpus import covariates, exclusions
-from semaphone.corpus.folders.channels import ChannelChoice, choose_channel
-from semaphone.corpus.folders.discovery import Recording
+from semaphone.corpus.folders.discovery import RecordingFiles
 from semaphone.corpus.folders.intervals import Intervals, Phones, column, strings
+from semaphone.corpus.folders.lengths import length_misfit
 from semaphone.corpus.folders.speech import describe_speech
 from semaphone.corpus.folders.tasks import UnsettledError, may_pass
 from semaphone.corpus.formats.alignment import files_read, read_voices
 from semaphone.corpus.formats.ctm import ctm_tiers
 from semaphone.corpus.formats.tiers import NoAlignmentError, Voice, choose_voices
+from semaphone.corpus.labels import describe_label
 from semaphone.corpus.packing import compress
+from semaphone.corpus.speakers.channels import CHANNEL_COUNT, TIER_NUMBER
 from semaphone.errors import InputError
 from semaphone.execution.collector import collector_paused
 from semaphone.io.audio import AudioInfo, audio_info
 
 _LEADING_COLUMNS = ["token_id", "audio", "word", "start", "end", "speaker"]
+_NO_PHONES = (
+    "{:,} word(s) have no phones. If their tier has an unusual name, add it to the "
+    "option phone_tier (--phone-tier), as in phones,Narrow."
+)
+
+# A reason, a recording and a detail.
+_File = tuple[str, str | None, str]
 
 
 @dataclass(frozen=True)
 class Batch:
     """Recordings that are read together: all their tokens, or only those with some ids."""
 
-    recordings: list[Recording]
+    recordings: list[RecordingFiles]
     token_ids: list[str] | None = None
 
     def files(self) -> Iterator[str]:
@@ -41,7 +50,7 @@ class Batch:
 
 @dataclass
 class _Skipped:
-    files: list[tuple[str, str | None, str]] = field(default_factory=list)
+    files: list[_File] = field(default_factory=list)
     may_pass: bool = False
 
 
@@ -52,24 +61,23 @@ class BatchReader:
     unit: str
     word_tier: str | None
     phone_tier: str | None
-    channel: ChannelChoice
+    count_channels: bool
+    ignore_lengths: bool
 
     @collector_paused()
     def __call__(self, batch: Batch) -> tuple[bytes, bytes]:
         """Return the packed rows and what was left out, both compressed."""
         skipped = _Skipped()
         opened = [found for one in batch.recordings if (found := self._open(one, skipped))]
-        table, excluded, silent = _tabulate(opened, self.unit, batch.token_ids)
-        skipped.files += [
-            (exclusions.EMPTY_ALIGNMENT, audio, "The word tier is empty.") for audio in silent
-        ]
+        table, excluded, noted = _tabulate(opened, self, batch.token_ids)
+        skipped.files += noted
         excluded = pd.concat([exclusions.files_aside(skipped.files), excluded], ignore_index=True)
         result = compress(table, pack=True), compress(excluded)
         if skipped.may_pass:
             raise UnsettledError(result)
         return result
 
-    def _open(self, recording: Recording, skipped: _Skipped) -> "_Opened | None":
+    def _open(self, recording: RecordingFiles, skipped: _Skipped) -> "_Opened | None":
         audio, voices, note = recording.audio, None, ""
         errors: list[str] = []
         for path in recording.alignments:
@@ -93,13 +101,9 @@ class BatchReader:
         try:
             info = audio_info(audio)
             if voices is not None:
-                speakers = [voice.speaker or recording.speaker for voice in voices]
-                channels = [
-                    choose_channel(self.channel, audio, info.channels, speaker, speakers)
-                    or (voice.words.channel if 1 < info.channels >= voice.words.channel else 0)
-                    for voice, speaker in zip(voices, speakers, strict=True)
-                ]
-                return _Opened(recording, info, voices, speakers, channels)
+                if self.ignore_lengths or not (misfit := length_misfit(voices, audio, info)):
+                    return _Opened(recording, info, voices)
+                skipped.files.append((exclusions.OTHER_LENGTH, audio, misfit))
         except InputError as error:
             errors.append(str(error))
             # Decoders do not tell a damaged file from one that could not be reached.
@@ -110,14 +114,22 @@ class BatchReader:
 
 @dataclass(slots=True)
 class _Opened:
-    recording: Recording
+    recording: RecordingFiles
     info: AudioInfo
     voices: list[Voice]
-    speakers: list[str]
-    channels: list[int]
+
+    def stated_channels(self) -> list[int]:
+        """Return the channel that the alignment gives each voice, or 0."""
+        count = self.info.channels
+        return [one.words.channel if 1 < count >= one.words.channel else 0 for one in self.voices]
+
+    def tier_numbers(self) -> list[int]:
+        """Number the voices from 1, if there is one for each channel."""
+        count = len(self.voices)
+        return list(range(1, count + 1)) if count == self.info.channels else [0] * count
 
 
-def _ctm_voices(recording: Recording) -> list[Voice] | None:
+def _ctm_voices(recording: RecordingFiles) -> list[Voice] | None:
     if not (kinds := recording.ctm_rows):
         return None
     tiers = [tier for kind in kinds for tier in ctm_tiers(kind, recording.name, kinds[kind])]
@@ -125,26 +137,36 @@ def _ctm_voices(recording: Recording) -> list[Voice] | None:
 
 
 def _tabulate(
-    opened: list[_Opened], unit: str, token_ids: list[str] | None
-) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """Return the rows, the words left out, and the recordings without a word."""
+    opened: list[_Opened], reader: BatchReader, token_ids: list[str] | None
+) -> tuple[pd.DataFrame, pd.DataFrame, list[_File]]:
+    """Return the rows, the words left out, and the recordings that lack words or phones."""
     voices = [voice for one in opened for voice in one.voices]
     recording_of_voice = np.repeat(np.arange(len(opened)), [len(one.voices) for one in opened])
     phones = Phones([voice.phones for voice in voices])
     labelled = Intervals.of_tiers([voice.words for voice in voices])
-    speech = describe_speech(labelled, recording_of_voice, phones)
+    repeats = labelled.repeats()
+    speech = describe_speech(labelled[~repeats], recording_of_voice, phones)
     rows, recording = speech.rows, recording_of_voice[speech.rows.voice]
-    speakers = strings([speaker for one in opened for speaker in one.speakers])
+    speakers = strings([voice.speaker for voice in voices])
     table = speech.table.assign(
         audio=column(strings([one.recording.audio for one in opened]).take(recording)),
         speaker=column(speakers.take(rows.voice)),
         sample_rate=np.array([one.info.sample_rate for one in opened], np.int32)[recording],
-        channel=np.array([c for one in opened for c in one.channels], np.int32)[rows.voice],
+        channel=np.array([c for one in opened for c in one.stated_channels()], np.int32)[
+            rows.voice
+        ],
         **{name: values.take(rows.row).array for name, values in _extras(voices).items()},
     )
+    if reader.count_channels:
+        numbers = [number for one in opened for number in one.tier_numbers()]
+        table[CHANNEL_COUNT] = np.array([one.info.channels for one in opened], np.int16)[recording]
+        table[TIER_NUMBER] = np.array(numbers, np.int16)[rows.voice]
     length = np.array([one.info.duration for one in opened])[recording]
     reasons = speech.no_token | exclusions.outside_audio(rows.start, rows.end, length)
     kept, excluded = exclusions.split_off(table, reasons)
+    if repeats.any():
+        paths = [one.recording.audio for one in opened for _ in one.voices]
+        excluded = pd.concat([excluded, _repeated(labelled[repeats], paths)], ignore_index=True)
 
     order = np.flatnonzero(kept)
     order = order[np.lexsort((rows.start[order], recording[order]))]
@@ -152,13 +174,30 @@ def _tabulate(
     ids = covariates.token_ids(names, recording[order], rows.start[order])
     table = table.take(order).reset_index(drop=True).assign(token_id=column(ids))
     table = table[_LEADING_COLUMNS + [name for name in table if name not in _LEADING_COLUMNS]]
-    if unit == "phone":
+    if reader.unit == "phone":
         wanted = np.ones(len(table), bool)
         if token_ids is not None:
             wanted = pc.is_in(ids, strings(token_ids)).to_numpy(zero_copy_only=False)
         table = _phone_rows(table, rows[order], recording[order], phones, wanted)
-    wordless = np.flatnonzero(np.bincount(recording, minlength=len(opened)) == 0)
-    return table, excluded, [opened[at].recording.audio for at in wordless]
+    first, stop = phones.within(rows[order])
+    words = np.bincount(recording, minlength=len(opened))
+    phoneless = np.bincount(recording[order][first == stop], minlength=len(opened))
+    noted: list[_File] = [
+        (exclusions.EMPTY_ALIGNMENT, opened[at].recording.audio, "The word tier is empty.")
+        for at in np.flatnonzero(words == 0)
+    ]
+    noted += [
+        (exclusions.NO_PHONES, opened[at].recording.audio, _NO_PHONES.format(phoneless[at]))
+        for at in np.flatnonzero(phoneless)
+    ]
+    return table, excluded, noted
+
+
+def _repeated(rows: Intervals, path_of_voice: list[str]) -> pd.DataFrame:
+    words = [describe_label(rows.labels[code]).word for code in rows.code]
+    table = pd.DataFrame({"word": words, "start": rows.start, "end": rows.end})
+    table["audio"] = [path_of_voice[voice] for voice in rows.voice]
+    return exclusions.set_aside(table[table["word"] != ""], exclusions.REPEATED_ROW)
 
 
 def _extras(voices: list[Voice]) -> dict[str, pd.Series]:

@@ -17,7 +17,7 @@ from semaphone.corpus.formats.mfa import read_mfa_csv
 from semaphone.corpus.formats.textgrid import read_textgrid
 from semaphone.corpus.formats.tiers import MalformedError, Tier, Voice, choose_voices
 from semaphone.corpus.formats.timit import read_timit
-from semaphone.corpus.labels import SILENCES, has_letter_or_digit
+from semaphone.corpus.labels import SILENCES, has_letter_or_digit, is_silence
 from semaphone.errors import InputError
 
 # In order of preference, where one recording has several: those that people correct come first.
@@ -67,8 +67,14 @@ def read_alignment(
     <Alignment of 1 word(s) and 0 phone(s), by Ann>
     """
     voices = read_voices(os.fspath(path), word_tier, phone_tier)
-    words = _intervals([(voice.words, voice.speaker) for voice in voices], has_letter_or_digit)
-    phones = _intervals([(voice.phones, voice.speaker) for voice in voices if voice.phones], bool)
+    words = _intervals(
+        [(voice.words, voice.speaker) for voice in voices],
+        lambda label: has_letter_or_digit(label) and not is_silence(label),
+    )
+    phones = _intervals(
+        [(voice.phones, voice.speaker) for voice in voices if voice.phones],
+        lambda label: label.lower() not in SILENCES,
+    )
     return Alignment(words, phones)
 
 
@@ -111,14 +117,14 @@ def naming_file(path: str) -> Iterator[None]:
 
 
 def _intervals(tiers: list[tuple[Tier, str]], counts: Callable[[str], bool]) -> pd.DataFrame:
-    """Return the timed intervals whose label is no silence and counts."""
+    """Return the timed intervals whose label counts."""
     rows = [
         (start, end, label, tier, speaker or None, at)
         for tier, speaker in tiers
         for at, (start, end, label) in enumerate(
             zip(tier.starts, tier.ends, map(str.strip, tier.labels), strict=True)
         )
-        if end > start and label.lower() not in SILENCES and counts(label)
+        if end > start and counts(label)
     ]
     rows.sort(key=lambda row: row[0])
     starts, ends, labels, owners, speakers, places = zip(*rows, strict=True) if rows else [()] * 6

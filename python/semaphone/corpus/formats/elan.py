@@ -1,6 +1,7 @@
 """ELAN annotation files, read by pympi-ling."""
 
 import math
+from typing import Any
 
 from semaphone.corpus.formats.tiers import ALIGNMENT_LIMIT_MB, MalformedError, Tier
 from semaphone.io.text_files import read_bytes
@@ -35,17 +36,27 @@ def _tiers(parsed: dict[str, tuple], seconds: dict[str, float]) -> list[Tier]:
         for aligned, *_ in parsed.values()
         for key, (first, last, *_) in aligned.items()
     }
-    tiers = []
-    for name, (aligned, referring, attributes, _) in parsed.items():
-        rows = [(*spans[key], value[2]) for key, value in aligned.items()]
-        # A symbolic child has its parent's times, unless it shares them with others.
+    # A symbolic child has its parent's times, unless it shares them with others.
+    parents: dict[str, str] = {}
+    for _, referring, *_ in parsed.values():
         shared = {parent for parent, _, previous, _ in referring.values() if previous}
-        for key, (parent, label, *_) in referring.items():
-            untimed = parent in shared or parent not in spans
-            spans[key] = (math.nan, math.nan) if untimed else spans[parent]
-            rows.append((*spans[key], label))
-        parent_tier = parsed.get(attributes.get("PARENT_REF"))
-        inherited = parent_tier[2].get("PARTICIPANT", "") if parent_tier else ""
-        speaker = attributes.get("PARTICIPANT") or inherited
+        parents |= {key: one for key, (one, *_) in referring.items() if one not in shared}
+    owners = {name: attributes.get("PARTICIPANT") for name, (*_, attributes, _) in parsed.items()}
+    above = {name: attributes.get("PARENT_REF") for name, (*_, attributes, _) in parsed.items()}
+    tiers = []
+    for name, (aligned, referring, *_) in parsed.items():
+        rows = [(*spans[key], value[2]) for key, value in aligned.items()]
+        for key, (_, label, *_) in referring.items():
+            rows.append((*(_inherited(key, spans, parents) or (math.nan, math.nan)), label))
+        speaker = _inherited(name, owners, above) or ""
         tiers.append(Tier.of_rows(name, rows, speaker=speaker.strip()))
     return tiers
+
+
+def _inherited(key: str | None, values: dict, parents: dict) -> Any:
+    """Return the value of an annotation or tier, or else of its nearest ancestor that has one."""
+    seen = set()
+    while key is not None and key not in seen and not values.get(key):
+        seen.add(key)
+        key = parents.get(key)
+    return values.get(key)

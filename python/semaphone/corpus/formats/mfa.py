@@ -21,6 +21,8 @@ from semaphone.io.cell_types import as_numbers
 from semaphone.io.tables import read_table
 from semaphone.io.text_files import read_text
 
+_SPAN_FIELDS = (("start", "xmin"), ("end", "xmax"))
+
 
 def is_mfa_csv(path: str | Path) -> bool:
     """Tell whether one of a table's first lines has the headings Begin, End and Label."""
@@ -74,6 +76,8 @@ def mfa_json_tiers(document: dict[str, Any]) -> list[Tier]:
     """Return the interval tiers, which are keyed by name or, in the older layout, listed."""
     tiers = document["tiers"]
     named = tiers.items() if isinstance(tiers, dict) else [(tier["name"], tier) for tier in tiers]
+    first, last = (document.get(new, document.get(old)) for new, old in _SPAN_FIELDS)
+    span = None if last is None else (number(first or 0, "its start"), number(last, "its end"))
     return [
         Tier.of_rows(
             name,
@@ -81,6 +85,7 @@ def mfa_json_tiers(document: dict[str, Any]) -> list[Tier]:
                 (number(start, f"tier {name!r}"), number(end, f"tier {name!r}"), str(label))
                 for start, end, label in tier["entries"]
             ],
+            span=span,
         )
         for name, tier in named
         if tier.get("type", tier.get("class")) not in ("TextTier", "point")

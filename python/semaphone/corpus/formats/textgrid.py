@@ -4,6 +4,7 @@ import re
 import struct
 from array import array
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from semaphone.corpus.formats.tiers import ALIGNMENT_LIMIT_MB, MalformedError, Tier
@@ -27,11 +28,18 @@ def read_textgrid(path: str) -> list[Tier]:
     data = read_bytes(path, limit_mb=ALIGNMENT_LIMIT_MB)
     try:
         if data.startswith(_BINARY_START):
-            return _BinaryGrid(data).tiers()
-        content = decode(data, path)
-        return _regular_tiers(content) or _text_tiers(content)
+            tiers = _BinaryGrid(data).tiers()
+            span = struct.unpack_from(">dd", data, len(_BINARY_START))
+        else:
+            content = decode(data, path)
+            tiers = _regular_tiers(content) or _text_tiers(content)
+            values = (found[1] for found in _VALUE.finditer(content))
+            span = tuple(map(_number, islice((v for v in values if not v.startswith('"')), 2)))
     except (IndexError, struct.error) as error:
         raise MalformedError(_CUT_SHORT) from error
+    for tier in tiers:
+        tier.span = span
+    return tiers
 
 
 def _regular_tiers(content: str) -> list[Tier] | None:

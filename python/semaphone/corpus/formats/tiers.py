@@ -1,19 +1,22 @@
 """Tiers, which every reader returns, and the choice of each speaker's words and phones."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from semaphone.corpus.labels import Kind, describe_label, has_letter_or_digit
 from semaphone.errors import InputError
 
 ALIGNMENT_LIMIT_MB = 256
+_LONGEST_WORD_S = 2
 
 # Each kind's usual names, the most telling first.
 _USUAL_NAMES = {
     "word": ("words?|ort-mau", "ort|wrd|wd|wort|wörter|mots?|palabras?|woorden", "ortho"),
-    "phone": ("phones?|mau", "phn|phon|phonemes?|segments?|seg"),
+    "phone": ("phones?|mau", "phn|ph|phon|phonemes?|segments?|seg"),
 }
 
 
@@ -27,7 +30,10 @@ class NoAlignmentError(InputError):
 
 @dataclass(slots=True)
 class Tier:
-    """Labelled intervals in spoken order. Times are seconds, and NaN where a word has none."""
+    """Labelled intervals in spoken order. Times are seconds, and NaN where a word has none.
+
+    ``span`` is the start and end of the whole alignment, where its file states them.
+    """
 
     name: str
     labels: list[str]
@@ -36,6 +42,7 @@ class Tier:
     speaker: str = ""
     channel: int = 0
     extras: dict[str, list[Any]] = field(default_factory=dict)
+    span: tuple[float, float] | None = None
 
     @classmethod
     def of_rows(
@@ -64,10 +71,18 @@ def choose_voices(
     """Find each speaker's word and phone tier, by the given names or the usual ones."""
     words = _by_speaker(tiers, "word", word_tier, path)
     phones = _by_speaker(tiers, "phone", phone_tier, path)
-    if not words and not word_tier and len(tiers) == 1 and not phones:
+    by_default = not words and not word_tier and len(tiers) == 1 and not phones
+    if by_default:
         words = {tiers[0].speaker: tiers[0]}
     if not words:
         raise _tier_error(tiers, "word", f"no tier {word_tier!r}" if word_tier else "", path)
+    for tier in [] if word_tier else words.values():
+        if _holds_utterances(tier, named_for_words=not by_default):
+            raise InputError(
+                f"{path} has whole utterances on its tier {tier.name!r}, and no tier of words. "
+                f"Its interval tiers are: {_listed(tiers)}. Align the words, or name the tier to "
+                "use with the option word_tier (--word-tier)."
+            )
     if phone_tier and not phones:
         raise _tier_error(tiers, "phone", f"no tier {phone_tier!r}", path)
     if len(words) == len(phones) == 1 and ("" in words or "" in phones):
@@ -75,10 +90,26 @@ def choose_voices(
     return [Voice(speaker, tier, phones.get(speaker)) for speaker, tier in words.items()]
 
 
+def _holds_utterances(tier: Tier, *, named_for_words: bool) -> bool:
+    """Tell whether most of a tier's speech is in labels of several words, or in very long ones."""
+    if named_for_words and "".join(tier.labels).count(" ") * 4 < len(tier.labels):
+        return False
+    spoken = [
+        (sum(map(has_letter_or_digit, label.split())), end - start)
+        for label, start, end in zip(tier.labels, tier.starts, tier.ends, strict=True)
+        if describe_label(label).kind == Kind.WORD
+    ]
+    # A word may have two parts, as New York and much of Vietnamese do.
+    most_parts, longest_s = (2, math.inf) if named_for_words else (1, _LONGEST_WORD_S)
+    inside = sum(parts for parts, seconds in spoken if parts > most_parts or seconds > longest_s)
+    return inside > sum(parts for parts, _ in spoken) / 2
+
+
 def _by_speaker(tiers: list[Tier], kind: str, asked: str | None, path: object) -> dict[str, Tier]:
+    names = [asked, *filter(None, map(str.strip, asked.split(",")))] if asked else [None]
     ranked: dict[str, list[tuple[int, Tier]]] = {}
     for tier in tiers:
-        if match := _match(tier.name, kind, asked):
+        if match := next(filter(None, (_match(tier.name, kind, one) for one in names)), None):
             ranked.setdefault(tier.speaker or match[1], []).append((match[0], tier))
     chosen = {}
     for speaker, found in ranked.items():
@@ -118,9 +149,12 @@ def _match(name: str, kind: str, asked: str | None) -> tuple[int, str] | None:
     return None
 
 
+def _listed(tiers: list[Tier]) -> str:
+    return ", ".join(repr(tier.name) for tier in tiers) or "none"
+
+
 def _tier_error(tiers: list[Tier], kind: str, cause: str, path: object) -> InputError:
-    names = ", ".join(repr(tier.name) for tier in tiers) or "none"
     return InputError(
         f"{path} has {cause or f'no tier with a usual name for {kind}s'}. "
-        f"Its interval tiers are: {names}. Name the right one with --{kind}-tier."
+        f"Its interval tiers are: {_listed(tiers)}. Name the right one with --{kind}-tier."
     )

@@ -103,6 +103,7 @@ def select_tokens(
     parts: Iterable[pd.DataFrame] = [source]
     if isinstance(source, Corpus):
         parts = source.parts("phone" if selection.on_phones else "word")
+        record.excluded += [source.phoneless] if selection.on_phones else []
     if selection.on_phones:
         parts = _of_phones(_placed(parts, selection.position), selection.phones)
     tokens = pd.concat(map(sieve, parts), ignore_index=True)

@@ -182,7 +182,7 @@ def _corpus_phones(
             f"{name} has no phones. Use alignments with a phone tier (name it with --phone-tier), "
             "or a table with a column 'phone'."
         )
-    results.parts["excluded"].append(loaded.excluded)
+    results.parts["excluded"] += [loaded.excluded, loaded.phoneless]
     return loaded.phones.sort_values(["speaker", "audio", "start"], ignore_index=True)
 
 

@@ -1,0 +1,1 @@
+"""Who spoke each token, in which session and on which channel."""
