@@ -5,6 +5,8 @@
 #' @param path A folder of recordings with alignments, or a token table. For `simulate_corpus()`,
 #'   a new folder.
 #' @param ... Options of the Python function of the same name, such as `unit = "phone"`.
+#'   `speaker` and `session` each name a column, a folder level (`"folder:1"`) or a pattern
+#'   (`"{speaker}_*"`), and `exclude` is a table whose column `token_id` lists tokens to leave out.
 #' @return `read_corpus()` gives the token table, a data frame with a row per spoken word.
 #'   `simulate_corpus()` writes the demo's synthetic corpus and gives its folder.
 #' @examples

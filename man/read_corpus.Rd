@@ -13,7 +13,9 @@ simulate_corpus(path, ...)
 \item{path}{A folder of recordings with alignments, or a token table. For \code{simulate_corpus()},
 a new folder.}
 
-\item{...}{Options of the Python function of the same name, such as \code{unit = "phone"}.}
+\item{...}{Options of the Python function of the same name, such as \code{unit = "phone"}.
+\code{speaker} and \code{session} each name a column, a folder level (\code{"folder:1"}) or a pattern
+(\code{"{speaker}_*"}), and \code{exclude} is a table whose column \code{token_id} lists tokens to leave out.}
 }
 \value{
 \code{read_corpus()} gives the token table, a data frame with a row per spoken word.

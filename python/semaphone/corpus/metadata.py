@@ -136,7 +136,9 @@ def _speaker_column(table: pd.DataFrame, given: str | None) -> str | None:
     # In a list of words, 'subject' is a fact about each word.
     if "word" in table and "recording" not in table and table["word"].is_unique:
         return None
-    return find_role(table.columns, "speaker", given if given in table else None)
+    if given in table and ("recording" in table or find_role([given], "speaker")):
+        return given
+    return find_role(table.columns, "speaker") or (given if given in table else None)
 
 
 def _distinct_keys(tokens: pd.DataFrame, keys: Iterable[str]) -> tuple[pd.DataFrame, np.ndarray]:
