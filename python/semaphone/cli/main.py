@@ -1,5 +1,6 @@
 """The ``semaphone`` program: gathers the commands, and turns a user's mistake into one message."""
 
+import io
 import pkgutil
 import sys
 import warnings
@@ -35,6 +36,8 @@ def build_app(arguments: list[str] | None = None) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line, and exit with its status."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can print the IPA.
     try:
         with show_progress(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)

@@ -16,12 +16,13 @@ import joblib
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 
-from semaphone.errors import WorkerLostError, require_at_least
+from semaphone.errors import WorkerLostError, require_between
 from semaphone.execution.progress import step
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MOST_JOBS = 4096
 _share: ContextVar[int | None] = ContextVar("share", default=None)
 # Dropping the other tasks is what a caller wants when one has failed.
 warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning, "joblib")
@@ -37,7 +38,7 @@ def count_jobs(jobs: int | None) -> int:
     share = _share.get()
     if jobs is None:
         return share or machine_cores()
-    require_at_least(jobs, 1, "The number of jobs")
+    require_between(jobs, 1, _MOST_JOBS, "The option jobs (--jobs)")
     return int(min(jobs, share or jobs))
 
 

@@ -8,6 +8,7 @@ could be something else there: speaker 19 is also a count, F1 a formant, and Ros
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -27,8 +28,7 @@ _WORDS = ("word", "word_a", "word_b", "phone", "previous_phone", "next_phone")
 _NOT_SEARCHED = {
     *("analysis", "context", "direction", "form", "input", "measure", "method", "position"),
     *("response", "series", "signal", "subset", "task", "unit", "verdict", "token_id"),
-    "word_as_written",
-    *("channel", "description", "kind", "stage", "time_label", "kept_apart"),
+    *("channel", "description", "kind", "stage", "time_label", "kept_apart", "word_as_written"),
 }
 _COMMON_WORD_OR_CODE = re.compile(
     r"\d*|[^\W\d]|[A-Za-z]-?\d{1,2}"
@@ -93,18 +93,17 @@ def pseudonymized(study: Study, codes: Pseudonyms) -> Study:
         name: value if name in _NOT_SEARCHED else map_texts(value, in_text)
         for name, value in study.settings.items()
     }
+    choice = partial(_recoded_choice, codes=codes, in_text=in_text)
     if study.settings.get("where"):
         settings["where"] = {
-            column: _recoded_choice(column, values, codes)
-            for column, values in study.settings["where"].items()
+            column: choice(column, values) for column, values in study.settings["where"].items()
         }
     for name in filter(study.settings.get, ("conditions", "groups")):
         settings[name] = [
-            own | {"values": _recoded_choice(own["column"], own["values"], codes)}
-            for own in study.settings[name]
+            own | {"values": choice(own["column"], own["values"])} for own in study.settings[name]
         ]
     if study.settings.get("levels"):
-        settings["levels"] = _recoded_choice(study.settings["by"], study.settings["levels"], codes)
+        settings["levels"] = choice(study.settings["by"], study.settings["levels"])
     return replace(study, tables=tables, settings=settings, notes=[*map(in_text, study.notes)])
 
 
@@ -157,10 +156,12 @@ def _lookup(codes: Mapping[str, str]) -> Callable[[str], str]:
     return code
 
 
-def _recoded_choice(column: str, values: Any, codes: Pseudonyms) -> Any:
+def _recoded_choice(
+    column: str, values: Any, codes: Pseudonyms, in_text: Callable[[str], str]
+) -> Any:
     """Recode the values that a user asked for, who may have typed them in another letter case."""
     if column not in (*codes.columns, "context", "token_id"):
-        return values
+        return map_texts(values, in_text)
     known = {name.casefold(): code for name, code in codes.columns.get(column, {}).items()}
     listed = [values] if pd.api.types.is_scalar(values) else values
     return [known.get(str(value).strip().casefold(), "(left out)") for value in listed]

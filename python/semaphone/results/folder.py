@@ -3,6 +3,7 @@
 import errno
 import itertools
 import json
+import os
 import shutil
 import warnings
 from collections.abc import Collection, Iterator
@@ -214,6 +215,8 @@ def _move_aside(file: Path) -> None:
 
 
 def _check_usable(path: Path, kind: str) -> None:
+    if (shown := os.fsencode(path).decode(errors="backslashreplace")) != str(path):
+        raise InputError(f"The name of {shown} is not UTF-8. Name another folder for the results.")
     if not path.exists():
         return
     if not path.is_dir():

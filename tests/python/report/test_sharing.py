@@ -63,10 +63,14 @@ def test_a_study_of_each_speaker_names_none(tokens, tmp_path):
         link.symlink_to(path)
     table = own.assign(speaker=names, audio=own["audio"].map(links).astype("str"), context="zq so")
     table = table.assign(token_id="zq" + own["token_id"], remark=["zq a", "zq b"] * (len(own) // 2))
-    options = {"where": {"speaker": ["ZQANN", "Zq Bob"]}, "covariates": ["remark"], "draws": 99}
-    study = sp.contrast_study(
-        table, tmp_path / "out", by="word", within="speaker", meaning=False, jobs=1, **options
-    )
+    table = pd.concat([table, table.head(1).assign(speaker="zqcy", token_id="x", start=0.01)])
+    table["visit"] = table["speaker"] + " day 1"
+    where = ["speaker in ZQANN, Zq Bob, zqdi", "visit in zqann day 1, Zq Bob day 1"]
+    options = {"where": where, "covariates": ["remark"], "draws": 99, "meaning": False}
+    with pytest.warns(sp.SemaphoneWarning, match="No token has 'zqdi'"):
+        study = sp.contrast_study(
+            table, tmp_path / "out", by="word", within="speaker", jobs=1, **options
+        )
     assert leaks(study.folder) == []
     assert "wait/weight (anon2)" in (study.folder / "report.html").read_text()
     assert study.pairs["within"].tolist() == ["Zq Bob", "zqann"]

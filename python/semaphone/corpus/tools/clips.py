@@ -11,7 +11,7 @@ from semaphone.corpus.folders.discovery import mark_clips
 from semaphone.corpus.formats.textgrid import write_textgrid
 from semaphone.corpus.loading import Corpus
 from semaphone.corpus.packing import rows_of
-from semaphone.errors import InputError, require_at_least, require_columns
+from semaphone.errors import InputError, require_between, require_columns
 from semaphone.execution.progress import step
 from semaphone.io.audio import audio_info, read_segments
 from semaphone.io.files import atomic_path
@@ -35,7 +35,7 @@ def write_clips(
     2
     """
     require_columns(tokens.columns, ["audio", "word", "start", "end"], "The token table")
-    require_at_least(margin, 0, "The margin")
+    require_between(margin, 0, 600, "The option margin (--margin), in seconds,")
     output = Path(output)
     if output.exists() and (output.is_file() or any(output.iterdir())):
         raise InputError(f"{output} is not an empty folder. Choose a new one for the clips.")

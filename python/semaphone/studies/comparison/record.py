@@ -34,10 +34,13 @@ class Record:
             self.excluded.append(set_aside(tokens[faults == fault], fault))
         return tokens[faults == ""]
 
-    def warn(self, note: str) -> None:
-        """Note something that should be read before the results."""
+    def warn(self, note: str, private: str = "") -> None:
+        """Note something that should be read before the results.
+
+        The ``private`` detail goes in the warning, and stays out of the report.
+        """
         self.notes.append(note)
-        warnings.warn(note, SemaphoneWarning, stacklevel=2)
+        warnings.warn(f"{note} {private}".strip(), SemaphoneWarning, stacklevel=2)
 
     def remark(self, pair: str, *remarks: str) -> None:
         """Note something about one pair. Pairs with the same remark share a line."""

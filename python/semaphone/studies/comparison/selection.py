@@ -176,7 +176,8 @@ def _check_values(
     )
     if all_needed or len(absent) == len(condition.values):
         raise InputError(message)
-    record.warn(message)
+    # The values may be the names of speakers whom the study then leaves out.
+    record.warn(f"Not every value asked for in {condition.column!r} occurs.", private=message)
 
 
 def _require_some(tokens: pd.DataFrame) -> None:
