@@ -20,10 +20,11 @@ SLICE_ROWS = 200_000
 def unpacked(table: pd.DataFrame) -> pd.DataFrame:
     """Return a table with plain strings. The other columns are shared, not copied."""
     names = table.select_dtypes("category").columns.intersection(REPEATED)
-    return table.assign(**{name: _spelled_out(table[name].array) for name in names})
+    return table.assign(**{name: spelled_out(table[name].array) for name in names})
 
 
-def _spelled_out(values: pd.Categorical) -> pd.api.extensions.ExtensionArray:
+def spelled_out(values: pd.Categorical) -> pd.api.extensions.ExtensionArray:
+    """Return categories as plain strings, without a Python object for each."""
     labels = strings(values.categories.array) if len(values.categories) else strings([])
     codes = (values.codes[rows] for rows in slices(len(values)))
     parts = [labels.take(pa.array(part, mask=part < 0)) for part in codes]

@@ -26,9 +26,8 @@ def test_a_dictionary_may_be_a_mapping(tokens, tmp_path):
 
 
 def test_an_empty_duration_is_taken_from_the_times(tokens):
-    given = tokens.assign(duration=[np.nan, 9.0] * 72)
-    expected = given["duration"].fillna(tokens["duration"])
-    assert sp.read_corpus(given)["duration"].tolist() == pytest.approx(expected.tolist())
+    given = tokens.assign(duration=tokens["duration"].where([False, True] * 72))
+    assert sp.read_corpus(given)["duration"].tolist() == pytest.approx(tokens["duration"].tolist())
 
 
 def test_samples_that_are_no_numbers_cost_only_their_own_token(tokens, tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from semaphone.corpus.metadata import MetadataTable
+from semaphone.corpus.packing import spelled_out
 from semaphone.corpus.roles import find_role
 from semaphone.corpus.speakers.assignment import (
     EACH_TIER,
@@ -68,7 +69,7 @@ def add_sessions(
     if not given and (column := find_role(table.columns, "session")):
         return table.assign(session=table[column])
     sessions = Voices(table, names).sessions(given)
-    return table if sessions is None else table.assign(session=sessions.astype("str"))
+    return table if sessions is None else table.assign(session=spelled_out(sessions))
 
 
 def _column(table: pd.DataFrame, role: str, given: str) -> str:
