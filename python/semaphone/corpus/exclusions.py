@@ -23,8 +23,10 @@ NO_WORD = "silence or punctuation"
 REPEATED_ROW = "repeated row"
 LINK = "link to another recording"
 OTHER_LENGTH = "alignment and audio differ in length"
-NO_PHONES = "no phones"
 ON_REQUEST = "listed to be excluded"
+# Readers note these of a recording whose words stay.
+NO_PHONES = "no phones"
+LONGER_SILENCE = "alignment longer than the audio"
 
 # Fifty frames of 160 samples at 16 kHz, one sample apart.
 MIN_SAMPLES = 209

@@ -30,6 +30,10 @@ _EXPECTED = (
     *(exclusions.NOISE, exclusions.UNKNOWN_WORD, exclusions.UNTIMED, exclusions.NO_WORD),
     exclusions.ON_REQUEST,
 )
+_NOTED = {
+    exclusions.NO_PHONES: "Phones are missing",
+    exclusions.LONGER_SILENCE: "The audio holds the words, but is shorter than its alignment",
+}
 
 
 def load_corpus(
@@ -167,6 +171,8 @@ class _Request:
             self._check_table_options()
             read = read_token_table(self.source, self.speaker, chooses_channel, self.jobs)
         table, excluded, names, column = read
+        _warn_of_noted(excluded)
+        excluded = excluded[excluded["reason"] != exclusions.LONGER_SILENCE]
         self._check_usable(table, excluded)
         if table.empty:
             return Corpus(table, excluded, phones)
@@ -181,16 +187,7 @@ class _Request:
             excluded = pd.concat([excluded, requested], ignore_index=True)
             self._check_usable(table, excluded)
         report_speakers(table["speaker"], sources, self.name)
-        loaded = Corpus(table, excluded, phones)
-        if len(loaded.phoneless):
-            first = loaded.phoneless.iloc[0]
-            warnings.warn(
-                f"Phones are missing in {len(loaded.phoneless):,} recording(s), such as "
-                f"{first['audio']}, where {first['detail']}",
-                SemaphoneWarning,
-                stacklevel=4,
-            )
-        return loaded
+        return Corpus(table, excluded, phones)
 
     def _check_usable(self, table: pd.DataFrame, excluded: pd.DataFrame) -> None:
         bad = excluded.loc[excluded["reason"] == exclusions.UNREADABLE, "detail"]
@@ -225,6 +222,14 @@ class _Request:
             f"{self.name} has no usable tokens. Left out: {_counted(excluded)}, such as "
             f"{' '.join(example).strip().rstrip('.')}. {fix}"
         )
+
+
+def _warn_of_noted(excluded: pd.DataFrame) -> None:
+    for reason, what in _NOTED.items():
+        if len(noted := excluded[excluded["reason"] == reason]):
+            audio, detail = noted.iloc[0][["audio", "detail"]]
+            message = f"{what} in {len(noted):,} recording(s), such as {audio}: {detail}"
+            warnings.warn(message, SemaphoneWarning, stacklevel=5)
 
 
 def _folder(path: str | Path) -> str:

@@ -234,6 +234,8 @@ def _header_row(rows: Sequence[Sequence[str]], wanted: set[str]) -> int:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(filter(None, reversed(filled))).most_common(1)
     least = max(usual[0][0] - 1, min(usual[0][0], 2)) if usual else 0
+    # Row numbers have no heading.
+    filled = [n + (n > 0 and not row[0].strip()) for n, row in zip(filled, rows, strict=True)]
     return max(range(len(rows)), key=lambda at: (filled[at] >= least, _found(rows[at], wanted)))
 
 

@@ -135,7 +135,7 @@ def test_no_edit_is_served_stale(folder):
         with stage_cache(folder.parent / ".cache"):
             pd.testing.assert_frame_equal(sp.load_corpus(folder, metadata=ages).phones, fresh)
     record(folder / "s0/0.wav", 0.55)
-    assert len(cached(folder)[2]) == 5
+    assert cached(folder)[2]["reason"].tolist() == ["alignment and audio differ in length"]
 
 
 def test_an_edited_table_or_its_recording_is_not_served_stale(folder):

@@ -22,7 +22,7 @@ def record(path, tiers=None, rate=16000, channels=1):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, np.random.default_rng(0).normal(0, 0.1, (2 * rate, channels)), rate)
     if tiers:
-        sp.write_textgrid(path.with_suffix(".TextGrid"), tiers, 9)
+        sp.write_textgrid(path.with_suffix(".TextGrid"), tiers, 2)
 
 
 @pytest.fixture
@@ -101,7 +101,8 @@ def test_mixed_corpus_equals_its_clean_twin(tmp_path):
 
 def test_everything_left_out_is_listed(folder, command):
     labels = [(0, 0.2, "SO"), (0.2, 0.4, "<unk>"), (0.4, 0.6, "[laughter]"), (0.6, 0.61, "A")]
-    record(folder / "b.wav", {"words": [*labels, (1.9, 2.5, "LATE")]})
+    record(folder / "b.wav")
+    sp.write_textgrid(folder / "b.TextGrid", {"words": [*labels, (1.9, 2.2, "LATE")]}, 2.2)
     record(folder / "unaligned.wav")
     shutil.copy(folder / "b.TextGrid", folder / "orphan.TextGrid")
     (folder / "speakers.csv").write_text("speaker,age\n007,40\n")

@@ -28,6 +28,7 @@ def inferred(names, words=None):
     ("names", "speakers"),
     [
         ("ann/s1 ann/s2 bob/s1", "ann ann bob"),
+        ("young/a young/b smith/a", "young young smith"),
         ("ann/day1/a ann/day2/a bob/day1/a", "ann ann bob"),
         ("ann/session1/session1_03 bob/session1/session1_03", "ann bob"),
         ("session1/ann/a session2/ann/a session1/bob/a", "ann ann bob"),
@@ -132,6 +133,9 @@ def test_tiers_that_name_people_or_parts(tmp_path):
     for name, pair in {"a": "s1 s2", "b": "s1 s3", "c": "s2 s3"}.items():
         corpus_of(tmp_path / "ids", name, [f"{one} - words" for one in pair.split()])
     assert set(sp.read_corpus(tmp_path / "ids").speaker) == {"s1", "s2", "s3"}
+    for name in ("Ann", "Bob"):
+        corpus_of(tmp_path / "initial", name, [f"{name} - words", "J - words"])
+    assert set(sp.read_corpus(tmp_path / "initial").speaker) == {"Ann", "Bob", "J"}
     corpus_of(tmp_path / "parts", "ann/a ann/b bob/a", ["words@CHI", "words@MOT"])
     speakers = set(sp.read_corpus(tmp_path / "parts").speaker)
     assert speakers == {"ann/CHI", "ann/MOT", "bob/CHI", "bob/MOT"}

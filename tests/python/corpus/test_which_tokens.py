@@ -68,7 +68,7 @@ def test_a_linked_folder_counts_once(folder):
 
 @pytest.mark.parametrize(
     ("audio_s", "stated_s", "last_s", "fits"),
-    [(17, 11, 10, False), (11, 17, 16, False), (17, 17, 2, True), (11, 17, 10, True)],
+    [(17, 11, 10, False), (11, 17, 16, False), (11, 12, 11.1, False), (17, 17, 2, True)],
 )
 def test_an_alignment_of_another_length(folder, audio_s, stated_s, last_s, fits):
     words = [(0, 1, "so"), (last_s, last_s + 0.5, "then")]
@@ -77,6 +77,18 @@ def test_an_alignment_of_another_length(folder, audio_s, stated_s, last_s, fits)
     assert ("cy" in set(loaded.tokens.speaker)) == fits
     assert reasons(loaded) == ({} if fits else {"alignment and audio differ in length": 1})
     assert "cy" in set(sp.load_corpus(folder, ignore_lengths=True).tokens.speaker)
+
+
+def test_a_longer_alignment_whose_words_fit_is_named(folder):
+    record(folder / "cy/c", {"words": timed(["so"])}, 11, 17)
+    with pytest.warns(sp.SemaphoneWarning, match=r"c\.wav: The alignment lasts 17"):
+        assert sp.load_corpus(folder).excluded.empty
+
+
+def test_a_list_of_ids_as_r_and_pandas_write_it(folder):
+    for header in (",token_id", '"","token_id"'):
+        (folder / "ids.csv").write_text(f"{header}\n4,ann/a@0\n9,bob/b@0\n")
+        assert len(sp.read_corpus(folder, exclude=folder / "ids.csv")) == 6
 
 
 @pytest.mark.parametrize("duration", [250, 0.4])

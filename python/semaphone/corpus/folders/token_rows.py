@@ -101,9 +101,11 @@ class BatchReader:
         try:
             info = audio_info(audio)
             if voices is not None:
-                if self.ignore_lengths or not (misfit := length_misfit(voices, audio, info)):
+                misfit = None if self.ignore_lengths else length_misfit(voices, audio, info)
+                if misfit:
+                    skipped.files.append((misfit[0], audio, misfit[1]))
+                if not misfit or misfit[0] == exclusions.LONGER_SILENCE:
                     return _Opened(recording, info, voices)
-                skipped.files.append((exclusions.OTHER_LENGTH, audio, misfit))
         except InputError as error:
             errors.append(str(error))
             # Decoders do not tell a damaged file from one that could not be reached.

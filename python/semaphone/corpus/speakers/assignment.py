@@ -95,6 +95,9 @@ class Voices:
         labels = {label for own in free.values() for label in own}
         parts = set(filter(usual.is_part, labels))
         numbers = set(filter(usual.is_numbering, labels))
+        if len(numbers) == 1 and labels - parts - numbers - {""}:
+            # One initial or number among names is a name.
+            numbers = {label for label in numbers if label.lower().startswith("speaker")}
         numbered = {path: own for path in free if (own := numbers.intersection(free[path]))}
         if len(self.labels) < 2:
             return {}

@@ -35,7 +35,13 @@ class Layout:
 
     def speakers(self) -> list[tuple[str, str]]:
         """Return each recording's speaker and what told it, or raise if that is ambiguous."""
-        folders = {name: list(filter(usual.may_be_person, _folders(name))) for name in self.names}
+        tops = {top for name in self.names for top in _folders(name)[:1]}
+        # Among folders of people, Young and Dev are people too.
+        people = tops if 2 * sum(map(usual.may_be_person, tops)) >= len(tops) else set()
+        folders = {
+            name: [one for one in _folders(name) if one in people or usual.may_be_person(one)]
+            for name in self.names
+        }
         told = self._by_folders({name: own for name, own in folders.items() if own})
         told |= self._by_file_names([name for name, own in folders.items() if not own])
         # female/s1 and male/s1 are two people.
@@ -54,8 +60,8 @@ class Layout:
         found, middles = {}, {}
         for name, speaker in zip(self.names, speakers, strict=True):
             folders, own = _folders(name), speaker.rpartition("/")[2]
-            below = folders.index(own) + 1 if own in folders else len(folders)
-            found[name] = "/".join([*filter(usual.is_session, folders[:below]), *folders[below:]])
+            at = folders.index(own) if own in folders else len(folders)
+            found[name] = "/".join([*filter(usual.is_session, folders[:at]), *folders[at + 1 :]])
             fields = _FIELD.findall(_stem(name))
             if len(fields) == 3 and fields[0] == own and fields[2].isdecimal():
                 middles[name] = fields[1]
