@@ -1,6 +1,7 @@
 """Whether single tokens of a word sound as they mean (Tseng et al., Experiment 4.2)."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from semaphone.stats.permutation import permutation_p_value, permutations_within
 from semaphone.stats.ridge import RidgeSpectrum
 
 _ROWS_SHUFFLED_AT_ONCE = 10_000_000
+_CELLS_AT_ONCE = 200_000
 
 
 def token_alignment(
@@ -153,11 +155,12 @@ def _basis(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _recovered(form: np.ndarray, meaning: np.ndarray, orders: Iterable[np.ndarray]) -> np.ndarray:
     """Return (2, orders) of R_L2. One product of two orthonormal bases serves both directions."""
     bases, shares = zip(_basis(form), _basis(meaning), strict=True)
-    parts = []
-    for order in orders:
-        overlap = np.square(bases[0].T @ bases[1].take(order, axis=0))
-        parts.append([overlap.sum(axis=0) @ shares[1], overlap.sum(axis=1) @ shares[0]])
-    return np.transpose(parts)
+    left, right = (basis.astype(np.float32) for basis in bases)
+    orders, parts = iter(orders), []
+    while batch := list(islice(orders, max(1, _CELLS_AT_ONCE // max(1, right.size)))):
+        overlap = np.square(left.T @ right.take(batch, axis=0))
+        parts.append([overlap.sum(axis=1) @ shares[1], overlap.sum(axis=2) @ shares[0]])
+    return np.hstack(parts)
 
 
 def _baseline(name: str, draws: np.ndarray) -> dict[str, float]:
