@@ -16,6 +16,7 @@ from pathlib import Path
 from harness import HEADERS, ROWS_FILE_VARIABLE, SKIPPED, duration, markdown_row
 
 HELPERS = {"all", "fake_pairs", "harness", "peers", "real_speech", "r_half"}
+HELPERS |= {"synthetic_vowels"}
 HELPERS |= {"browser", "width_cases", "width_inputs"}
 ONLY_WHEN_NAMED = {"calibration"}
 

@@ -7,8 +7,10 @@ from .measures import measure as measure
 from .phoneme_table import PhonemeFeatures as PhonemeFeatures
 from .phoneme_table import phoneme_features as phoneme_features
 from .pitch import pitch_contours as pitch_contours
-from .pitch import pitch_track as pitch_track
+from .pitch_tracker import pitch_track as pitch_track
 from .spectrogram import band_frequencies as band_frequencies
 from .spectrogram import plain_spectrogram as plain_spectrogram
 from .spectrogram import step_sizes_ms as step_sizes_ms
 from .spectrogram import time_normalized_spectrograms as time_normalized_spectrograms
+from .to_table import track_table as track_table
+from .vowel_space import pillai_scores as pillai_scores

@@ -9,7 +9,7 @@ import scipy.sparse
 from numpy.lib.stride_tricks import sliding_window_view
 
 from semaphone.errors import require_at_least, require_choice
-from semaphone.form.pitch import pitch_track
+from semaphone.form.pitch_tracker import pitch_track
 
 WINDOW_SAMPLES = 2048
 LOWEST_HZ, HIGHEST_HZ = 1, 11250

@@ -9,18 +9,28 @@ import pandas as pd
 from semaphone.corpus.exclusions import TOO_SHORT
 from semaphone.errors import InputError, require_choice
 from semaphone.form.form import Form, identify
+from semaphone.form.formants import Formants
+from semaphone.form.intensity import Intensity
+from semaphone.form.layer import Layer
 from semaphone.form.measure_base import Measure
+from semaphone.form.moments import Moments
 from semaphone.form.pitch import Pitch
 from semaphone.form.spectrogram import Spectrogram
 
 MEASURES: dict[str, type[Measure]] = {
     "spectrogram": Spectrogram,
     "pitch": Pitch,
+    "formants": Formants,
+    "intensity": Intensity,
+    "moments": Moments,
+    "layer": Layer,
 }
 
 
-def choose_measure(name: str, **options: Any) -> Measure:
+def choose_measure(name: str | Measure, **options: Any) -> Measure:
     """Return the named measure with these options, or say which one it does not have."""
+    if isinstance(name, Measure):
+        return replace(name, **options)
     require_choice(name, list(MEASURES), "The form")
     known = [field.name for field in fields(MEASURES[name])]
     if unknown := [option for option in options if option not in known]:
@@ -43,7 +53,8 @@ def measure(
 
     Args:
         tokens: A token table, with ``audio``, ``start`` and ``end``.
-        form: The measure's name.
+        form: ``"spectrogram"``, ``"pitch"``, ``"formants"``, ``"intensity"``, ``"moments"`` or
+            ``"layer"``.
         reference: Tokens from which to learn about each speaker, such as a pitch range. By
             default, the tokens themselves.
         jobs: The cores to use; by default all.
@@ -57,7 +68,7 @@ def measure(
     >>> sp.measure(tokens.head(3), "pitch", steps=20).shape
     (3, 1, 20)
     """
-    chosen = form if isinstance(form, Measure) else choose_measure(form, **options)
+    chosen = choose_measure(form, **options)
     short = chosen.too_short(tokens)
     found = chosen(tokens[~short], reference=reference, jobs=jobs, device=device)
     if short.any():

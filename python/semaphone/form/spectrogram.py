@@ -1,22 +1,29 @@
 """Time-normalized mel spectrograms, after Tseng et al."""
 
+import math
 import warnings
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import scipy.fft
 
-from semaphone.errors import InputError, require_at_least
+from semaphone.errors import InputError, require_at_least, require_between
 from semaphone.form.form import SURFACE, Form, identify
 from semaphone.form.form_array import as_array
-from semaphone.form.measure_base import Measure
-from semaphone.form.segments import RATE_HZ, map_segments, segment_lengths
-from semaphone.io.audio import audio_info
+from semaphone.form.measure_base import MOST_STEPS, Measure
+from semaphone.form.segments import (
+    RATE_HZ,
+    USABLE_SHARE,
+    map_segments,
+    sample_rates,
+    segment_lengths,
+)
 
 WINDOW_SAMPLES = 160
-_HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
+_MOST_BANDS = 200
 _PRE_EMPHASIS = 0.97
 _FLOOR_POWER = 1e-10
 # The last bit of a 16-bit file, toggling at random, stays below this level.
@@ -30,14 +37,23 @@ class Spectrogram(Measure):
     Attributes:
         steps: Steps of normalized time.
         bands: Mel bands.
+        max_hz: The top of the highest band, in hertz.
     """
 
     steps: int = 50
     bands: int = 21
+    max_hz: float = 8000
+    picture_hz: ClassVar[float] = 16000
 
     def __post_init__(self) -> None:
-        require_at_least(self.steps, 2, "The number of steps")
-        require_at_least(self.bands, 2, "The number of bands")
+        require_between(self.steps, 2, MOST_STEPS, "The number of steps")
+        require_between(self.bands, 2, _MOST_BANDS, "The number of bands")
+        require_between(self.max_hz, 1000, 48000, "The highest frequency")
+
+    @property
+    def rate(self) -> int:
+        """The sample rate of the analysis, at which 10 ms are an even number of samples."""
+        return max(RATE_HZ, 200 * math.ceil(self.max_hz / 100))
 
     def too_short(self, tokens: pd.DataFrame) -> np.ndarray:
         """Return which tokens leave no room for the window to move."""
@@ -58,43 +74,50 @@ class Spectrogram(Measure):
         device: str | None = None,
     ) -> Form:
         """Return the spectrograms, with NaN in the bands that a recording cannot hold."""
+        recorded = self.recorded(tokens)
+        if self.rate > RATE_HZ and len(tokens) and not recorded[:, -1].any():
+            raise InputError(
+                f"No recording holds sound up to {self.max_hz:g} Hz, as the highest sample rate is "
+                f"{sample_rates(tokens).max():g} Hz. Lower the option max_hz (--max-hz)."
+            )
         values = self.levels(tokens, jobs)
         damaged = ~np.isfinite(values.sum(axis=(1, 2)))
         faults = np.select([damaged, is_silent(values)], ["damaged audio", "silent audio"], "")
         values[faults != ""] = np.nan
-        values[~self.recorded(tokens)] = np.nan
+        values[~recorded] = np.nan
         return replace(self.describe(values), details=pd.DataFrame({"fault": faults}))
+
+    def trace(self, tokens: pd.DataFrame, **given: Any) -> Form:
+        """Return no tracks: the spectrogram is its own picture."""
+        return Form(np.empty((len(tokens), 0, self.steps)), SURFACE, pd.DataFrame({"label": []}))
 
     def levels(self, tokens: pd.DataFrame, jobs: int | None) -> np.ndarray:
         """Return (tokens, bands, steps) of dB, whatever the recordings hold."""
-        transform = partial(_normalized, steps=self.steps, bands=self.bands)
+        transform = partial(_normalized, measure=self)
         shape = (self.bands, self.steps)
         # So few tokens at once that their frames stay in the processor's cache.
-        return map_segments(transform, tokens, shape, label="Spectrograms", jobs=jobs, at_once=24)
+        return map_segments(
+            transform, tokens, shape, label="Spectrograms", jobs=jobs, at_once=24, rate=self.rate
+        )
 
     def recorded(self, tokens: pd.DataFrame) -> np.ndarray:
         """Return (tokens, bands): which bands each token's recording holds.
 
-        A recording sampled below 16 kHz leaves the top bands empty, and its anti-aliasing filter
-        weakens the last tenth of its range.
+        A recording with a lower sample rate than the analysis leaves the top bands empty, and its
+        anti-aliasing filter weakens the last tenth of its range.
         """
-        if "sample_rate" in tokens:
-            rates = tokens["sample_rate"].to_numpy(float, na_value=RATE_HZ)
-        else:
-            codes, paths = pd.factorize(tokens["audio"])
-            rates = np.array([_rate_if_readable(path) for path in paths])[codes]
-        rates = rates[:, None]
-        return (rates >= RATE_HZ) | (_band_edges(self.bands)[2:] <= 0.45 * rates)
+        rates, tops = sample_rates(tokens)[:, None], _band_edges(self.bands, self.max_hz)[2:]
+        return (rates >= max(RATE_HZ, 2 * self.max_hz)) | (tops <= USABLE_SHARE * rates)
 
     def describe(self, values: np.ndarray) -> Form:
         """Return spectrograms of this shape as a form."""
-        hertz = band_frequencies(self.bands)
+        hertz = band_frequencies(self.bands, self.max_hz)
         labels = [f"{centre:.0f} Hz" for centre in hertz]
         channels = {"label": labels, "unit": "dB", "frequency_hz": hertz, "follows_gain": True}
         description = (
-            f"Each token was resampled to 16 kHz, pre-emphasized, and turned into {self.bands} mel "
-            f"bands up to 8 kHz by a 10 ms Hann window that moved through it in {self.steps} equal "
-            "steps."
+            f"Each token was resampled to {self.rate / 1000:g} kHz, pre-emphasized, and turned "
+            f"into {self.bands} mel bands up to {self.max_hz / 1000:g} kHz by a 10 ms Hann window "
+            f"that moved through it in {self.steps} equal steps."
         )
         return Form(values, SURFACE, pd.DataFrame(channels), name="sound", description=description)
 
@@ -149,13 +172,13 @@ def step_sizes_ms(tokens: pd.DataFrame, steps: int = 50) -> np.ndarray:
     return (segment_lengths(tokens) - WINDOW_SAMPLES) // (steps - 1) * 1000 / RATE_HZ
 
 
-def band_frequencies(bands: int = 21) -> np.ndarray:
+def band_frequencies(bands: int = 21, max_hz: float = 8000) -> np.ndarray:
     """Return the centre of each mel band in hertz.
 
     >>> sp.band_frequencies()[[2, 11]].round().tolist()
     [411.0, 1945.0]
     """
-    return _band_edges(bands)[1:-1]
+    return _band_edges(bands, max_hz)[1:-1]
 
 
 def recorded_bands(tokens: pd.DataFrame, bands: int) -> int:
@@ -164,12 +187,9 @@ def recorded_bands(tokens: pd.DataFrame, bands: int) -> int:
     A recording sampled below 16 kHz leaves the top bands empty, and its anti-aliasing filter
     weakens the last tenth of its range.
     """
-    if "sample_rate" in tokens:
-        rates = tokens["sample_rate"].dropna().tolist()
-    else:
-        rates = [_rate_if_readable(path) for path in set(tokens.get("audio", ()))]
-    lowest = min(rates, default=RATE_HZ)
-    return bands if lowest >= RATE_HZ else int((_band_edges(bands)[2:] <= 0.45 * lowest).sum())
+    if "sample_rate" not in tokens and "audio" not in tokens:
+        return bands
+    return int(Spectrogram(bands=bands).recorded(tokens).all(axis=0).sum())
 
 
 def is_silent(form: np.ndarray) -> np.ndarray:
@@ -177,30 +197,33 @@ def is_silent(form: np.ndarray) -> np.ndarray:
     return form.max(axis=(1, 2), initial=-np.inf) < _SILENCE_DB
 
 
-def _normalized(segments: list[np.ndarray], steps: int, bands: int) -> np.ndarray:
+def _normalized(segments: list[np.ndarray], measure: Spectrogram) -> np.ndarray:
+    steps, width = measure.steps, measure.rate // 100
     lengths = np.array([len(segment) for segment in segments])
-    hops = (lengths - WINDOW_SAMPLES) // (steps - 1)
+    hops = (lengths - width) // (steps - 1)
     onsets = (np.cumsum(lengths) - lengths)[:, None] + hops[:, None] * np.arange(steps)
-    squares = _squared_spectra(np.concatenate(segments), onsets.ravel())
+    squares = _squared_spectra(np.concatenate(segments), onsets.ravel(), width)
     # A product for each token: in one for all, its rounding would depend on the others.
-    power = squares.reshape(len(segments), steps, -1) @ _mel_filters(bands)
+    power = squares.reshape(len(segments), steps, -1) @ _mel_filters(
+        measure.bands, measure.max_hz, measure.rate
+    )
     return _decibels(power).transpose(0, 2, 1)
 
 
 def _plain(segments: list[np.ndarray], hop: int, columns: int) -> np.ndarray:
-    squares = _squared_spectra(segments[0], hop * np.arange(columns))
+    squares = _squared_spectra(segments[0], hop * np.arange(columns), WINDOW_SAMPLES)
     return _decibels(squares.reshape(columns, -1, 2).sum(axis=2)).T[None]
 
 
-def _squared_spectra(signal: np.ndarray, onsets: np.ndarray) -> np.ndarray:
+def _squared_spectra(signal: np.ndarray, onsets: np.ndarray, width: int) -> np.ndarray:
     """Return, for the frame at each onset, the squares of real and imaginary parts in turn.
 
     The window is zero at a frame's first sample, so pre-emphasis may run across joined segments.
     """
     signal[1:] -= _PRE_EMPHASIS * signal[:-1]
-    frames = np.lib.stride_tricks.sliding_window_view(signal, WINDOW_SAMPLES)[onsets]
+    frames = np.lib.stride_tricks.sliding_window_view(signal, width)[onsets]
     frames[:, 0] = 0  # Even where the segment before ends in NaN.
-    frames *= _HANN
+    frames *= np.hanning(width + 1)[:-1].astype(np.float32)
     parts = scipy.fft.rfft(frames).view(np.float32)
     return np.square(parts, out=parts)
 
@@ -210,27 +233,21 @@ def _decibels(power: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _mel_filters(bands: int) -> np.ndarray:
+def _mel_filters(bands: int, max_hz: float, rate: int) -> np.ndarray:
     """The mel filters, with each frequency twice: for its real and its imaginary part."""
     import librosa
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Empty filters")
-        filters = librosa.filters.mel(sr=RATE_HZ, n_fft=WINDOW_SAMPLES, n_mels=bands).T
+        filters = librosa.filters.mel(sr=rate, n_fft=rate // 100, n_mels=bands, fmax=max_hz).T
     if not filters.any(axis=0).all():
-        raise InputError(f"A 10 ms window cannot fill {bands} mel bands. Ask for 59 or fewer.")
+        most = "59 or fewer" if max_hz == Spectrogram.max_hz else "fewer"
+        raise InputError(f"A 10 ms window cannot fill {bands} mel bands. Ask for {most}.")
     return np.repeat(filters, 2, axis=0)
 
 
 @cache
-def _band_edges(bands: int) -> np.ndarray:
+def _band_edges(bands: int, max_hz: float) -> np.ndarray:
     import librosa
 
-    return librosa.mel_frequencies(bands + 2, fmax=RATE_HZ / 2)
-
-
-def _rate_if_readable(path: str) -> int:
-    try:
-        return audio_info(path).sample_rate
-    except InputError:  # The spectrograms may have been brought here without their recordings.
-        return RATE_HZ
+    return librosa.mel_frequencies(bands + 2, fmax=max_hz)

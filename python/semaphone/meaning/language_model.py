@@ -1,24 +1,18 @@
 """Loading a language model, and cutting a token's window of text into its sub-tokens."""
 
-import hashlib
 import re
 import threading
 import unicodedata
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from semaphone.errors import InputError, SetupError, require_at_least, require_columns
-from semaphone.execution.cache import current_cache
+from semaphone.errors import InputError, require_at_least, require_columns
 from semaphone.execution.devices import with_shrinking_batches
-from semaphone.io.fingerprints import file_stamps, fingerprint
-from semaphone.version import note_version
+from semaphone.execution.pretrained import first_line, identify_model, load_pretrained
 
 DEFAULT_MODEL = "openai-community/gpt2"
 PRECISIONS = ("float32", "bfloat16")
@@ -67,19 +61,8 @@ class ModelSource:
 
 def find_model(name: str | Path, precision: str = "float32") -> ModelSource:
     """Identify a model, without loading it unless it has to be downloaded."""
-    if (folder := Path(name).expanduser()).is_dir():
-        stamps = file_stamps(sorted(folder.absolute().iterdir()))
-        source = ModelSource(str(folder.absolute()), fingerprint(stamps), precision)
-        if current_cache():
-            note_version("language model", f"{folder.absolute().name} ({_checksum(source)})")
-        return source
-    if not (revision := _revision(str(name))) and current_cache():
-        ModelSource(str(name), "", precision).load("cpu")
-        revision = _revision(str(name))
-    note_version("language model", f"{name} (revision {revision or 'unknown'})")
-    return ModelSource(
-        str(name), revision or (uuid.uuid4().hex if current_cache() else ""), precision
-    )
+    download = partial(ModelSource(str(name), "", precision).load, "cpu")
+    return ModelSource(*identify_model(name, "language model", download), precision)
 
 
 def unload_model() -> None:
@@ -87,47 +70,13 @@ def unload_model() -> None:
     _load.cache_clear()
 
 
-def _revision(name: str) -> str:
-    """Return the commit of a model that has been downloaded."""
-    from huggingface_hub import try_to_load_from_cache
-
-    with suppress(ValueError):  # Loading explains a name that cannot be one.
-        if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
-            return Path(config).parent.name
-    return ""
-
-
-@lru_cache(maxsize=4)
-def _checksum(source: ModelSource) -> str:
-    """Return what stands for the revision of a model in a folder: a digest of its files."""
-    digests = []
-    for path in sorted(filter(Path.is_file, Path(source.name).iterdir())):
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return f"checksum {fingerprint(digests)}"
-
-
 @lru_cache(maxsize=1)
 def _load(source: ModelSource, device: str, predicting: bool) -> LanguageModel:
-    name = source.name
-    try:
-        with _quietly():
-            try:
-                # Asking the hub about a model that is here takes a minute without a connection.
-                network, tokenizer = _read(source, predicting, local_files_only=True)
-            except OSError:
-                network, tokenizer = _read(source, predicting, local_files_only=False)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # Each format of weights, and each architecture, has its own.
-        raise SetupError(
-            f"The language model {name!r} could not be loaded: {_first_line(error)} "
-            "Check the name and the connection, or download the model elsewhere and give "
-            "--model FOLDER."
-        ) from error
+    read = partial(_read, source, predicting)
+    network, tokenizer = load_pretrained(read, f"language model {source.name!r}", "--model")
     network.config.use_cache = False
     with_shrinking_batches(lambda _: network.to(device), 1)  # Explains a device that is too small.
-    return LanguageModel(name, network.eval(), tokenizer)
+    return LanguageModel(source.name, network.eval(), tokenizer)
 
 
 def _read(model: ModelSource, predicting: bool, local_files_only: bool) -> tuple[Any, Any]:
@@ -168,13 +117,9 @@ def _try_out(name: str, network: Any, tokenizer: Any) -> None:
             network(input_ids=encoded["input_ids"], attention_mask=encoded["attention_mask"])
     except Exception as error:
         raise InputError(
-            f"The model {name!r} cannot be used on text: {_first_line(error)} Choose a causal or "
+            f"The model {name!r} cannot be used on text: {first_line(error)} Choose a causal or "
             f"masked language model, such as {DEFAULT_MODEL}."
         ) from error
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".") + "."
 
 
 def window_texts(tokens: pd.DataFrame, window: int) -> pd.DataFrame:
@@ -229,19 +174,3 @@ def _check_kind(name: str, config: Any, predicting: bool) -> None:
     masked = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
     if predicting and masked and not getattr(config, "is_decoder", False):
         raise InputError(f"{name} is a masked model, and surprisal needs a causal one like GPT-2.")
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Hide the loading bar, and the report that a model's prediction layer goes unused."""
-    from transformers.utils import logging
-
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

@@ -16,6 +16,9 @@ from .lexicon.figures import plot_effect as plot_effect
 from .lexicon.figures import plot_measure as plot_measure
 from .lexicon.figures import plot_residuals as plot_residuals
 from .lexicon.page import lexicon_page as lexicon_page
+from .measure_plots import plot_pillai as plot_pillai
+from .measure_plots import plot_token as plot_token
+from .measure_plots import plot_vowels as plot_vowels
 from .phonemes.figures import plot_annotated_speech as plot_annotated_speech
 from .phonemes.figures import plot_generalization as plot_generalization
 from .phonemes.figures import plot_generalization_slices as plot_generalization_slices

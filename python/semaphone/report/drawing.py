@@ -95,7 +95,7 @@ def figure_files(
 def _files(figure: tuple[Drawing, pd.DataFrame], formats: Sequence[str]) -> dict[str, bytes]:
     drawing, data = figure
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as folder:
-        drawn = _draw(drawing)
+        drawn = draw(drawing)
         for ending in formats:
             save_figure(drawn, Path(folder, f"figure.{ending}"))
             drawn.set_layout_engine("none")
@@ -110,7 +110,8 @@ def _shortened(path: re.Match[bytes]) -> bytes:
 
 
 @house_style()
-def _draw(drawing: Drawing) -> "Figure":
+def draw(drawing: Drawing) -> "Figure":
+    """Return the figure that a drawing describes."""
     from matplotlib.figure import Figure
 
     size = drawing.width, drawing.height

@@ -15,6 +15,8 @@ _WORKS = {
     "(2019). The discriminative lexicon: A unified computational model for the lexicon and lexical "
     "processing in comprehension and production grounded not in (de)composition but in linear "
     "discriminative learning. Complexity, 2019, 4895891.",
+    "Barreda, 2021": "Barreda, S. (2021). Fast Track: Fast (nearly) automatic formant-tracking "
+    "using Praat. Linguistics Vanguard, 7(1), 20200051.",
     "Bates et al., 2015": "Bates, D., Mächler, M., Bolker, B., & Walker, S. (2015). Fitting linear "
     "mixed-effects models using lme4. Journal of Statistical Software, 67(1), 1–48.",
     "Benjamini and Hochberg, 1995": "Benjamini, Y., & Hochberg, Y. (1995). Controlling the false "
@@ -35,14 +37,24 @@ _WORKS = {
     "Kuznetsova et al., 2017": "Kuznetsova, A., Brockhoff, P. B., & Christensen, R. H. B. (2017). "
     "lmerTest package: Tests in linear mixed effects models. Journal of Statistical Software, "
     "82(13), 1–26.",
+    "Lobanov, 1971": "Lobanov, B. M. (1971). Classification of Russian vowels spoken by different "
+    "speakers. Journal of the Acoustical Society of America, 49(2B), 606–608.",
+    "Makhoul, 1975": "Makhoul, J. (1975). Spectral linear prediction: Properties and applications. "
+    "IEEE Transactions on Acoustics, Speech, and Signal Processing, 23(3), 283–296.",
     "Maris and Oostenveld, 2007": "Maris, E., & Oostenveld, R. (2007). Nonparametric statistical "
     "testing of EEG- and MEG-data. Journal of Neuroscience Methods, 164(1), 177–190.",
+    "Nearey, 1978": "Nearey, T. M. (1978). Phonetic feature systems for vowels. Indiana University "
+    "Linguistics Club.",
     "Radford et al., 2019": "Radford, A., Wu, J., Child, R., Luan, D., Amodei, D., & Sutskever, I. "
     "(2019). Language models are unsupervised multitask learners. OpenAI.",
     "Schmitz et al. (2021)": "Schmitz, D., Plag, I., Baer-Henney, D., & Stein, S. D. (2021). "
     "Durational differences of word-final /s/ emerge from the lexicon: Modelling morpho-phonetic "
     "effects in pseudowords with linear discriminative learning. Frontiers in Psychology, 12. "
     "doi:10.3389/fpsyg.2021.680889",
+    "Thomson, 1982": "Thomson, D. J. (1982). Spectrum estimation and harmonic analysis. "
+    "Proceedings of the IEEE, 70(9), 1055–1096.",
+    "Traunmüller, 1990": "Traunmüller, H. (1990). Analytical expressions for the tonotopic sensory "
+    "scale. Journal of the Acoustical Society of America, 88(1), 97–100.",
     "Tseng et al.": "Tseng, Y.-H., Ernestus, M. T. C., ten Bosch, L. F. M., & Baayen, R. H. "
     "(n.d.). Letters hide the truth from our eyes: English homophones have meaningfully different "
     "phonetic realizations.",

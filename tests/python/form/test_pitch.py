@@ -54,10 +54,44 @@ def test_agrees_with_praat_on_real_speech(shared):
 
 
 def test_a_speakers_own_range_removes_most_octave_errors(shared):
-    tokens = sp.read_corpus(shared / "data/librispeech/84").query("duration > 0.1")
+    tokens = sp.read_corpus(shared / "data/librispeech/84", speaker="{speaker}-*").query(
+        "duration > 0.1"
+    )
 
     def strays(**options):
         contours = sp.pitch_contours(tokens, **options)
         return (np.abs(contours - np.nanmedian(contours)) > 9).any(axis=(1, 2)).mean()
 
     assert strays() < strays(pitch_range=(75, 600)) / 2
+
+
+def test_unvoiced_steps_are_missing(tmp_path):
+    signal = voice(np.full(9600, 150))
+    signal[:4800] = np.random.default_rng(0).normal(0, 0.02, 4800)
+    soundfile.write(tmp_path / "a.wav", signal, 16000)
+    token = pd.DataFrame({"audio": [str(tmp_path / "a.wav")], "start": 0.1, "end": 0.5})
+    measured = sp.measure(token, "pitch").measured[0, 0]
+    assert not measured[:22].any()
+    assert measured[28:].all()
+
+
+def test_a_rare_dip_is_followed_below_the_speakers_range(tmp_path):
+    dip = 240 - 100 * np.sin(np.linspace(0, np.pi, 8000))
+    soundfile.write(tmp_path / "a.wav", voice(np.append(np.full(72000, 240), dip)), 16000)
+    starts = np.arange(10) / 2
+    table = pd.DataFrame({"audio": str(tmp_path / "a.wav"), "start": starts, "end": starts + 0.5})
+    form = sp.measure(table.assign(speaker="a"), "pitch")
+    np.testing.assert_allclose(100 * 2 ** (form.values[9, 0] / 12), dip[::163], rtol=0.04)
+    assert form.details.floor_hz.round().tolist() == [180] * 9 + [120]
+
+
+def test_mandarin_tone_3_is_tracked_as_well_as_with_a_range_set_by_hand(shared):
+    folder = shared / "data/published/mandarin-tones"
+    table = pd.read_csv(folder / "tokens.csv")
+    table["audio"] = [str(folder / path) for path in table.audio]
+
+    def errors(**options):
+        middles = sp.measure(table, "pitch", **options).values[table.tone == "T3", 0, 19:37]
+        return (middles > 12 * np.log2(2.5)).any(axis=1).sum()
+
+    assert errors() <= errors(pitch_range=(100, 450)) <= 4

@@ -32,7 +32,9 @@ def test_equals_librosas_own_melspectrogram(noise):
 
 
 def test_equals_librosa_on_real_speech_in_any_row_order(shared):
-    tokens = sp.read_corpus(shared / "data/librispeech/84").sample(frac=1, random_state=0)
+    tokens = sp.read_corpus(shared / "data/librispeech/84", speaker="{speaker}-*").sample(
+        frac=1, random_state=0
+    )
     tokens = tokens[~sp.too_short(tokens)]
     np.testing.assert_allclose(
         sp.time_normalized_spectrograms(tokens), librosa_spectrograms(tokens), atol=0.02

@@ -24,7 +24,7 @@ def undrawn(monkeypatch):
     """Write each figure's table, and an empty picture."""
     from matplotlib.figure import Figure
 
-    monkeypatch.setattr("semaphone.report.drawing._draw", lambda drawing: Figure())
+    monkeypatch.setattr("semaphone.report.drawing.draw", lambda drawing: Figure())
 
 
 @pytest.fixture(scope="session")

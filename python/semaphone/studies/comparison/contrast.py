@@ -20,7 +20,7 @@ from semaphone.studies.comparison.method import Method, given
 from semaphone.studies.comparison.pairs import Pair
 from semaphone.studies.comparison.pipeline import Chosen, compare_pairs
 from semaphone.studies.comparison.record import Record, describe_source
-from semaphone.studies.comparison.sample import check_responses, reference_tokens
+from semaphone.studies.comparison.sample import check_responses
 from semaphone.studies.comparison.selection import TokenOptions, select_tokens
 
 
@@ -112,7 +112,7 @@ def choose_tokens(
     check_responses(tokens, options.responses)
     whole_words = not (selection.margin_ms or "phone" in tokens)
     phones = corpus.phones_of(tokens) if whole_words else None
-    reference = reference_tokens(corpus, tokens, method.measure)
+    reference = method.measure.reference_in(corpus, tokens["speaker"].unique())
     settings = {"corpus": describe_source(source), **selection.settings()}
     return Chosen(kind, tokens, phones, reference, record, settings, selection.margin_ms)
 

@@ -22,7 +22,7 @@ from semaphone.studies.comparison.method import Method, given
 from semaphone.studies.comparison.pairs import Pair
 from semaphone.studies.comparison.pipeline import Chosen, compare_pairs
 from semaphone.studies.comparison.record import describe_source
-from semaphone.studies.comparison.sample import check_responses, reference_tokens
+from semaphone.studies.comparison.sample import check_responses
 
 
 def homophone_study(
@@ -67,7 +67,8 @@ def _choose(
         tokens, words, record = choose_homophones(loaded, source, named, choice, method)
     tokens = with_columns(tokens, method.verdicts.columns, Sources(loaded, method))
     check_responses(tokens, method.verdicts.responses)
-    phones, reference = loaded.phones_of(tokens), reference_tokens(loaded, tokens, method.measure)
+    phones = loaded.phones_of(tokens)
+    reference = method.measure.reference_in(loaded, tokens["speaker"].unique())
     settings = {"corpus": source, "pairs": named or None, **asdict(choice)}
     chosen = Chosen("homophones", tokens, phones, reference, record, settings)
     return chosen, [Pair("/".join(pair), "word", {"word": list(pair)}) for pair in words]

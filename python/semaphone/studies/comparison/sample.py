@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus import Corpus
 from semaphone.corpus.exclusions import UNREADABLE
 from semaphone.errors import InputError
 from semaphone.form.form import SURFACE, Form
-from semaphone.form.measure_base import Measure
 from semaphone.form.measures import measure
 from semaphone.form.segments import RecordingError
 from semaphone.inference.contrast import response_values
@@ -45,13 +43,6 @@ def check_responses(tokens: pd.DataFrame, responses: Sequence[str]) -> None:
     """Raise, before any long step, if a response does not hold numbers."""
     for response in responses:
         response_values(tokens, response)
-
-
-def reference_tokens(corpus: Corpus, tokens: pd.DataFrame, chosen: Measure) -> pd.DataFrame | None:
-    """Return the tokens from which a measure learns about each speaker, whatever is compared."""
-    if not chosen.reference_tokens:
-        return None
-    return corpus.sample_of_speakers(tokens["speaker"].unique(), chosen.reference_tokens)
 
 
 def measure_sample(
