@@ -7,32 +7,43 @@ long_names <- c("value", "time", "band", "second", "token")
 #' The long table behind a difference GAM
 #'
 #' @inheritParams difference_gam
+#' @param by Name of a column with two values, if the table is to have `second`. By default `word`,
+#'   if that has two.
 #' @return A data frame with a row per token and cell, in order of token, band and time. It has
 #'   `value`, `time` and `band` (both counted from 1), `second` (0 for the first level of `by`, 1
 #'   for the second), `token` (a factor of row numbers) and the columns of `tokens`. Text becomes
-#'   factors, and names are made syntactic, as mgcv needs: `speech rate` becomes `speech.rate`.
+#'   factors, ordered factors stay ordered, and names are made syntactic, as mgcv needs:
+#'   `speech rate` becomes `speech.rate`. Cells that were not measured are `NA`.
 #' @examples
 #' pair <- simulate_pair(n = 10)
 #' head(long_table(pair$form, pair$tokens))
 #' @export
-long_table <- function(form, tokens, by = "word") {
+long_table <- function(form, tokens, by = NULL) {
+  require_columns(tokens, character(), "The token table")
+  words <- tokens[["word"]]
+  if (is.null(by) && !anyNA(words) && length(unique(words)) == 2) by <- "word"
   cross_layout(gam_layout(form, tokens, by), form)
 }
 
 gam_layout <- function(form, tokens, by) {
-  if (!is.character(by) || length(by) != 1) stop_input("`by` must be the name of one column.")
+  if (!is.null(by) && (!is.character(by) || length(by) != 1)) {
+    stop_input("`by` must be the name of one column.")
+  }
   require_columns(tokens, by, "The token table")
   check_form(form, nrow(tokens))
-  group <- two_groups(tokens[[by]], by)
   columns <- lapply(tokens, model_column)
-  columns[[by]] <- group
+  own <- list(token = factor(seq_len(nrow(tokens))))
+  group <- if (!is.null(by)) two_groups(tokens[[by]], by)
+  if (!is.null(by)) {
+    columns[[by]] <- group
+    own <- c(list(second = as.integer(group) - 1), own)
+  }
   renamed <- stats::setNames(syntactic_names(names(tokens), long_names), names(tokens))
-  own <- list(second = as.integer(group) - 1, token = factor(seq_along(group)))
   list(
     tokens = list2DF(c(own, stats::setNames(columns, renamed))),
     grid = expand.grid(time = seq_len(dim(form)[3]), band = seq_len(dim(form)[2]),
                        KEEP.OUT.ATTRS = FALSE),
-    shape = dim(form)[2:3], renamed = renamed, by = renamed[[by]], levels = levels(group)
+    shape = dim(form)[2:3], renamed = renamed, by = unname(renamed[by]), levels = levels(group)
   )
 }
 
@@ -49,6 +60,9 @@ check_form <- function(form, n) {
     stop_input("`form` has ", dim(form)[1], " tokens and the token table has ", n,
                " rows. Select the same tokens from both.")
   }
+}
+
+require_complete <- function(form) {
   if (!is.finite(sum(form))) {
     rows <- which(!is.finite(rowSums(form)))
     stop_input("`form` has missing or infinite values in ", length(rows), " of its tokens (first: ",
@@ -69,11 +83,13 @@ two_groups <- function(column, by) {
   group
 }
 
-# Sorted as Python sorts, whatever the locale. A factor keeps its order, but is never "ordered",
-# which would change its contrasts.
+# Sorted as Python sorts, whatever the locale. A factor loses its unused levels, and nothing else.
 as_factor <- function(column) {
+  if (is.factor(column)) {
+    return(if (all(tabulate(column, nlevels(column)) > 0)) column else droplevels(column))
+  }
   if (is.character(column)) column <- enc2utf8(column)
-  factor(column, levels = sort(unique(column), method = "radix"), ordered = FALSE)
+  factor(column, levels = sort(unique(column), method = "radix"))
 }
 
 model_column <- function(column) {
@@ -88,7 +104,7 @@ cross_layout <- function(layout, form, columns = names(layout$tokens)) {
   list2DF(c(
     list(value = value),
     lapply(layout$grid, rep, times = n),
-    lapply(layout$tokens[columns], rep, each = cells)
+    lapply(layout$tokens[columns], `[`, rep(seq_len(n), each = cells))
   ))
 }
 

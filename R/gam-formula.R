@@ -1,4 +1,4 @@
-# A user's own formula may cross cell and token variables, so bam() fits it on the long table.
+# A user's own formula may cross cell and token variables, so fast_bam() fits it on the long table.
 
 fit_own_models <- function(layout, form, formula, null_formula, rho, ...) {
   formula <- checked_formula(formula, layout)
@@ -19,7 +19,8 @@ fit_own_models <- function(layout, form, formula, null_formula, rho, ...) {
   long <- cross_layout(layout, form, used)
   options <- c(list(...), if (rho != 0) list(rho = rho, AR.start = quote(time == 1)))
   fit <- function(formula) {
-    eval(as.call(c(quote(mgcv::bam), formula, data = quote(long), options)), list(long = long))
+    call <- as.call(c(quote(fast_bam), formula, data = quote(long), options))
+    suppressMessages(eval(call, list(long = long)), classes = "semaphone_fallback")
   }
   model <- fit(formula)
   null_model <- fit(null_formula)
@@ -87,12 +88,11 @@ is_random_term <- function(term) {
 typical_design <- function(model, layout, used) {
   pair <- lapply(layout$tokens[used], function(column) rep(typical_value(column), 2))
   pair$second <- c(0, 1)
-  pair[[layout$by]] <- factor(layout$levels, layout$levels)
+  pair[[layout$by]] <- sort(unique(layout$tokens[[layout$by]]))
   layout$tokens <- list2DF(pair)
   design <- stats::predict(model, cross_layout(layout, NULL)[-1], type = "lpmatrix")
   for (smooth in model$smooth) {
-    random <- inherits(smooth, c("random.effect", "fs.interaction")) ||
-      any(vapply(smooth$margin, inherits, NA, "random.effect"))
+    random <- is_random_smooth(smooth) || any(vapply(smooth$margin, inherits, NA, "random.effect"))
     if (random && any(vapply(pair[setdiff(smooth$term, layout$by)], is.factor, NA))) {
       design[, smooth$first.para:smooth$last.para] <- 0
     }

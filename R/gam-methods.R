@@ -1,7 +1,7 @@
 #' Methods for a difference GAM
 #'
-#' `summary()`, `logLik()`, `AIC()`, `BIC()` and `nobs()` are those of the mgcv model with the
-#' difference surface.
+#' `summary()`, `coef()`, `vcov()`, `fitted()`, `residuals()`, `logLik()`, `AIC()`, `BIC()` and
+#' `nobs()` are those of the mgcv model with the difference surface.
 #'
 #' @param x,object A [difference_gam()].
 #' @param newdata Data frame with `time`, `band`, the covariates, and either the `by` column or
@@ -76,6 +76,30 @@ predict.difference_gam <- function(object, newdata, ...) {
     newdata$second <- second
   }
   stats::predict(object$model, newdata, ...)
+}
+
+#' @rdname difference_gam_methods
+#' @exportS3Method stats::coef
+coef.difference_gam <- function(object, ...) {
+  stats::coef(object$model, ...)
+}
+
+#' @rdname difference_gam_methods
+#' @exportS3Method stats::vcov
+vcov.difference_gam <- function(object, ...) {
+  stats::vcov(object$model, ...)
+}
+
+#' @rdname difference_gam_methods
+#' @exportS3Method stats::fitted
+fitted.difference_gam <- function(object, ...) {
+  stats::fitted(object$model, ...)
+}
+
+#' @rdname difference_gam_methods
+#' @exportS3Method stats::residuals
+residuals.difference_gam <- function(object, ...) {
+  stats::residuals(object$model, ...)
 }
 
 #' @rdname difference_gam_methods

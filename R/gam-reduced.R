@@ -110,8 +110,6 @@ fit_projection <- function(setup, design, response, total, n) {
   model$aic <- n * (log(2 * pi * model$deviance / n) + 1) + 2 * (sum(model$edf) + 1)
   model[c("Vc", "edf2")] <- smoothing_correction(model)
   model$cmX <- colSums(setup$X * setup$X[, 1]) / n
-  # mgcv summarizes a flag as a number, which its own vis.gam() then rejects.
-  model$var.summary[names(Filter(is.logical, model$model))] <- FALSE
   model$call <- call("gam", formula = model$formula, method = "REML")
   model$model <- model$model[0, ]
   model[c("y", "fitted.values", "linear.predictors", "residuals", "weights", "prior.weights",
@@ -132,6 +130,30 @@ expand_gam <- function(reduced, layout, form) {
   model$residuals <- model$y - model$fitted.values
   model$weights <- model$prior.weights <- rep(1, nrow(long))
   model$offset <- numeric(nrow(long))
+  model$groups <- layout[c("by", "levels")]
   if (is.null(form)) model$model$value <- NULL
   structure(model, class = c(if (is.null(form)) "saved_gam", "expanded_gam", class(model)))
+}
+
+# Our own search costs far less than mgcv's, and leaves it only the last step or two to take.
+starting_values <- function(setup) {
+  size <- ncol(setup$X)
+  gram <- crossprod(cbind(setup$X, setup$y))
+  gram[size + 1, size + 1] <- gram[size + 1, size + 1] + setup$dev.extra
+  penalties <- penalty_set(penalty_roots(setup$smooth, setup$nsdf, size), size)
+  fit <- fit_smoothing(gram, penalties, setup$n.true)
+  # At the very optimum, mgcv would find no better point, and warn that its step failed.
+  list(sp = exp(fit$log_sp), scale = 1.01 * fit$scale)
+}
+
+# AIC allows for the uncertainty of the smoothing parameters. gam() does so to second order; this is
+# the first-order correction that bam() uses by default.
+smoothing_correction <- function(model) {
+  curvature <- eigen(model$outer.info$hess, symmetric = TRUE)
+  rising <- curvature$values > 0
+  root <- t(curvature$vectors[seq_along(model$sp), rising, drop = FALSE]) /
+    sqrt(curvature$values[rising])
+  vcov <- model$Vp + crossprod(root %*% t(model$db.drho))
+  edf <- rowSums(vcov * crossprod(model$R)) / model$sig2
+  list(vcov, if (sum(edf) > sum(model$edf1)) model$edf1 else edf)
 }

@@ -67,13 +67,13 @@ covariate_terms <- function(layout, covariates, k) {
       next
     }
     unpenalized <- wider
-    tokens[[name]] <- filled$column
+    tokens[[name]] <- flag_as_factor(filled$column)
     kept[name] <- report$term[row]
     wider <- if (any(filled$missing)) adds_to(unpenalized, filled$missing)
     if (!is.null(wider) && !is.factor(filled$column)) {
       flag <- syntactic_names(paste0(name, "_missing"), names(tokens))
       unpenalized <- wider
-      tokens[[flag]] <- filled$missing
+      tokens[[flag]] <- flag_as_factor(filled$missing)
       kept[flag] <- "linear"
     }
   }
@@ -86,6 +86,11 @@ covariate_terms <- function(layout, covariates, k) {
   }
   terms <- Map(covariate_term, names(kept), kept, tokens[names(kept)], size, USE.NAMES = FALSE)
   list(tokens = tokens, terms = if (length(kept)) terms, report = report)
+}
+
+# itsadug and gratia take a variable for a number or a factor. predict() still takes TRUE and FALSE.
+flag_as_factor <- function(column) {
+  if (is.logical(column)) factor(column) else column
 }
 
 indicators <- function(column) {

@@ -18,11 +18,11 @@
 #' @param k Basis sizes: one number for both axes, two for time and band, or any of `time`, `band`
 #'   and `covariate` by name. Each is cut down to what the data can support.
 #' @param formula A formula of your own over the columns of [long_table()], fitted by
-#'   [mgcv::bam()]. It replaces `covariates` and `k`.
+#'   [fast_bam()]. It replaces `covariates` and `k`.
 #' @param null_formula The model to compare it with. By default, `formula` without the terms that
 #'   cross the groups with time or band.
 #' @param rho AR(1) correlation of the errors along time, within a token's band. Needs `formula`.
-#' @param ... Passed to [mgcv::bam()], such as `discrete = TRUE`. Needs `formula`.
+#' @param ... Passed to [fast_bam()], such as `discrete = TRUE`. Needs `formula`.
 #' @return A `difference_gam`, a list with:
 #'   * `levels` and `counts`: the two groups and their numbers of tokens;
 #'   * `aic`, `null_aic` and `delta_aic`, which is positive if the difference surface fits better;
@@ -44,7 +44,8 @@
 #' @export
 difference_gam <- function(form, tokens, by = "word", covariates = NULL, k = 5, formula = NULL,
                            null_formula = NULL, rho = 0, ...) {
-  layout <- gam_layout(form, tokens, by)
+  layout <- gam_layout(form, tokens, by %||% NA)
+  require_complete(form)
   if (!is.numeric(rho) || !isTRUE(abs(rho) < 1)) stop_input("`rho` must lie between -1 and 1.")
   if (is.null(formula) && (rho != 0 || ...length() > 0 || !is.null(null_formula))) {
     stop_input("`rho`, `null_formula` and options for bam() need a `formula` of your own.")
@@ -67,7 +68,7 @@ difference_gam <- function(form, tokens, by = "word", covariates = NULL, k = 5, 
     by = by, levels = layout$levels, counts = statistics$counts,
     delta_aic = models$null_aic - models$aic,
     difference = as_surface(contrast %*% models$coefficients, layout),
-    standard_error = as_surface(sqrt(rowSums((contrast %*% models$vcov) * contrast)), layout),
+    standard_error = as_surface(standard_errors(contrast, models$vcov), layout),
     means = statistics$means,
     fitted = as_surfaces(models$design %*% models$coefficients, layout),
     versions = software_versions("mgcv"), form = form

@@ -5,7 +5,8 @@
 #' between those predictions for the levels of a factor.
 #'
 #' A response that the formula wraps in `log()`, `log2()`, `log10()` or `sqrt()` is transformed
-#' back. From logarithms, that gives a geometric mean.
+#' back. From logarithms, that gives a geometric mean. A binomial or Poisson model gives
+#' probabilities or counts.
 #'
 #' @inheritParams model_tables
 #' @param predictors Names of the predictors. By default all, or all factors.
@@ -27,6 +28,7 @@ effect_table <- function(model, predictors = NULL, logged = character(), points 
   data <- model_data(model)
   model <- with_satterthwaite(model)
   response <- response_scale(stats::formula(model)[[2]], logged)
+  if (is_generalized(model)) response$back <- stats::family(model)$linkinv
   design_at <- mean_design(model, data)
   effects <- lapply(chosen_predictors(model, data, predictors), function(predictor) {
     values <- predictor_values(model, data, predictor, points)

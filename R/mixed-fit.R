@@ -1,21 +1,24 @@
-#' Fit a linear mixed model
+#' Fit a mixed model
 #'
-#' [lmerTest::lmer()] with checks on the table. Rows with a missing or infinite value and
+#' [lmerTest::lmer()] or [lme4::glmer()] with checks on the table. Rows with a missing or infinite value and
 #' predictors that never vary are left out, with a warning. So that they reach Python and reports,
-#' lme4's remarks on singular fits and dropped columns are warnings too. Text and ordered factors
-#' get treatment contrasts.
+#' lme4's remarks on singular fits and dropped columns are warnings too. Text and factors get
+#' treatment contrasts, unless you have set others with `contrasts<-`.
 #'
 #' The other mixed-model functions take this model, or one from your own call of `lmer()` or
 #' `lm()`. No Python is needed.
 #'
 #' @param formula An lme4 formula. Put a name with spaces in backticks.
 #' @param data A data frame.
-#' @return An lmerTest model fitted by REML, or an `lm` if there are no random effects.
+#' @param family `"gaussian"`, `"binomial"` or `"poisson"`, or that function of R's. By default
+#'   binomial if the response is 0 or 1, a flag, or a label with two values, and otherwise Gaussian.
+#' @return An lmerTest model fitted by REML, or an `lm` if there are no random effects. For the other
+#'   families, a `glmerMod` or a `glm`.
 #' @examples
 #' model <- mixed_model(log(duration) ~ affix + rate + (1 | speaker), simulate_durations())
 #' summary(model)
 #' @export
-mixed_model <- function(formula, data) {
+mixed_model <- function(formula, data, family = NULL) {
   formula <- as_two_sided(formula)
   source <- substitute(data)
   if ("." %in% all.vars(formula)) {
@@ -25,10 +28,9 @@ mixed_model <- function(formula, data) {
   outside <- vapply(variables, is_constant, NA, environment(formula))
   data <- model_table(data, variables[variables %in% names(data) | !outside])
   frame <- formula_frame(formula, data)
-  if (!is.numeric(frame[[1]]) || NCOL(frame[[1]]) != 1) {
-    stop_input("The response ", quoted(names(frame)[1]), " must hold numbers.")
-  }
-  model <- fit_estimable(formula, complete_rows(data, frame))
+  family <- response_family(frame[[1]], names(frame)[1], family)
+  model <- fit_estimable(formula, complete_rows(data, frame), family)
+  check_dispersion(model)
   if (!is.language(source) || nobs(model) < sum(stats::complete.cases(frame))) {
     return(model)
   }
@@ -49,7 +51,8 @@ model_table <- function(data, columns) {
   data <- as.data.frame(data)[unique(columns)]
   refuse_numbers_as_text(data)
   data[] <- lapply(data, function(column) {
-    if (is.factor(column) && !is.ordered(column)) column else model_column(column)
+    if (is.ordered(column) && is.null(attr(column, "contrasts"))) class(column) <- "factor"
+    if (is.factor(column)) column else model_column(column)
   })
   data
 }
@@ -78,7 +81,7 @@ never_varies <- function(column) {
   length(unique(column[!is_missing(column)])) < 2
 }
 
-fit_estimable <- function(formula, data) {
+fit_estimable <- function(formula, data, family = "gaussian") {
   constant <- names(Filter(never_varies, data))
   if (any(all.vars(formula[[2]]) %in% constant)) stop_input("The response never varies.")
   for (term in labels(stats::terms(formula))) {
@@ -88,20 +91,20 @@ fit_estimable <- function(formula, data) {
       formula <- swap_term(formula, term)
     }
   }
-  fit_final(formula, data)
+  fit_final(formula, data, family)
 }
 
 # The model that users get. Its data stay in its formula's environment, where update() finds them.
-fit_final <- function(formula, data) {
+fit_final <- function(formula, data, family = "gaussian") {
   environment(formula) <- list2env(list(model_rows = data), parent = environment(formula))
   if (!length(random_terms(formula))) {
     rows <- call("get", "model_rows", environment(formula))
-    model <- eval(as.call(c(quote(stats::lm), formula, data = rows)))
+    model <- eval(as.call(c(fitter(family, mixed = FALSE), formula = formula, data = rows)))
     aliased <- names(which(is.na(stats::coef(model))))
     if (length(aliased)) warn("Other predictors determine ", quoted(aliased), ", which is dropped.")
     return(model)
   }
-  fit <- as.call(c(quote(lmerTest::lmer), formula, data = quote(model_rows)))
+  fit <- as.call(c(fitter(family, mixed = TRUE), formula = formula, data = quote(model_rows)))
   withCallingHandlers(eval(fit, environment(formula)), message = function(condition) {
     warn(sub(": see help.*", ": a random effect has no variance, or a correlation is 1 or -1.",
              trimws(conditionMessage(condition))))
@@ -112,6 +115,10 @@ fit_final <- function(formula, data) {
 # A model fitted for its likelihood or variances alone, which skips lme4's derivatives and remarks.
 # `like` is a fit with the same random effects, from whose variances the search starts.
 fit_quick <- function(formula, data, reml = FALSE, like = NULL) {
+  if (!is.null(like) && is_generalized(like)) {
+    start <- fitter(model_family(like), mixed = length(random_terms(formula)) > 0)
+    return(suppressMessages(eval(as.call(c(start, formula = formula, data = quote(data))))))
+  }
   if (!length(random_terms(formula))) {
     return(stats::lm(formula, data))
   }
@@ -122,14 +129,15 @@ fit_quick <- function(formula, data, reml = FALSE, like = NULL) {
 }
 
 is_mixed <- function(model) {
-  inherits(model, "lmerMod")
+  inherits(model, c("lmerMod", "glmerMod"))
 }
 
 check_model <- function(model) {
-  if (!is_mixed(model) && !identical(class(model), "lm")) {
+  if (!is_mixed(model) && !class(model)[1] %in% c("lm", "glm")) {
     stop_input("`model` must come from mixed_model(), lmer() or lm(), but is a ",
                class(model)[1], ".")
   }
+  if (is_generalized(model)) check_generalized(model)
   if (any(c("(weights)", "(offset)") %in% names(stats::model.frame(model)))) {
     stop_input("Models with `weights` or `offset` arguments are not supported.")
   }

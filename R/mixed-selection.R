@@ -31,7 +31,7 @@
 #' trim_residuals(checked$model)$trimmed
 #' @export
 select_model <- function(model, keep = character(), alpha = 0.05) {
-  data <- model_data(model)
+  data <- gaussian_data(model)
   selected <- select_formula(stats::formula(model), data, checked_keep(keep, data), alpha)
   list(model = fit_final(selected$formula, data), trace = selected$trace)
 }
@@ -156,7 +156,7 @@ random_steps <- function(term, alone) {
 #' @rdname select_model
 #' @export
 drop_inflated <- function(model, limit = 3, keep = character()) {
-  data <- model_data(model)
+  data <- gaussian_data(model)
   checked <- deflate_formula(stats::formula(model), data, limit, checked_keep(keep, data))
   list(model = if (nrow(checked$dropped)) fit_final(checked$formula, data) else model,
        dropped = checked$dropped)
@@ -185,7 +185,7 @@ deflate_formula <- function(formula, data, limit, keep) {
 #' @rdname select_model
 #' @export
 trim_residuals <- function(model, limit = 2.5) {
-  data <- model_data(model)
+  data <- gaussian_data(model)
   trimmed <- outlying_rows(model, limit)
   kept <- data[!row_ids(data) %in% trimmed$row, , drop = FALSE]
   list(model = fit_estimable(stats::formula(model), kept), trimmed = trimmed)

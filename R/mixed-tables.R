@@ -10,6 +10,9 @@
 #'   the marginal R^2 that is lost.
 #' * `residual_table()` has a row per observation, named as in the data.
 #'
+#' For a binomial or Poisson model, estimates are log odds or log rates. The tests are Wald's, with
+#' infinite degrees of freedom, R^2 is on that latent scale, and residuals are Pearson's.
+#'
 #' @param model A model from [mixed_model()], `lmer()` or `lm()`.
 #' @return A data frame. `r_squared()` gives a named vector.
 #' @examples
@@ -33,7 +36,7 @@ coefficient_table <- function(model) {
 }
 
 with_satterthwaite <- function(model) {
-  if (!is_mixed(model) || inherits(model, "lmerModLmerTest")) {
+  if (!is_mixed(model) || is_generalized(model) || inherits(model, "lmerModLmerTest")) {
     return(model)
   }
   fit <- list(quote(lmerTest::lmer), stats::formula(model), data = model_data(model),
@@ -46,7 +49,9 @@ test_contrasts <- function(model, contrasts) {
   fixed <- fixed_part(model)
   estimate <- c(contrasts %*% fixed$beta)
   se <- unname(sqrt(rowSums((contrasts %*% fixed$vcov) * contrasts)))
-  df <- if (is_mixed(model)) {
+  df <- if (is_generalized(model)) {
+    rep(Inf, length(se))
+  } else if (is_mixed(model)) {
     model <- with_satterthwaite(model)
     apply(contrasts, 1, function(row) lmerTest::contest1D(model, row)$df)
   } else {
@@ -61,16 +66,20 @@ test_contrasts <- function(model, contrasts) {
 #' @export
 anova_table <- function(model) {
   check_model(model)
-  if (is_mixed(model)) {
+  if (is_mixed(model) && !is_generalized(model)) {
     table <- suppressMessages(stats::anova(with_satterthwaite(model)))
     return(data.frame(term = rownames(table), f = table[["F value"]],
                       df = as.numeric(table$NumDF), df_residual = table$DenDF,
                       p_value = table[["Pr(>F)"]]))
   }
   # Sum-to-zero contrasts make Wald's tests those of type III.
-  contrasts <- if (length(model$contrasts)) lapply(model$contrasts, function(old) "contr.sum")
-  table <- wald_tests(stats::lm(stats::formula(model), model_data(model), contrasts = contrasts))
-  table$df_residual <- rep(as.numeric(model$df.residual), nrow(table))
+  contrasts <- lapply(attr(stats::model.matrix(model), "contrasts"), function(old) "contr.sum")
+  if (length(contrasts)) {
+    again <- list(formula = stats::formula(model), data = model_data(model), contrasts = contrasts)
+    model <- suppressMessages(eval(as.call(c(fitter(model_family(model), is_mixed(model)), again))))
+  }
+  table <- wald_tests(model)
+  table$df_residual <- rep(if (is_generalized(model)) Inf else model$df.residual + 0, nrow(table))
   table$p_value <- stats::pf(table$f, table$df, table$df_residual, lower.tail = FALSE)
   table
 }
@@ -94,7 +103,9 @@ variance_table <- function(model) {
   parts <- if (is_mixed(model)) {
     as.data.frame(lme4::VarCorr(model))
   } else {
-    data.frame(grp = "Residual", var1 = NA, var2 = NA, sdcor = stats::sigma(model))
+    data.frame(grp = "Residual", var1 = NA, var2 = NA, sdcor = stats::sigma(model))[
+      !is_generalized(model),
+    ]
   }
   data.frame(group = parts$grp, term = as.character(parts$var1), with = as.character(parts$var2),
              kind = ifelse(is.na(parts$var2), "sd", "correlation"), estimate = parts$sdcor)
@@ -105,9 +116,14 @@ variance_table <- function(model) {
 r_squared <- function(model) {
   check_model(model)
   fixed <- fixed_part(model)
-  explained <- stats::var(c(fixed$design %*% fixed$beta)) / stats::sigma(model)^2
-  random <- if (is_mixed(model)) sum(lme4::getME(model, "A")^2) / nobs(model) else 0
-  c(marginal = explained, conditional = explained + random) / (explained + random + 1)
+  explained <- stats::var(c(fixed$design %*% fixed$beta))
+  random <- if (is_mixed(model)) {
+    stats::sigma(model)^2 * sum(lme4::getME(model, "A")^2) / nobs(model)
+  } else {
+    0
+  }
+  c(marginal = explained, conditional = explained + random) /
+    (explained + random + residual_variance(model))
 }
 
 #' @rdname model_tables
@@ -154,7 +170,11 @@ residual_table <- function(model) {
   check_model(model)
   frame <- stats::model.frame(model)
   fitted <- unname(c(stats::na.omit(stats::fitted(model))))
-  residual <- c(frame[[1]]) - fitted
+  residual <- if (is_generalized(model)) {
+    unname(c(stats::na.omit(stats::residuals(model, type = "pearson"))))
+  } else {
+    c(frame[[1]]) - fitted
+  }
   data.frame(row = row_ids(frame), fitted, residual, standardized = c(scale(residual)),
              normal_quantile = stats::qqnorm(residual, plot.it = FALSE)$x)
 }
@@ -163,7 +183,8 @@ fit_statistics <- function(model) {
   standardized <- residual_table(model)$standardized
   r2 <- r_squared(model)
   data.frame(
-    formula = deparse1(stats::formula(model)), n = length(standardized),
+    formula = deparse1(stats::formula(model)), family = model_family(model),
+    n = length(standardized),
     r2_marginal = r2[["marginal"]], r2_conditional = r2[["conditional"]],
     singular = is_mixed(model) && lme4::isSingular(model),
     residual_skewness = mean(standardized^3), residual_kurtosis = mean(standardized^4) - 3
@@ -198,6 +219,7 @@ compare_models <- function(...) {
   if (!length(rows) || !all(vapply(responses, identical, NA, responses[[1]]))) {
     stop_input("The models must share their response and their table, with its row names.")
   }
+  if (length(unique(lapply(models, model_family))) > 1) stop_input("The models must share their family.")
   fits <- Map(function(model, data) {
     fit_quick(stats::formula(model), data[rows, , drop = FALSE], like = model)
   }, unname(models), tables)

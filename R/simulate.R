@@ -62,3 +62,57 @@ simulate_durations <- function(n = 300, speakers = 20, seed = 0) {
     duration = exp(log_duration), log_duration
   )
 }
+
+#' Simulate formant tracks of speakers and words
+#'
+#' In the group `b`, F2 has a bump early in the vowel. Each speaker and each word has a curve of its
+#' own, each speaker has a bump of their own, and errors are AR(1) with a correlation of 0.6.
+#'
+#' @param n Number of tokens.
+#' @param speakers,words Numbers of speakers and of words. Every word occurs in both groups.
+#' @param steps Number of measurements in a token.
+#' @param effect Height of the bump in hertz.
+#' @param token_sd Size of each token's own curve, in hertz.
+#' @inheritParams simulate_pair
+#' @return A data frame with a row per token and step: the factors `token`, `speaker` and `word`,
+#'   the ordered factor `group` with treatment contrasts, `duration` in seconds, `time` from 0 to 1,
+#'   `start`, which marks each token's first row, and `f2` in hertz.
+#' @examples
+#' head(simulate_tracks(n = 20))
+#' @export
+simulate_tracks <- function(n = 200, speakers = 10, words = 20, steps = 11, effect = 60,
+                            token_sd = 0, seed = 0) {
+  withr::local_seed(seed)
+  time <- seq(0, 1, length.out = steps)
+  # Sums of cosines that fall off as a random walk's do.
+  curves <- function(count, size) {
+    cos(pi * outer(time, 0:6)) %*% matrix(stats::rnorm(7 * count, sd = size / (1:7)), 7)
+  }
+  speaker <- sample(rep_len(seq_len(speakers), n))
+  word <- sample(rep_len(seq_len(words), n))
+  second <- sample(rep_len(0:1, n))
+  duration <- round(stats::rlnorm(n, log(0.15), 0.25), 3)
+  bump <- effect * exp(-((time - 0.3) / 0.25)^2) + curves(speakers, 20)[, speaker]
+  errors <- matrix(stats::rnorm(steps * n, sd = 40), steps)
+  for (step in seq_len(steps)[-1]) errors[step, ] <- 0.6 * errors[step - 1, ] + 0.8 * errors[step, ]
+  f2 <- 1400 + 400 * stats::plogis(8 * (time - 0.5)) + curves(speakers, 80)[, speaker] +
+    curves(words, 40)[, word] + bump * rep(second, each = steps) +
+    outer(time, 60 * log(duration / 0.15)) + errors + curves(n, token_sd)
+  label <- function(prefix, numbers) factor(sprintf("%s%0*d", prefix, nchar(max(numbers)), numbers))
+  tokens <- data.frame(token = label("t", seq_len(n)), speaker = label("s", speaker),
+                       word = label("w", word), group = ordered(c("a", "b")[second + 1]), duration)
+  long <- list2DF(c(lapply(tokens, rep, each = steps),
+                    list(time = rep(time, n), start = rep(time == 0, n), f2 = c(f2))))
+  stats::contrasts(long$group) <- "contr.treatment"
+  long
+}
+
+#' Simulated formant tracks
+#'
+#' The result of `simulate_tracks()` with its defaults: F2 at 11 points in each of 200 tokens, from
+#' 10 speakers and 20 words. In the group `b` it is up to 60 Hz higher early in the vowel.
+#'
+#' @format A data frame of 2,200 rows, with the columns that [simulate_tracks()] describes.
+#' @examples
+#' head(glides)
+"glides"

@@ -33,14 +33,14 @@ over five. Tokens with a missing value stay in, at a level of their own.}
 and \code{covariate} by name. Each is cut down to what the data can support.}
 
 \item{formula}{A formula of your own over the columns of \code{\link[=long_table]{long_table()}}, fitted by
-\code{\link[mgcv:bam]{mgcv::bam()}}. It replaces \code{covariates} and \code{k}.}
+\code{\link[=fast_bam]{fast_bam()}}. It replaces \code{covariates} and \code{k}.}
 
 \item{null_formula}{The model to compare it with. By default, \code{formula} without the terms that
 cross the groups with time or band.}
 
 \item{rho}{AR(1) correlation of the errors along time, within a token's band. Needs \code{formula}.}
 
-\item{...}{Passed to \code{\link[mgcv:bam]{mgcv::bam()}}, such as \code{discrete = TRUE}. Needs \code{formula}.}
+\item{...}{Passed to \code{\link[=fast_bam]{fast_bam()}}, such as \code{discrete = TRUE}. Needs \code{formula}.}
 }
 \value{
 A \code{difference_gam}, a list with:

@@ -5,6 +5,10 @@
 \alias{print.difference_gam}
 \alias{summary.difference_gam}
 \alias{predict.difference_gam}
+\alias{coef.difference_gam}
+\alias{vcov.difference_gam}
+\alias{fitted.difference_gam}
+\alias{residuals.difference_gam}
 \alias{logLik.difference_gam}
 \alias{nobs.difference_gam}
 \alias{as.data.frame.difference_gam}
@@ -15,6 +19,14 @@
 \method{summary}{difference_gam}(object, ...)
 
 \method{predict}{difference_gam}(object, newdata, ...)
+
+\method{coef}{difference_gam}(object, ...)
+
+\method{vcov}{difference_gam}(object, ...)
+
+\method{fitted}{difference_gam}(object, ...)
+
+\method{residuals}{difference_gam}(object, ...)
 
 \method{logLik}{difference_gam}(object, ...)
 
@@ -38,8 +50,8 @@
 \code{fitted_b}). The other methods return what mgcv's do.
 }
 \description{
-\code{summary()}, \code{logLik()}, \code{AIC()}, \code{BIC()} and \code{nobs()} are those of the mgcv model with the
-difference surface.
+\code{summary()}, \code{coef()}, \code{vcov()}, \code{fitted()}, \code{residuals()}, \code{logLik()}, \code{AIC()}, \code{BIC()} and
+\code{nobs()} are those of the mgcv model with the difference surface.
 }
 \examples{
 pair <- simulate_pair(n = 40)

@@ -34,7 +34,8 @@ between those predictions for the levels of a factor.
 }
 \details{
 A response that the formula wraps in \code{log()}, \code{log2()}, \code{log10()} or \code{sqrt()} is transformed
-back. From logarithms, that gives a geometric mean.
+back. From logarithms, that gives a geometric mean. A binomial or Poisson model gives
+probabilities or counts.
 }
 \examples{
 model <- mixed_model(log(duration) ~ following + rate + (1 | speaker), simulate_durations())

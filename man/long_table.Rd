@@ -4,21 +4,22 @@
 \alias{long_table}
 \title{The long table behind a difference GAM}
 \usage{
-long_table(form, tokens, by = "word")
+long_table(form, tokens, by = NULL)
 }
 \arguments{
 \item{form}{Array of tokens by bands by time steps.}
 
 \item{tokens}{Data frame with a row per token.}
 
-\item{by}{Name of a column with two values. They are sorted, unless it is a factor, and
-differences are the second minus the first.}
+\item{by}{Name of a column with two values, if the table is to have \code{second}. By default \code{word},
+if that has two.}
 }
 \value{
 A data frame with a row per token and cell, in order of token, band and time. It has
 \code{value}, \code{time} and \code{band} (both counted from 1), \code{second} (0 for the first level of \code{by}, 1
 for the second), \code{token} (a factor of row numbers) and the columns of \code{tokens}. Text becomes
-factors, and names are made syntactic, as mgcv needs: \verb{speech rate} becomes \code{speech.rate}.
+factors, ordered factors stay ordered, and names are made syntactic, as mgcv needs:
+\verb{speech rate} becomes \code{speech.rate}. Cells that were not measured are \code{NA}.
 }
 \description{
 The long table behind a difference GAM

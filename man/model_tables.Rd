@@ -44,6 +44,10 @@ the marginal R^2 that is lost.
 \item \code{residual_table()} has a row per observation, named as in the data.
 }
 }
+\details{
+For a binomial or Poisson model, estimates are log odds or log rates. The tests are Wald's, with
+infinite degrees of freedom, R^2 is on that latent scale, and residuals are Pearson's.
+}
 \examples{
 model <- mixed_model(log(duration) ~ affix + rate + (1 | speaker), simulate_durations())
 coefficient_table(model)

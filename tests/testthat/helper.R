@@ -3,8 +3,8 @@ skip_without_python <- function() {
 }
 
 # R CMD check runs the tests from a copy, so pytest says where the shared data lie.
-shared_table <- function(name) {
-  file <- file.path(Sys.getenv("SEMAPHONE_SHARED", "../../../shared"), "data", "ldl", name)
+shared_table <- function(name, folder = "ldl") {
+  file <- file.path(Sys.getenv("SEMAPHONE_SHARED", "../../../shared"), "data", folder, name)
   testthat::skip_if_not(file.exists(file), "../shared is absent")
   utils::read.csv(file)
 }

@@ -42,7 +42,8 @@ test_that("mgcv's own methods agree with bam", {
   expect_near(fitted(fit$model), fitted(peer), 0.01)
   expect_near(residuals(fit$model), residuals(peer), 0.01)
   expect_near(c(predict(fit)), fitted(peer), 0.01)
-  expect_equal(model.frame(fit$model)[names(peer$model)], peer$model, ignore_attr = TRUE)
+  expect_equal(lapply(model.frame(fit$model)[names(peer$model)], as.character),
+               lapply(peer$model, as.character))
   rows <- long[c(1, 777, 9999), ]
   expect_equal(predict(fit, rows[c("word", "time", "band", paper_covariates)], se.fit = TRUE),
                predict(peer, rows, se.fit = TRUE), tolerance = 0.005, ignore_attr = TRUE)
@@ -102,13 +103,13 @@ test_that("a handful of tokens can be fitted", {
   }
 })
 
-test_that("a formula of one's own is fitted by bam, with AR(1) errors", {
+test_that("a formula of one's own gets the fit of bam, with AR(1) errors", {
   formula <- value ~ te(time, band) + te(time, band, by = second) + s(speaker, bs = "re")
   own <- difference_gam(pair$form, pair$tokens, formula = formula, rho = 0.4)
   direct <- function(formula) mgcv::bam(formula, data = long, rho = 0.4, AR.start = time == 1)
   model <- direct(formula)
-  expect_equal(c(t(own$difference)), peer_difference(model, long)$estimate)
-  expect_equal(own$delta_aic,
+  expect_equal(c(t(own$difference)), peer_difference(model, long)$estimate, tolerance = 1e-3)
+  expect_equal(own$delta_aic, tolerance = 1e-3,
                AIC(direct(value ~ second + te(time, band) + s(speaker, bs = "re"))) - AIC(model))
 
   by_word <- difference_gam(pair$form, pair$tokens, discrete = TRUE,

@@ -116,9 +116,9 @@ test_that("models are compared on their common rows by maximum likelihood", {
 
 test_that("bad input is refused with its cause", {
   expect_refused(mixed_model(duration ~ Rate, durations), "no column 'Rate'")
-  expect_refused(mixed_model(affix ~ rate, durations), "must hold numbers")
+  expect_refused(mixed_model(following ~ rate, durations), "must hold numbers")
   expect_refused(mixed_model("duration rate", durations), "not a formula")
-  expect_refused(r_squared(glm(duration ~ rate, data = durations)), "must come from")
+  expect_refused(r_squared(glm(duration ~ rate, data = durations)), "binomial or Poisson")
   expect_refused(select_model(lm(duration ~ affix, durations, weights = rate)), "weights")
   expect_refused(pairwise_comparisons(model, "rate"), "no levels")
 })

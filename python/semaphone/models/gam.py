@@ -86,13 +86,13 @@ def difference_gam(
             in, at a level of their own.
         k: Basis sizes: one for both axes (5), a pair for time and band, or a mapping with any of
             ``"time"``, ``"band"`` and ``"covariate"`` (10).
-        formula: An mgcv formula of your own, which ``bam`` fits on the long table. That has
-            ``value``, ``time``, ``band``, ``second`` (1 for group b), ``token`` and the columns of
-            ``tokens``. It is R code, and R runs it.
+        formula: An mgcv formula of your own, which ``fast_bam`` fits on the long table. That
+            has ``value``, ``time``, ``band``, ``second`` (1 for group b), ``token`` and the
+            columns of ``tokens``. It is R code, and R runs it.
         null_formula: The model to compare ``formula`` with. By default, it is without the terms
             that cross the groups with time or band.
         rho: With ``formula``, the AR(1) correlation of the errors along time.
-        discrete: With ``formula``, whether ``bam`` discretizes the covariates, which is faster.
+        discrete: With a ``formula`` that goes to ``bam``, whether it discretizes the covariates.
         save: An ``.rds`` file to write, which ``readRDS`` loads in R as the whole fit.
 
     >>> gam = sp.difference_gam(form, tokens, by="word")

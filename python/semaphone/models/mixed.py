@@ -1,4 +1,4 @@
-"""Linear mixed models, fitted by lme4 and lmerTest."""
+"""Mixed models, fitted by lme4 and lmerTest."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ class MixedModel:
 
     Attributes:
         formula: The model in lme4's notation.
+        family: ``"gaussian"``, or ``"binomial"`` or ``"poisson"``, which are fitted by maximum
+            likelihood. Their estimates are log odds or log rates, with Wald's tests.
         n: The number of rows that it was fitted to.
         coefficients: A row per ``term``: ``estimate``, ``se``, Satterthwaite's ``df``, ``t``,
             ``p_value``, and the 95% interval from ``lower`` to ``upper``.
@@ -34,6 +36,7 @@ class MixedModel:
     """
 
     formula: str
+    family: str
     n: int
     coefficients: pd.DataFrame
     anova: pd.DataFrame
@@ -74,8 +77,8 @@ def label_rows(table: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
     return table.assign(row=index.to_flat_index()[table["row"].to_numpy(int) - 1])
 
 
-def mixed_model(formula: str, data: pd.DataFrame) -> MixedModel:
-    """Fit a linear mixed model.
+def mixed_model(formula: str, data: pd.DataFrame, family: str | None = None) -> MixedModel:
+    """Fit a mixed model.
 
     Rows with a missing value and predictors that never vary are left out, with a warning. Text and
     categoricals get treatment contrasts against their first level.
@@ -84,13 +87,17 @@ def mixed_model(formula: str, data: pd.DataFrame) -> MixedModel:
         formula: An lme4 formula, with backticks around names that have spaces. It is R code, and R
             runs it.
         data: A row per observation.
+        family: ``"gaussian"``, ``"binomial"`` or ``"poisson"``. By default binomial if the
+            response is 0 or 1, a flag, or a label with two values, and otherwise Gaussian.
 
     >>> durations = sp.simulate_durations()
     >>> model = sp.mixed_model("log(duration) ~ affix + rate + (1 | speaker)", durations)
     >>> model.coefficients["term"].tolist()
     ['(Intercept)', 'affixPL', 'rate']
     """
-    reply = call_r("mixed_for_python", name="mixed_model", formula=formula, data=data)
+    reply = call_r(
+        "mixed_for_python", name="mixed_model", formula=formula, data=data, family=family
+    )
     return build_model(reply.value, data.index, reply.warnings)
 
 

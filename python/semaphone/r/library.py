@@ -11,7 +11,7 @@ from semaphone.io.files import user_cache_folder
 from semaphone.r.requirements import find_r, r_environment, require_r_packages
 from semaphone.version import r_package_source
 
-_PARTS = ("DESCRIPTION", "LICENSE", "NAMESPACE", "R/*.R", "man/*.Rd")
+_PARTS = ("DESCRIPTION", "LICENSE", "NAMESPACE", "R/*.R", "data/*.rda", "inst/CITATION", "man/*.Rd")
 
 
 def r_library() -> Path:
