@@ -88,6 +88,6 @@ as.matrix.implicit_covariance <- function(x, ...) {
 
 #' @export
 print.implicit_covariance <- function(x, ...) {
-  writeLines(sprintf("The covariance of %d coefficients. Take a part with [, or use %%*%%.", nrow(x)))
+  cat("The covariance of", nrow(x), "coefficients. Take a part with [, or multiply with %*%.\n")
   invisible(x)
 }

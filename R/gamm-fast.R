@@ -69,7 +69,7 @@ needs_bam <- function(...) {
 require_bam_options <- function(given, count) {
   if (sum(nzchar(given)) < count) stop_input("Name the arguments that follow `formula`.")
   unknown <- setdiff(given, names(formals(mgcv::bam)))
-  if (length(unknown)) stop_input("Neither fast_bam() nor bam() has the option ", quoted(unknown), ".")
+  if (length(unknown)) stop_input("fast_bam() and bam() have no option ", quoted(unknown), ".")
 }
 
 require_gaussian_reml <- function(formula, family, method, others) {
@@ -85,7 +85,7 @@ require_gaussian_reml <- function(formula, family, method, others) {
 
 check_series <- function(model, estimate) {
   if (estimate && (is.null(model$frame$`(AR.start)`) || all(model$start))) {
-    stop_input("To estimate `rho`, `AR.start` must be TRUE in each token's first row, and only there.")
+    stop_input("To estimate `rho`, `AR.start` must be TRUE in just each token's first row.")
   }
   for (term in model$random) {
     joined <- sum(changes(term$block) & !model$start)

@@ -33,7 +33,8 @@ grid_parts <- function(terms, plan, columns, rho, start) {
   basis <- white(layout$basis)
   if (is.unsorted(firsts)) columns <- columns[outer(seq_len(steps) - 1, firsts, `+`), ]
   parts <- list(
-    moments = token_sums(membership, t(basis), layout)$from_tokens(columns), gram = crossprod(basis),
+    moments = token_sums(membership, t(basis), layout)$from_tokens(columns),
+    gram = crossprod(basis),
     solver = grid_solver(as.matrix(Matrix::tcrossprod(membership)), layout)
   )
   if (!any(plan$token)) {
@@ -57,7 +58,8 @@ grid_steps <- function(terms, time, rho, start) {
   }
   first <- rep_len(seq_len(steps) == 1, length(time))
   regular <- function(term) {
-    all(term$row == term$row[seq_len(steps)]) && all(first[changes(term$level) | changes(term$weight)])
+    all(term$row == term$row[seq_len(steps)]) &&
+      all(first[changes(term$level) | changes(term$weight)])
   }
   if ((rho == 0 || all(start == first)) && all(vapply(terms, regular, NA))) steps
 }

@@ -56,7 +56,7 @@ without_random_terms <- function(object, gram) {
     replace(smooth, c("first.para", "last.para"), as.list(places))
   })
   part$coefficients <- object$coefficients[fixed$columns]
-  # mgcv reads the residual degrees of freedom from the sum of `edf`, so one more column has the rest.
+  # mgcv sums `edf` for the residual degrees of freedom, so one more column has the random terms'.
   part$coefficients <- c(part$coefficients, 0)
   part$edf <- c(object$edf[fixed$columns], sum(object$edf[-fixed$columns]))
   wider <- function(square) rbind(cbind(square, 0), c(0 * square[1, ], 1))

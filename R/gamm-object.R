@@ -10,11 +10,12 @@ as_mgcv <- function(model, fit, call) {
   edf <- order$spread(posterior$edf)
   unit <- c(rep(1, model$penalties$count), unlist(lapply(model$random, `[[`, "unit_precision")))
   sp <- (exp(c(fit$log_sp, fit$log_precision)) / unit)[order$sp]
+  names(sp) <- names(unlist(lapply(model$smooths, `[[`, "sp")))
   n <- length(model$y)
   frame <- model$frame
   object <- c(rows, posterior$fields, list(
     coefficients = coefficients, edf = edf, sig2 = fit$scale, scale = fit$scale,
-    scale.estimated = TRUE, sp = stats::setNames(sp, names(unlist(lapply(model$smooths, `[[`, "sp")))),
+    scale.estimated = TRUE, sp = sp,
     AR1.rho = fit$rho, gcv.ubre = c(fREML = fit$score), method = "fREML",
     optimizer = c("perf", "newton"), converged = fit$converged, iter = fit$iterations,
     mgcv.conv = list(iter = fit$iterations, message = convergence_text(fit)), boundary = FALSE,
@@ -47,10 +48,12 @@ coefficient_order <- function(model) {
   random <- unlist(columns[model$is_random])
   fixed <- seq_along(names)[-random]
   places <- c(fixed[model$kept], random)
+  zeros <- stats::setNames(numeric(length(names)), names)
   penalties <- lengths(lapply(smooths, `[[`, "S"))
   list(
-    names = names, fixed = fixed, places = places, sp = order(order(rep(model$is_random, penalties))),
-    spread = function(values) stats::setNames(replace(numeric(length(names)), places, values), names)
+    names = names, fixed = fixed, places = places,
+    sp = order(order(rep(model$is_random, penalties))),
+    spread = function(values) replace(zeros, places, values)
   )
 }
 

@@ -20,7 +20,7 @@ gamm_setup <- function(input, knots, select) {
   if (!ncol(x)) needs_bam("it has no fixed term")
   roots <- penalty_roots(smooths[!is_random], ncol(parametric), ncol(x))
   kept <- identifiable_columns(crossprod(x), do.call(c, roots))
-  if (n <= length(kept)) stop_input("The model has more fixed coefficients than the data have rows.")
+  if (n <= length(kept)) stop_input("The model has too many fixed coefficients for so few rows.")
   roots <- lapply(roots, lapply, function(root) root[, kept, drop = FALSE])
   c(input, list(
     smooths = smooths, is_random = is_random, random = random, x = x,
@@ -155,8 +155,8 @@ number_smooths <- function(smooths, columns) {
     if (length(smooth[["S"]])) {
       smooth$first.sp <- penalties + 1
       smooth$last.sp <- penalties <<- penalties + length(smooth$S)
-      smooth$sp <- stats::setNames(rep(-1, length(smooth$S)),
-                                   paste0(smooth$label, if (length(smooth$S) > 1) seq_along(smooth$S)))
+      labels <- paste0(smooth$label, if (length(smooth$S) > 1) seq_along(smooth$S))
+      smooth$sp <- stats::setNames(rep(-1, length(labels)), labels)
     }
     smooth$X <- NULL
     smooth

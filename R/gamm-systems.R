@@ -34,7 +34,9 @@ elimination_plan <- function(terms, linked) {
   factor <- vapply(terms, `[[`, "", "factor")
   sizes <- vapply(terms, term_size, 0)
   separate <- vapply(terms, function(term) !any(linked & changes(term$block)), NA) & nzchar(factor)
-  largest <- function(among) among & factor %in% names(which.max(tapply(sizes[among], factor[among], sum)))
+  largest <- function(among) {
+    among & factor %in% names(which.max(tapply(sizes[among], factor[among], sum)))
+  }
   token <- largest(separate)
   if (any(token)) {
     block <- terms[token][[1]]$block
@@ -84,7 +86,8 @@ sparse_design <- function(terms, rows = seq_along(terms[[1]]$level), weight = "w
     rows <- rows[used]
     methods::new(
       methods::getClass("dgCMatrix", where = asNamespace("Matrix")),
-      i = rep((term$level[rows] - 1L) * k, each = k) + (seq_len(k) - 1L), p = c(0L, cumsum(used * k)),
+      i = rep((term$level[rows] - 1L) * k, each = k) + (seq_len(k) - 1L),
+      p = c(0L, cumsum(used * k)),
       x = c(t(term$basis)[, term$row[rows]]) * rep(term[[weight]][rows], each = k),
       Dim = as.integer(c(term_size(term), length(used)))
     )
@@ -191,7 +194,8 @@ block_solver <- function(gram, first) {
         shared <- unlist(lapply(slices, function(slice) {
           colSums(backsolve(dense$factor, crossed(blocks$inverse, slice), transpose = TRUE)^2)
         }))
-        replace(replace(precision, first, blocks$edf - precision[first] * shared), !first, dense$edf())
+        own <- blocks$edf - precision[first] * shared
+        replace(replace(precision, first, own), !first, dense$edf())
       }
     )
   }

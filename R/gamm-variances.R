@@ -49,7 +49,8 @@ variance_slopes <- function(system, fit) {
   pulls <- penalty_pulls(fit, penalty)
   wiggle <- c(crossprod(pulls, fit$effects)) / fit$scale
   through <- crossprod(fit$regressed, pulls)
-  shrunk <- crossprod(pulls, fit$factored$solve(pulls)) + crossprod(through, fit$inverse %*% through)
+  shrunk <- crossprod(pulls, fit$factored$solve(pulls)) +
+    crossprod(through, fit$inverse %*% through)
   list(
     edf = pmax(c(rowsum(fit$factored$edf() - fit$precision * border, penalty)), 1e-12),
     wiggle = pmax(wiggle, 1e-14),

@@ -22,11 +22,12 @@ response_family <- function(response, name, family) {
 
 family_name <- function(family) {
   if (is.function(family)) family <- family()
-  if (inherits(family, "family") && identical(unname(canonical_links[family$family]), family$link)) {
+  if (inherits(family, "family") && isTRUE(canonical_links[family$family] == family$link)) {
     family <- family$family
   }
   if (!is.character(family) || !isTRUE(family %in% names(canonical_links))) {
-    stop_input("The family must be one of ", quoted(names(canonical_links)), ", with its usual link.")
+    stop_input("The family must be one of ", quoted(names(canonical_links)),
+               ", with its usual link.")
   }
   family
 }

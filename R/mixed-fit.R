@@ -1,9 +1,9 @@
 #' Fit a mixed model
 #'
-#' [lmerTest::lmer()] or [lme4::glmer()] with checks on the table. Rows with a missing or infinite value and
-#' predictors that never vary are left out, with a warning. So that they reach Python and reports,
-#' lme4's remarks on singular fits and dropped columns are warnings too. Text and factors get
-#' treatment contrasts, unless you have set others with `contrasts<-`.
+#' [lmerTest::lmer()] or [lme4::glmer()] with checks on the table. Rows with a missing or
+#' infinite value and predictors that never vary are left out, with a warning. So that they reach
+#' Python and reports, lme4's remarks on singular fits and dropped columns are warnings too. Text
+#' and factors get treatment contrasts, unless you have set others with `contrasts<-`.
 #'
 #' The other mixed-model functions take this model, or one from your own call of `lmer()` or
 #' `lm()`. No Python is needed.
@@ -12,8 +12,8 @@
 #' @param data A data frame.
 #' @param family `"gaussian"`, `"binomial"` or `"poisson"`, or that function of R's. By default
 #'   binomial if the response is 0 or 1, a flag, or a label with two values, and otherwise Gaussian.
-#' @return An lmerTest model fitted by REML, or an `lm` if there are no random effects. For the other
-#'   families, a `glmerMod` or a `glm`.
+#' @return An lmerTest model fitted by REML, or an `lm` if there are no random effects. For the
+#'   other families, a `glmerMod` or a `glm`.
 #' @examples
 #' model <- mixed_model(log(duration) ~ affix + rate + (1 | speaker), simulate_durations())
 #' summary(model)

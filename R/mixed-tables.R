@@ -219,7 +219,9 @@ compare_models <- function(...) {
   if (!length(rows) || !all(vapply(responses, identical, NA, responses[[1]]))) {
     stop_input("The models must share their response and their table, with its row names.")
   }
-  if (length(unique(lapply(models, model_family))) > 1) stop_input("The models must share their family.")
+  if (length(unique(lapply(models, model_family))) > 1) {
+    stop_input("The models must share their family.")
+  }
   fits <- Map(function(model, data) {
     fit_quick(stats::formula(model), data[rows, , drop = FALSE], like = model)
   }, unname(models), tables)

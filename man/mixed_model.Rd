@@ -15,14 +15,14 @@ mixed_model(formula, data, family = NULL)
 binomial if the response is 0 or 1, a flag, or a label with two values, and otherwise Gaussian.}
 }
 \value{
-An lmerTest model fitted by REML, or an \code{lm} if there are no random effects. For the other
-families, a \code{glmerMod} or a \code{glm}.
+An lmerTest model fitted by REML, or an \code{lm} if there are no random effects. For the
+other families, a \code{glmerMod} or a \code{glm}.
 }
 \description{
-\code{\link[lmerTest:lmer]{lmerTest::lmer()}} or \code{\link[lme4:glmer]{lme4::glmer()}} with checks on the table. Rows with a missing or infinite value and
-predictors that never vary are left out, with a warning. So that they reach Python and reports,
-lme4's remarks on singular fits and dropped columns are warnings too. Text and factors get
-treatment contrasts, unless you have set others with \verb{contrasts<-}.
+\code{\link[lmerTest:lmer]{lmerTest::lmer()}} or \code{\link[lme4:glmer]{lme4::glmer()}} with checks on the table. Rows with a missing or
+infinite value and predictors that never vary are left out, with a warning. So that they reach
+Python and reports, lme4's remarks on singular fits and dropped columns are warnings too. Text
+and factors get treatment contrasts, unless you have set others with \verb{contrasts<-}.
 }
 \details{
 The other mixed-model functions take this model, or one from your own call of \code{lmer()} or

@@ -4,8 +4,8 @@ tracks$second <- as.numeric(tracks$group == "b")
 gaps <- tracks[withr::with_seed(1, runif(nrow(tracks))) > 0.1, ]
 gaps$start <- !duplicated(gaps$token)
 reviewers <- f2 ~ group + s(time, k = 6) + s(time, by = group, k = 6) +
-  s(time, speaker, bs = "fs", m = 1, k = 5) + s(time, speaker, by = group, bs = "fs", m = 1, k = 5) +
-  s(time, word, bs = "fs", m = 1, k = 5)
+  s(time, speaker, bs = "fs", m = 1, k = 5) + s(time, word, bs = "fs", m = 1, k = 5) +
+  s(time, speaker, by = group, bs = "fs", m = 1, k = 5)
 
 both <- function(formula, data = tracks, rho = 0.5, ...) {
   options <- list(formula, data = data, rho = rho, AR.start = quote(start), ...)
@@ -100,8 +100,8 @@ test_that("summaries, plots and covariances are mgcv's", {
   expect_equal(drawn$ours, drawn$peer, tolerance = 0.01)
   curves <- ggplot2::layer_data(ggplot2::autoplot(usual$ours), 2)
   expect_equal(curves$y, unlist(drawn$peer[1:2]), tolerance = 0.01)
-  saved <- unserialize(serialize(fast_bam(reviewers, data = tracks, rho = 0.5, AR.start = start), NULL))
-  expect_equal(vcov(saved), vcov(usual$ours))
+  fresh <- fast_bam(reviewers, data = tracks, rho = 0.5, AR.start = start)
+  expect_equal(vcov(unserialize(serialize(fresh, NULL))), vcov(usual$ours))
 })
 
 test_that("a covariance too large to store gives the same results", {
@@ -131,10 +131,11 @@ test_that("itsadug and gratia give the differences that they give for bam", {
 
 test_that("rho is estimated by REML", {
   fit <- fast_bam(f2 ~ group + s(time) + s(time, by = group) + s(time, speaker, bs = "fs", m = 1) +
-                    s(time, speaker, by = group, bs = "fs", m = 1) + s(time, word, bs = "fs", m = 1),
+                    s(time, speaker, by = group, bs = "fs", m = 1) +
+                    s(time, word, bs = "fs", m = 1),
                   data = glides, rho = "estimate", AR.start = start)
   expect_near(fit$AR1.rho, 0.6, 0.05)
-  beside <- vapply(c(-0.01, 0.01), function(shift) update(fit, rho = fit$AR1.rho + shift)$gcv.ubre, 0)
+  beside <- vapply(c(-0.01, 0.01), function(by) update(fit, rho = fit$AR1.rho + by)$gcv.ubre, 0)
   expect_true(all(beside > fit$gcv.ubre))
 })
 

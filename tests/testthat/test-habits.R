@@ -6,7 +6,8 @@ fit <- difference_gam(pair$form, pair$tokens)
 test_that("a difference GAM has the usual methods", {
   expect_equal(coef(fit), coef(fit$model))
   expect_equal(fitted(fit) + residuals(fit), long_table(pair$form, pair$tokens)$value)
-  expect_equal(tidy(fit)$term[c(1, 2, 5)], c("(Intercept)", "pause_beforeTRUE", "te(time,band):second"))
+  expect_equal(tidy(fit)$term[c(1, 2, 5)],
+               c("(Intercept)", "pause_beforeTRUE", "te(time,band):second"))
   expect_false("p.value" %in% names(tidy(fit)))
   expect_equal(glance(fit)[c("AIC", "nobs")], data.frame(AIC = fit$aic, nobs = 3200))
   withr::local_pdf(NULL)
@@ -39,7 +40,7 @@ test_that("the long table needs no groups, and keeps gaps and ordered factors", 
   long <- long_table(replace(pair$form, 1, NA), tokens)
   expect_named(long, c("value", "time", "band", "token", "vowel"))
   expect_equal(which(is.na(long$value)), 1)
-  expect_identical(attributes(long$vowel)[names(attributes(tokens$vowel))], attributes(tokens$vowel))
+  expect_identical(long$vowel[long$time == 1 & long$band == 1], tokens$vowel[1:40])
 })
 
 test_that("an ordered `by` gives mgcv's difference smooth", {

@@ -57,7 +57,7 @@ def test_without_r_the_doctor_fails_and_lists_every_package(command, monkeypatch
     monkeypatch.setattr(shutil, "which", lambda *names, **options: None)
     done = command("doctor", "--device", "no-such-device")
     assert done.code == 1
-    assert 'install.packages(c("arrow", "ggplot2", "jsonlite", "lme4", "lmerTest"' in done.out
+    assert 'install.packages(c("arrow", "generics", "ggplot2", "jsonlite", "lme4"' in done.out
     assert '"stats"' not in done.out
     assert "device: The device 'no-such-device' cannot be used" in done.out
 
