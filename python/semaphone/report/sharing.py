@@ -22,6 +22,9 @@ _CORPUS_FILE = re.compile(
 )
 # Results of 0.2.0 list in a note speakers whom no table names.
 _LISTED_SPEAKERS = re.compile(r"(?<=speaker\(s\) with under 500 phonemes): .*(?=\.)")
+# Tiers and channels are often named after speakers, even those whom the study does not use.
+_MAY_NAME_SPEAKERS = ("word_tier", "phone_tier", "channel")
+_NAMES_NOBODY = re.compile(r"\d+|speaker|words?|phones?")
 # Any text in a user's own column may be what was said.
 _HARMLESS_COVARIATES = ("previous_phone", "next_phone")
 
@@ -84,6 +87,9 @@ def _without_paths(study: Study, codes: Pseudonyms) -> Study:
         for name, value in study.settings.items()
         if name not in ("scheduler", "embed_audio")
     }
+    for name in filter(settings.get, _MAY_NAME_SPEAKERS):
+        if not _NAMES_NOBODY.fullmatch(str(settings[name])):
+            settings[name] = "(left out)"
     spaced = {name for path in codes.recordings for name in _spellings(path) if " " in name}
 
     def without_paths(message: str) -> str:

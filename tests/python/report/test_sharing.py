@@ -42,7 +42,8 @@ def with_names(study):
         "Zq Ann 1 is left out. /data/zq corpus/Zq Ann 1/zq talk 1.TextGrid is too short.",
         "Left out 2 speaker(s) with under 500 phonemes: zqcy, zqdi.",
     ]
-    settings = study.settings | {"word_tier": "Zq Ann 1 - words", "metadata": "/home/zq/people.csv"}
+    settings = study.settings | {"word_tier": "words@zqed", "metadata": "/home/zq/people.csv"}
+    settings |= {"channel": {"Zq Ann 1": 1, "zqed": 2}, "alignments": "grids/Zq Ann 1"}
     return replace(study, tables=tables, settings=settings, notes=notes)
 
 
