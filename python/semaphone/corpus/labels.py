@@ -106,6 +106,7 @@ def is_silence(label: str) -> bool:
     return label.lower() in SILENCES and describe_label(label).kind != Kind.WORD
 
 
+@lru_cache(maxsize=2**17)
 def with_capitals(label: Label) -> str:
     """Return a label's word with the capitals that it was written with."""
     at = label.written.lower().replace("\u2019", "'").find(label.word)

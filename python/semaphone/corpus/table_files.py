@@ -17,8 +17,7 @@ from semaphone.io.files import atomic_path
 from semaphone.io.table_writing import write_csv
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".arrow", ".feather")
-# Columns of our own that an earlier run may have written, with other options.
-_OCCASIONAL = ("channel", "previous_phone", "next_phone")
+# An earlier run may have written a row for each phone.
 _OF_PHONES = ("phone", "position", "word_start", "word_end")
 
 
@@ -56,7 +55,7 @@ def _check_nothing_lost(path: Path, columns: pd.Index) -> None:
         raise InputError(
             f"{path} is not as Semaphone writes it, and would be lost. Choose another name."
         ) from error
-    ours = {*columns, *(_OF_PHONES if "word_start" in there else ()), *_OCCASIONAL}
+    ours = {*columns, *(_OF_PHONES if "word_start" in there else ())}
     if added := [name for name in there if name not in ours]:
         raise InputError(
             f"{path} has the column(s) {', '.join(map(repr, added))}, which would be lost. Choose "

@@ -204,9 +204,9 @@ def test_a_table_with_added_columns_is_not_replaced(folder, command, suffix):
     path = folder.parent / f"tokens.{suffix}"
     assert [command("tokens", folder, "-o", path).code for _ in range(2)] == [0, 0]
     writer = {"csv": "to_csv", "parquet": "to_parquet", "arrow": "to_feather"}[suffix]
-    getattr(sp.read_table(path).assign(focus="yes"), writer)(path)
+    getattr(sp.read_table(path).assign(focus="yes", channel=1), writer)(path)
     before, done = path.read_bytes(), command("tokens", folder, "-o", path)
-    assert (done.code, "'focus'" in done.err, path.read_bytes()) == (2, True, before)
+    assert (done.code, "'focus', 'channel'" in done.err, path.read_bytes()) == (2, True, before)
 
 
 def test_a_corpus_moves_with_its_table(folder, tmp_path, command):
