@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from semaphone.errors import InputError, require_choice
 
 SURFACE, TRACKS, EMBEDDING = KINDS = ("surface", "tracks", "embedding")
+NORMALIZED_TIME = "Normalized time"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +34,7 @@ class Form:
         ids: A row for each token, with the columns that find it in a token table.
         details: A row for each token, with what the measuring found or chose, such as a pitch
             range. A column ``fault`` says why a token has no values.
+        inset_s: How far the first and last steps lie inside the token's edges, in seconds.
 
     >>> form = sp.measure(tokens.head(4), "spectrogram")
     >>> np.asarray(form).shape, form.unit
@@ -43,11 +45,12 @@ class Form:
     kind: str
     channels: pd.DataFrame
     times: np.ndarray = field(default_factory=lambda: np.empty(0))
-    time_label: str = "Normalized time"
+    time_label: str = NORMALIZED_TIME
     name: str = "the measurements"
     description: str = ""
     ids: pd.DataFrame = field(default_factory=pd.DataFrame)
     details: pd.DataFrame = field(default_factory=pd.DataFrame)
+    inset_s: float = 0.0
 
     def __post_init__(self) -> None:
         require_choice(self.kind, KINDS, "The kind of a form")
@@ -93,6 +96,11 @@ class Form:
         """The unit that all channels share, or "" if there is none."""
         units = self.channels["unit"].unique()
         return str(units[0]) if len(units) == 1 else ""
+
+    @property
+    def aligned(self) -> bool:
+        """Whether the steps run from each token's start to its end, and so move with its edges."""
+        return self.time_label == NORMALIZED_TIME
 
     @property
     def measured(self) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.errors import InputError, require_at_least, require_columns
-from semaphone.form.form import TRACKS, Form
+from semaphone.form.form import NORMALIZED_TIME, TRACKS, Form
 from semaphone.io.cell_types import as_numbers
 from semaphone.io.tables import TableSource, read_table
 from semaphone.wording import join_words
@@ -136,7 +136,7 @@ def _long(
     if steps is None:
         steps = int(np.clip(np.median(np.bincount(codes)), 2, _MOST_STEPS))
     require_at_least(steps, 2, "The number of steps")
-    return _time_normalized(codes, times, values, steps), np.empty(0), "Normalized time", tokens
+    return _time_normalized(codes, times, values, steps), np.empty(0), NORMALIZED_TIME, tokens
 
 
 def _same_span(codes: np.ndarray, places: np.ndarray) -> bool:

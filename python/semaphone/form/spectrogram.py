@@ -119,7 +119,8 @@ class Spectrogram(Measure):
             f"into {self.bands} mel bands up to {self.max_hz / 1000:g} kHz by a 10 ms Hann window "
             f"that moved through it in {self.steps} equal steps."
         )
-        return Form(values, SURFACE, pd.DataFrame(channels), name="sound", description=description)
+        form = Form(values, SURFACE, pd.DataFrame(channels), name="sound", description=description)
+        return replace(form, inset_s=WINDOW_SAMPLES / 2 / RATE_HZ)
 
 
 def time_normalized_spectrograms(

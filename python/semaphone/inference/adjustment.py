@@ -19,7 +19,7 @@ _LEAST_RATIO, _MOST_RATIO = 0.01, 1e4
 # On real speech, lower floors let confounds through, and higher ones cost power.
 _SPEAKER_FLOOR, _FLOOR = 0.5, 0.25
 _TOP_SHARE = 0.125
-_DENSE_UP_TO, _DENSE_SHARE = 600, 0.1
+_DENSE_UP_TO = 600
 
 
 class Adjustment:
@@ -36,7 +36,7 @@ class Adjustment:
     ) -> None:
         self.factors = covariates.factors
         self.ratios = dict.fromkeys(self.factors, 1.0) | dict(ratios or {})
-        fixed = scipy.linalg.orth(covariates.fixed, rcond=1e-8)
+        self._fixed = fixed = scipy.linalg.orth(covariates.fixed, rcond=1e-8)
         penalty, self._columns = [np.zeros(fixed.shape[1])], {}
         places = [np.broadcast_to(np.arange(fixed.shape[1]), fixed.shape)]
         for name, codes in self.factors.items():
@@ -67,36 +67,33 @@ class Adjustment:
         fitted = self._design @ effects
         return np.subtract(values, fitted, out=fitted)
 
-    def information(self, basis: sparse.sparray) -> Callable[[np.ndarray], np.ndarray]:
-        """Return a function from weights to x'Mx, for each ``x = basis @ weights[draw]``.
+    def fixed_residuals(self, values: np.ndarray) -> np.ndarray:
+        """Return the values less their generalized least-squares fit on the fixed columns."""
+        return values - self._fixed @ self._solve(self._fitted @ values)[: self._fixed.shape[1]]
 
-        The columns of the basis must be orthogonal.
-        """
-        projection, squares = self._fitted @ basis, (basis * basis).sum(axis=0)
-        if projection.nnz > _DENSE_SHARE * np.prod(projection.shape):
-            projection = projection.toarray()
-
-        def of(weights: np.ndarray) -> np.ndarray:
-            projected = projection @ weights.T
-            plain = np.einsum("ij,ij,j->i", weights, weights, squares)
-            return plain - np.einsum("ij,ij->j", projected, self._solve(projected))
-
-        return of
+    def information(self, columns: sparse.sparray) -> np.ndarray:
+        """Return the dense matrix x'Mx for sparse columns x."""
+        projection = (self._fitted @ columns).toarray()
+        return (columns.T @ columns).toarray() - projection.T @ self._solve(projection)
 
 
 def fit_adjustment(
-    covariates: Covariates, response: np.ndarray, *, free: Collection[str] = ()
+    covariates: Covariates,
+    response: np.ndarray,
+    *,
+    free: Collection[str] = (),
+    speaker: str | None = "speaker",
 ) -> Adjustment:
     """Return the adjustment, with variance ratios estimated from a response (tokens, dimensions).
 
     Too small a ratio lets a confound through, so each has a floor, unless it is named as ``free``.
     """
-    floors = {name: _SPEAKER_FLOOR if name == "speaker" else _FLOOR for name in covariates.factors}
+    floors = {name: _SPEAKER_FLOOR if name == speaker else _FLOOR for name in covariates.factors}
     first = Adjustment(covariates, floors)
     whiten = whitener(first.residuals(response))
     ratios = {}
     for name, codes in covariates.factors.items():
-        guarded_by_design = name == "speaker" or name in free
+        guarded_by_design = name == speaker or name in free
         top_share = 0 if guarded_by_design else _TOP_SHARE
         ratio = _variance_ratio(first.residuals(response, keep=name) @ whiten, codes, top_share)
         least = _LEAST_RATIO if name in free else floors[name]
@@ -104,10 +101,10 @@ def fit_adjustment(
     return first if ratios == first.ratios else Adjustment(covariates, ratios)
 
 
-def whitener(residuals: np.ndarray) -> np.ndarray:
-    """Return the matrix that whitens residuals, steadied by a tenth of their mean variance."""
+def whitener(residuals: np.ndarray, shrinkage: float = _SHRINKAGE) -> np.ndarray:
+    """Return the matrix that whitens residuals, steadied by a share of their mean variance."""
     values, vectors = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-    return vectors / np.sqrt(values + max(_SHRINKAGE * values.mean(), 1e-18))
+    return vectors / np.sqrt(values + max(shrinkage * values.mean(), 1e-18))
 
 
 def indicators(codes: np.ndarray, values: np.ndarray | None = None) -> sparse.csr_array:

@@ -1,147 +1,149 @@
-"""The design of a contrast: what its units are, and how they are relabelled under the null."""
+"""The design of a term: which units are independent pieces of evidence about it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import astuple, dataclass, replace
 from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
-import scipy.special
-from scipy import sparse
 
-from semaphone.errors import InputError, require_columns
-from semaphone.inference.adjustment import indicators
+from semaphone.errors import InputError
 from semaphone.inference.covariates import level_codes
-from semaphone.stats.permutation import (
-    LEAST_UNITS,
-    all_other_labellings,
-    all_other_signs,
-    relabellings_within,
-    sign_flips,
-)
+from semaphone.inference.terms import Term
+from semaphone.stats.permutation import LEAST_UNITS
 
 
 @dataclass(frozen=True)
-class Relabelling:
-    """A way to draw null labels.
+class Roles:
+    """The columns that play each part in a design, where there is one."""
+
+    speaker: str | None = None
+    session: str | None = None
+    recording: str | None = None
+    item: str | None = None
+    pair: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that are named."""
+        return [column for column in astuple(self) if column]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A grouping of tokens, and how a term lies over it.
 
     Attributes:
-        kind: ``"flip"`` reverses the contrast inside each level; ``"between"`` permutes whole
-            levels; ``"tokens"`` permutes tokens inside each level.
-        column: The column whose levels these are, if any.
+        role: ``"speaker"``, ``"session"``, ``"recording"``, ``"item"``, ``"pair"`` or ``"token"``.
+        name: Its column, or for recordings and tokens its role.
         codes: Each token's level.
+        between: Whether the term is a property of the levels, and does not vary within them.
+        count: The levels that are evidence: all if ``between``, else those where the term varies.
     """
 
-    kind: str
-    column: str | None
+    role: str
+    name: str
     codes: np.ndarray
+    between: bool
+    count: int
 
-    def draws(
-        self, labels: np.ndarray, n_draws: int, rng: np.random.Generator
-    ) -> tuple[sparse.sparray, Iterable[np.ndarray]]:
-        """Return an orthogonal basis and batches of weights: labels are ``basis @ weights[i]``."""
-        if self.kind == "flip":
-            means = _level_means(self.codes, labels)
-            mixed = (means > 0) & (means < 1)
-            deviations = indicators(self.codes, labels - means[self.codes])[:, mixed]
-            basis = sparse.hstack([deviations, sparse.csr_array(means[self.codes, None])])
-            n_units = int(mixed.sum())
-            few = 2**n_units <= n_draws + 1
-            signs = all_other_signs(n_units) if few else sign_flips(n_units, n_draws, rng)
-            return basis.tocsr(), [np.column_stack([signs, np.ones(len(signs))])]
-        basis, own, strata = self.exchangeable(labels)
-        if not strata.any() and scipy.special.comb(len(own), own.sum()) <= n_draws + 1:
-            return basis, [all_other_labellings(own)]
-        return basis, relabellings_within(own, strata, n_draws, rng)
-
-    def exchangeable(self, labels: np.ndarray) -> tuple[sparse.sparray, np.ndarray, np.ndarray]:
-        """Return the units that are permuted: their tokens' indicators, labels and strata."""
-        means = _level_means(self.codes, labels)
-        whole = np.isin(means, (0, 1))[self.codes] & (self.kind == "between")
-        own_unit = len(means) + np.arange(len(labels))
-        _, first, units = np.unique(
-            np.where(whole, self.codes, own_unit), return_index=True, return_inverse=True
-        )
-        strata = np.unique(np.where(whole, -1, self.codes)[first], return_inverse=True)[1]
-        return indicators(units), labels[first], strata
+    def lies_in(self, other: "Unit") -> bool:
+        """Tell whether each of these levels belongs to one level of another unit."""
+        return bool(cell_codes(self.codes, other.codes).max() == self.codes.max())
 
 
 @dataclass(frozen=True)
 class Design:
-    """A contrast's design.
+    """The units of one term's test.
 
     Attributes:
-        name: What the report calls it.
-        main: The relabelling that gives the null draws.
-        crossed: A second kind of unit, whose own variation in the difference is added to them.
-        factors: Columns that the design puts among the random effects.
+        main: The unit whose signs the null draws flip.
+        crossed: Other units, whose own variation in the effect is added to the draws.
+        speakers: The speakers, if they are known and are not the term itself.
+        factors: The units that get random intercepts.
         limits: What the verdict does not generalize over, such as ``"speakers"``.
+        gain_confounded: Whether the term goes with recordings, so that gain could pass for it.
     """
 
-    name: str
-    main: Relabelling
-    crossed: Relabelling | None = None
-    factors: tuple[str, ...] = ()
+    main: Unit
+    crossed: tuple[Unit, ...] = ()
+    speakers: Unit | None = None
+    factors: tuple[Unit, ...] = ()
     limits: tuple[str, ...] = ()
+    gain_confounded: bool = False
 
     @property
-    def whole_units(self) -> list[str]:
-        """The columns of which the label is a property."""
-        parts = (self.main, self.crossed)
-        return [part.column for part in parts if part and part.column and part.kind == "between"]
+    def within_speakers(self) -> bool:
+        """Whether only differences within speakers count, since voices may go with the term."""
+        speakers = self.speakers
+        return speakers is not None and not speakers.between and self.main.lies_in(speakers)
+
+    @property
+    def name(self) -> str:
+        """The design in words, for tables."""
+        main = self.main
+        if main.role == "token":
+            text = "tokens (signs flipped)"
+        else:
+            text = (
+                f"{'between levels of' if main.between else 'within'} {main.name} (signs flipped)"
+            )
+        if self.speakers and self.within_speakers and main is not self.speakers:
+            text += f", within {self.speakers.name}"
+        crossed = " and ".join(unit.name for unit in self.crossed if unit.name not in text)
+        return f"{text}, crossed with {crossed}" if crossed else text
 
 
 def plain_design(n_tokens: int) -> Design:
-    """Return the design that takes all tokens as exchangeable."""
-    return Design("tokens permuted", Relabelling("tokens", None, np.zeros(n_tokens, dtype=int)))
+    """Return the design that takes all tokens as independent."""
+    return Design(Unit("token", "token", np.arange(n_tokens), True, n_tokens))
 
 
 def choose_design(
-    tokens: pd.DataFrame,
-    labels: np.ndarray,
-    by: str,
-    *,
-    item: str | None = None,
-    pair_by: str | None = None,
+    tokens: pd.DataFrame, term: Term, roles: Roles, tested: Collection[str]
 ) -> Design:
-    """Read the design from how the labels lie over speakers, and over items or minimal pairs."""
-    require_columns(tokens.columns, filter(None, [item, pair_by]), "The token table")
-    if by in (item, pair_by):
-        raise InputError(f"The column {by!r} holds the two groups, so it cannot hold their items.")
-    limits = []
-    for name in () if item or pair_by else _possible_items(tokens, by):
-        codes = level_codes(tokens[name])
-        if min(len(np.unique(codes[labels == level])) for level in (0, 1)) > 1:
-            item = name
-            break
-        if codes.any():
-            limits.append(f"{name}s")
-    speakers = plain_design(len(tokens)).main
-    if "speaker" in tokens and by != "speaker":
-        speakers = _relabelling(tokens, labels, "speaker")
-    if speakers.kind == "tokens" or (speakers.kind == "between" and _unnamed_speakers(tokens)):
-        limits.insert(0, "speakers")
-    column = pair_by or item
-    if column is None or column == "speaker":
-        return Design(_describe(speakers), speakers, limits=tuple(limits))
-
-    items = _relabelling(tokens, labels, column)
-    if pair_by and items.kind == "between":
+    """Read a term's design from how it lies over speakers, items, sessions and recordings."""
+    values = term.variables[0].codes
+    for variable in term.variables[1:]:
+        values = cell_codes(values, variable.codes)
+    item, limits = (
+        (roles.item, []) if roles.item or roles.pair else _find_item(tokens, term, tested)
+    )
+    columns = {"item": item, "pair": roles.pair, "speaker": roles.speaker, "session": roles.session}
+    codes = {role: level_codes(tokens[x]) for role, x in columns.items() if x and x not in tested}
+    if "speaker" in codes and item == roles.speaker:
+        del codes["item"]
+    if "speaker" in codes and "session" in codes:
+        codes["session"] = _sessions(codes["session"], codes["speaker"])
+    if roles.recording:
+        codes["recording"] = level_codes(tokens[roles.recording])
+    units = {role: _unit(role, columns.get(role) or role, x, values) for role, x in codes.items()}
+    gain_confounded = _goes_with_recordings(units, values)
+    if "pair" in units and units["pair"].between:
         raise InputError(
-            f"Most values of {pair_by!r} occur in only one of the two groups, so they do not name "
+            f"Most values of {roles.pair!r} occur in only one of the groups, so they do not name "
             "minimal pairs. Give both words of a pair one value, or name the column as the item."
         )
-    main, crossed = (items, speakers) if items.kind == "between" else (speakers, items)
-    if items.kind == "tokens":
-        limits.append("pairs" if pair_by else "items")
-    if main.kind == crossed.kind == "tokens":
-        main = Relabelling("tokens", speakers.column, cell_codes(speakers.codes, items.codes))
-    elif main.kind == "tokens":
-        main, crossed = crossed, main
-    if crossed.kind == "tokens":
-        return Design(_describe(main), main, None, (column,), tuple(limits))
-    name = f"{_describe(main)}, crossed with {crossed.column}"
-    return Design(name, main, crossed, (column,), tuple(limits))
+    speakers = units.get("speaker")
+    unnamed = speakers is not None and _speakers_are_recordings(tokens, speakers, roles)
+    if speakers and speakers.between and not unnamed:
+        speakers = units["speaker"] = _only_if_theirs(speakers, values)
+    if speakers is None or (
+        unnamed and _typical_size(speakers) < 4
+        if speakers.between
+        else speakers.count < LEAST_UNITS
+    ):
+        limits.insert(0, "speakers")
+    limits += [
+        f"{role}s"
+        for role, unit in units.items()
+        if role in ("item", "pair") and not unit.between and unit.count < LEAST_UNITS
+    ]
+    main, crossed = _main_and_crossed(list(units.values()), speakers, len(tokens))
+    factors = [
+        unit for unit in units.values() if unit.role != "recording" or _among(unit, main, *crossed)
+    ]
+    return Design(main, crossed, speakers, tuple(factors), tuple(limits), gain_confounded)
 
 
 def cell_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -149,54 +151,122 @@ def cell_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
-def _possible_items(tokens: pd.DataFrame, by: str) -> list[str]:
-    """Return the columns that tokens are repetitions of: words, and sentences read out."""
-    names = ["word"] if "word" in tokens else []
+def _main_and_crossed(
+    units: list[Unit], speakers: Unit | None, n_tokens: int
+) -> tuple[Unit, tuple[Unit, ...]]:
+    """Flip the largest unit that owns the term, or else the first with enough levels."""
+    usable = [
+        unit
+        for unit in sorted(units, key=lambda unit: unit is not speakers)
+        if (unit.between or unit.count >= LEAST_UNITS)
+        and (unit is speakers or unit.codes.max() + 1 < n_tokens)
+    ]
+    outermost: list[Unit] = []
+    for unit in sorted(usable, key=lambda unit: unit.codes.max()):
+        if not any(unit.lies_in(outer) for outer in outermost):
+            outermost.append(unit)
+    if not outermost:
+        return plain_design(n_tokens).main, ()
+    # Recordings of a token or two own any term, and say little about it.
+    main = min(
+        outermost,
+        key=lambda x: (
+            x.role == "recording" and _typical_size(x) < 3,
+            not x.between,
+            x is not speakers,
+        ),
+    )
+    crossed = [unit for unit in outermost if unit is not main]
+    # One sitting makes many recordings. Where the term goes with recordings, it may go with
+    # sittings that nobody named, and only the speakers' disagreement can show that.
+    if speakers and not _among(speakers, *usable) and speakers.count > 1:
+        sittings = [x for x in outermost if x.role == "recording" and _several_tokens_each(x)]
+        crossed += [speakers] if sittings else []
+    return main, tuple(crossed)
+
+
+def _several_tokens_each(unit: Unit) -> bool:
+    """Tell whether levels of several tokens own the term, and hold most of the tokens."""
+    return unit.between and (np.bincount(unit.codes)[unit.codes] > 1).mean() >= 0.5
+
+
+def _unit(role: str, name: str, codes: np.ndarray, values: np.ndarray) -> Unit:
+    mixed = _mixed(codes, values)
+    mostly_constant = mixed[codes].mean() < 0.5 and (~mixed).sum() >= 2 * LEAST_UNITS
+    between = bool(not mixed.any() or mostly_constant)
+    if role in ("recording", "session"):  # A recording of one token shows nothing either way.
+        several = np.bincount(codes) > 1
+        between = between and mixed.sum() <= 0.1 * several.sum()
+    return Unit(role, name, codes, between, int(len(mixed) if between else mixed.sum()))
+
+
+def _only_if_theirs(speakers: Unit, values: np.ndarray) -> Unit:
+    """Voices may go with a term, so it is the speakers' own only if nearly all of them keep it."""
+    mixed = _mixed(speakers.codes, values)
+    if not mixed.any() or (mixed.mean() <= 0.1 and _typical_size(speakers) >= 4):
+        return speakers
+    return replace(speakers, between=False, count=int(mixed.sum()))
+
+
+def _sessions(sessions: np.ndarray, speakers: np.ndarray) -> np.ndarray:
+    """Take a few names such as 1 and 2, which all speakers have, as each speaker's own."""
+    own = cell_codes(sessions, speakers)
+    return own if sessions.max() + 1 < LEAST_UNITS or own.max() > 4 * sessions.max() else sessions
+
+
+def _goes_with_recordings(units: dict[str, Unit], values: np.ndarray) -> bool:
+    """Tell whether recordings hold different values of the term far less often than by chance."""
+    unit = units.get("session") or units.get("recording")
+    if unit is None:
+        return False
+    shares, sizes = np.bincount(values) / len(values), np.bincount(unit.codes)
+    by_chance = (1 - np.square(shares).sum() ** (sizes - 1)).sum()
+    return bool(_mixed(unit.codes, values).sum() <= 0.2 * by_chance)
+
+
+def _find_item(
+    tokens: pd.DataFrame, term: Term, tested: Collection[str]
+) -> tuple[str | None, list[str]]:
+    """Return what tokens are repetitions of (words, or sentences read out), and any limits."""
+    names = [name for name in tokens.columns if str(name).casefold() == "word"][:1]
     if "context" in tokens:
         context = tokens["context"].astype("str").fillna("")
-        names += (
-            ["context"] if (context.duplicated(keep=False) & (context != "")).mean() > 0.5 else []
-        )
-    return [name for name in names if name != by]
+        if (context.duplicated(keep=False) & (context != "")).mean() > 0.5:
+            names.append("context")
+    limits: list[str] = []
+    groups = term.variables[0].codes if term.levels else np.zeros(len(tokens), int)
+    for name in names:
+        codes = level_codes(tokens[name])
+        if name in tested or not codes.any():
+            continue
+        first_rows = np.unique(cell_codes(groups, codes), return_index=True)[1]
+        # With many levels, some may well have one word each.
+        if np.sort(np.bincount(groups[first_rows]))[-2:].min() > 1:
+            return name, limits
+        limits.append(f"{name.casefold()}s")
+    return None, limits
 
 
-def _relabelling(tokens: pd.DataFrame, labels: np.ndarray, column: str) -> Relabelling:
-    codes = level_codes(tokens[column])
-    means = _level_means(codes, labels)
-    mixed = (means > 0) & (means < 1)
-    mostly_mixed = mixed[codes].mean() >= 0.5
-    one_sided = min((means == 0).sum(), (means == 1).sum())
-    # Voices may go with a label, so where speakers say both, only they are evidence. The exception
-    # is a label that nearly all speakers keep over several tokens: it is theirs.
-    kept_by_speakers = mixed.mean() <= 0.1 and np.median(np.bincount(codes)) >= 4
-    may_permute = column != "speaker" or kept_by_speakers or _speakers_are_recordings(tokens)
-    if not mixed.any() or (may_permute and not mostly_mixed and one_sided >= LEAST_UNITS):
-        return Relabelling("between", column, codes)
-    return Relabelling("flip" if mixed.sum() >= LEAST_UNITS else "tokens", column, codes)
-
-
-def _unnamed_speakers(tokens: pd.DataFrame) -> bool:
-    """Tell whether the recordings are clips, of which one voice may have spoken any number."""
-    return _speakers_are_recordings(tokens) and tokens["speaker"].value_counts().median() < 4
-
-
-def _speakers_are_recordings(tokens: pd.DataFrame) -> bool:
+def _speakers_are_recordings(tokens: pd.DataFrame, speakers: Unit, roles: Roles) -> bool:
     """Tell whether the corpus named no speakers, so that each recording stands in for one."""
-    if "audio" not in tokens:
+    if not roles.recording:
         return False
-    names = zip(tokens["speaker"], tokens["audio"], strict=True)
-    return all(str(speaker) == PurePath(str(audio)).stem for speaker, audio in names)
+    pairs = tokens[[speakers.name, roles.recording]].drop_duplicates().astype(str).to_numpy()
+    return len(pairs) == speakers.codes.max() + 1 and all(
+        PurePath(speaker).name == PurePath(audio).stem for speaker, audio in pairs
+    )
 
 
-def _describe(relabelling: Relabelling) -> str:
-    if relabelling.column is None:
-        return "tokens permuted"
-    return {
-        "flip": f"within {relabelling.column} (signs flipped)",
-        "between": f"between levels of {relabelling.column} (permuted whole)",
-        "tokens": f"tokens permuted within {relabelling.column}",
-    }[relabelling.kind]
+def _mixed(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return in which levels the values vary."""
+    example = np.empty(codes.max() + 1, values.dtype)
+    example[codes] = values
+    return np.bincount(codes, values != example[codes]) > 0
 
 
-def _level_means(codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return np.bincount(codes, labels) / np.bincount(codes)
+def _typical_size(unit: Unit) -> float:
+    return float(np.median(np.bincount(unit.codes)))
+
+
+def _among(unit: Unit, *others: Unit) -> bool:
+    return any(unit is other for other in others)

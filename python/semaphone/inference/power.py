@@ -1,24 +1,31 @@
-"""How many tokens it takes to find a difference of a given size."""
+"""How many tokens it takes to find an effect of a given size, by simulation on pilot tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from semaphone.errors import InputError, require_at_least
+from semaphone.errors import InputError, require_at_least, require_between, require_columns
 from semaphone.execution.progress import step
-from semaphone.inference.adjustment import whitener
-from semaphone.inference.contrast import response_values
-from semaphone.inference.covariates import balance_table, choose_covariates, two_levels
-from semaphone.inference.designs import choose_design
-from semaphone.inference.null_draws import NullDraws, adjust_for_design, draw_null
-from semaphone.inference.smooth_basis import SmoothBasis, as_surfaces
-from semaphone.inference.verdicts import INSEPARABLE, find_obstacle
+from semaphone.form.form import SURFACE, Form
+from semaphone.form.form_array import as_form
+from semaphone.inference.adjustment import indicators, whitener
+from semaphone.inference.balance import balance_table
+from semaphone.inference.contrast import column_form, groups_of
+from semaphone.inference.form_tests import prepare
+from semaphone.inference.formula import Predictor
+from semaphone.inference.model import Model
+from semaphone.inference.response import Response
+from semaphone.inference.score_test import ScoreTest, hold_constant, speaker_means
+from semaphone.inference.terms import Term
+from semaphone.inference.verdicts import INSEPARABLE, design_obstacle
 from semaphone.seeds import random_stream
-from semaphone.stats.folds import shuffled_folds
 
 _COUNTS = (20, 40, 80, 120, 160, 240, 320, 480, 640, 1000, 2000, 4000)
-_DRAWS, _FOLDS = 499, 10
+_DRAWS, _STUDIES_PER_SAMPLE = 199, 8
 
 
 def bump(
@@ -43,86 +50,81 @@ def bump(
 
 
 def power_curve(
-    form: np.ndarray | str,
+    form: Form | np.ndarray | str,
     tokens: pd.DataFrame,
     by: str = "word",
     *,
     size: float | np.ndarray,
     counts: Sequence[int] | None = None,
     covariates: Sequence[str] | None = None,
+    speaker: str | None = None,
     item: str | None = None,
+    session: str | None = None,
     pair_by: str | None = None,
     basis: Sequence[int] = (6, 6),
     alpha: float = 0.05,
     n_samples: int = 20,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Return the chance that :func:`contrast_test` finds a difference, by the number of tokens.
+    """Return the chance that :func:`form_test` finds an effect, by the number of tokens.
 
-    The tokens' own difference is removed, and their noise, confounding and design are kept. Counts
-    up to their number are subsamples. Larger ones are ``extrapolated``: they assume that speakers
-    and items grow in proportion, and do not count what that gains in null draws, so they err low.
+    The pilot's own effect is removed, and its noise and design are kept. Counts up to its number
+    of tokens are subsamples. Larger ones are ``extrapolated``: they assume that speakers and items
+    grow in proportion, and do not count the degrees of freedom that this gains, so they err low.
 
     Args:
-        form: Spectrograms or pitch contours, or the name of a numeric column.
-        tokens: Pilot tokens of the two groups.
-        by: The column with the two groups.
-        size: The peak of a :func:`bump`, or a whole (bands, steps) difference. For a column, the
-            difference in its unit, which is milliseconds for duration.
-        counts: Numbers of tokens, both groups together.
-        n_samples: Subsamples per count. The other options are those of :func:`contrast_test`.
+        form: A form, or the name of a numeric column.
+        tokens: The pilot's tokens.
+        by: The column to test: groups, or a number with more than two values.
+        size: The effect size as reports give it: the root mean square of a :func:`bump` in the
+            middle of the form, or a whole (channels, steps) difference. For a column it is the
+            difference in its unit, which is milliseconds for duration. Several groups are spaced
+            evenly, and for a number the size is that of the slope.
+        counts: Numbers of tokens, all groups together.
+        n_samples: Subsamples per count, each of which gives 8 simulated studies. The other options
+            are those of :func:`form_test`.
 
-    >>> curve = sp.power_curve(form, tokens, size=3, counts=[40, 400], n_samples=3)
+    Returns:
+        A row for each count: ``tokens``, ``power``, ``extrapolated`` and ``design``.
+
+    >>> curve = sp.power_curve(form, tokens, size=1, counts=[40, 400], n_samples=2)
     >>> curve["power"].is_monotonic_increasing
     True
     """
-    column = form if isinstance(form, str) else None
-    values = response_values(tokens, form)[0][:, None] if isinstance(form, str) else form
-    form = as_surfaces(values, tokens)
-    difference = bump(form.shape[1:], float(size)) if np.ndim(size) == 0 else np.asarray(size)
-    if difference.shape != form.shape[1:]:
-        raise InputError(
-            f"The difference must have the shape {form.shape[1:]} of one token's form."
-        )
-    if not np.isfinite(difference).all():
-        raise InputError("The size of the difference must be a finite number.")
-    smooth = SmoothBasis(form.shape[1:], tokens, basis)
-    response = smooth.project(form)[:, : smooth.tested]
-    planted = smooth.project(difference[None])[0, : smooth.tested]
-    names = choose_covariates(tokens.columns, covariates, without=[by, column])
-    labels, rng = two_levels(tokens, by)[1], random_stream(seed, "power")
-
-    def null_of(rows: np.ndarray) -> NullDraws:
-        sample = tokens.iloc[rows]
-        design = choose_design(sample, labels[rows], by, item=item, pair_by=pair_by)
-        adjustment = adjust_for_design(sample, names, design, response[rows])
-        options = {"tested": smooth.tested, "n_draws": _DRAWS}
-        return draw_null(response[rows], labels[rows], adjustment, design, rng=rng, **options)
-
-    everyone = np.arange(len(tokens))
-    response -= np.outer(labels, null_of(everyone).estimate)
-    whole = null_of(everyone)
-    design = choose_design(tokens, labels, by, item=item, pair_by=pair_by)
-    obstacle = find_obstacle(balance_table(tokens, labels, names), design, whole, by, alpha)
-    if obstacle and obstacle.fatal:
+    require_between(n_samples, 1, 10_000, "The number of subsamples")
+    require_columns(tokens.columns, [by], "The token table")
+    form = column_form(tokens, form) if isinstance(form, str) else as_form(form, tokens)
+    formula = groups_of(by) if tokens[by].nunique() <= 2 else [(Predictor(by, by),)]
+    options: dict[str, Any] = {"covariates": covariates, "speaker": speaker, "item": item}
+    options |= {"session": session, "pair_by": pair_by}
+    response, model = prepare(form, tokens, formula, basis, **options)
+    term, design = model.terms[0], model.designs[by]
+    balance = balance_table(model.tokens, term, model.covariates, model.roles.columns)
+    if (obstacle := design_obstacle(term, design, balance)) and obstacle.fatal:
         raise InputError(
             f"In these tokens a difference of any size {INSEPARABLE} {obstacle.column}: "
             f"{obstacle.reason}."
         )
-    counts = sorted({*_COUNTS, len(tokens)} if counts is None else set(counts))
+    difference, total = _difference(response, size), len(model.tokens)
+    pilot, rng = _without_effect(response, model), random_stream(seed, "power")
+    counts = sorted({*_COUNTS, total} if counts is None else set(counts))
     require_at_least(min(counts, default=0), 4, "The number of tokens")
-    require_at_least(n_samples, 1, "The number of subsamples")
-    power = []
+    power: list[float] = []
     with step("Power", len(counts)) as advance:
         for count in counts:
-            if count >= len(tokens):
-                power.append(_power(whole, planted * np.sqrt(count / len(tokens)), alpha))
-            else:
-                samples = (null_of(_subsample(labels, count, rng)) for _ in range(n_samples))
-                power.append(float(np.mean([_power(null, planted, alpha) for null in samples])))
+            found: list[bool] = []
+            for _ in range(n_samples if power[-1:] != [1.0] else 0):
+                rows = _subsample(term, count, rng)
+                sample = prepare(
+                    pilot.take(rows), model.tokens.iloc[rows], formula, basis, **options
+                )
+                # More tokens shrink the noise as a larger effect outgrows it.
+                planted = difference * np.sqrt(max(1, count / total))
+                found += [p <= alpha for p in _simulate(*sample, planted, alpha, rng)]
+            power.append(float(np.mean(found)) if found else 1.0)
             advance(1)
-    curve = pd.DataFrame({"tokens": counts, "power": power})
-    return curve.assign(extrapolated=curve["tokens"] > len(tokens), design=design.name)
+    curve = pd.DataFrame({"tokens": counts, "power": _rising(power)})
+    return curve.assign(extrapolated=curve["tokens"] > total, design=design.name)
 
 
 def tokens_needed(curve: pd.DataFrame, power: float = 0.8) -> int | None:
@@ -138,44 +140,94 @@ def tokens_needed(curve: pd.DataFrame, power: float = 0.8) -> int | None:
     return int(np.ceil(round(np.interp(power, around["power"], around["tokens"]), 6)))
 
 
-def _subsample(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    second = int(np.clip(round(count * labels.mean()), 2, count - 2))
-    groups = (np.flatnonzero(labels == 0), np.flatnonzero(labels == 1))
-    sizes = (count - second, second)
-    return np.concatenate(
-        [rng.permutation(rows)[:n] for rows, n in zip(groups, sizes, strict=True)]
+def _difference(response: Response, size: float | np.ndarray) -> np.ndarray:
+    """Return the (channels, steps) to plant."""
+    shape = response.form.shape[1:]
+    if not np.isfinite(size).all():
+        raise InputError("The size of the difference must be a finite number.")
+    if np.ndim(size):
+        if np.shape(size) != shape:
+            raise InputError(f"The difference must have the shape {shape} of one token's form.")
+        return np.asarray(size, dtype=float)
+    across = 0.15 if response.form.kind == SURFACE else np.inf
+    own, found = bump(response.cell_shape, 1, width=(across, 0.15)), np.zeros(shape)
+    own *= float(size) / np.sqrt(np.square(own).mean())
+    found[response.basis.channels] = own * response.basis.scale[:, None]
+    return found
+
+
+def _without_effect(response: Response, model: Model) -> Form:
+    term = model.terms[0]
+    test = ScoreTest(hold_constant(response, model, term), term.columns, _DRAWS, 0)
+    scores = np.tensordot(test.columns, test.residuals.astype(float), (0, 0))
+    effect = response.basis.expand(np.tensordot(test.to_coefficients, scores, 1))
+    values = response.form.values.copy()
+    values[:, response.basis.channels] -= np.tensordot(term.columns, effect, 1)
+    return response.form.with_values(values)
+
+
+def _subsample(term: Term, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return about so many rows, with the groups in proportion and two at least of each."""
+    codes = term.variables[0].codes * bool(term.levels)
+    groups = [np.flatnonzero(codes == level) for level in range(codes.max() + 1)]
+    sizes = [max(2, round(count * len(rows) / len(codes))) for rows in groups]
+    return np.sort(
+        np.concatenate([rng.permutation(x)[:n] for x, n in zip(groups, sizes, strict=True)])
     )
 
 
-def _power(null: NullDraws, planted: np.ndarray, alpha: float) -> float:
-    """Let each null draw stand for the noise of one study in which the difference is real."""
-    if null.smallest_p_value() > alpha:
-        return 0.0
-    planted = planted * _held_out_share(null.residuals, planted)
-    spread = np.vstack([null.residuals, planted * np.sqrt(null.information)])
-    whiten = whitener(spread)
-    observed = np.square((null.draws + planted) @ whiten).sum(axis=1)
-    under_null = np.square((null.draws + np.outer(null.carried, planted)) @ whiten).sum(axis=1)
-    # A draw that reverses the labels always ties with the observed value.
-    ties = np.abs(null.carried) > 1 - 1e-6
-    reached = (under_null >= observed[:, None]) | ties
-    return float(((1 + reached.sum(axis=1)) / (1 + len(ties)) <= alpha).mean())
+def _simulate(
+    response: Response, model: Model, difference: np.ndarray, alpha: float, rng: np.random.Generator
+) -> Iterator[float]:
+    """Yield the p-values of studies that have the effect, with some units' labels reversed."""
+    term = model.terms[0]
+    setting = hold_constant(response, model, term)
+    design, basis = setting.design, response.basis
+    balance = balance_table(model.tokens, term, model.covariates, model.roles.columns)
+    pilot = ScoreTest(setting, term.columns, _DRAWS, 0)
+    if not pilot.df or ((obstacle := design_obstacle(term, design, balance)) and obstacle.fatal):
+        yield from [1.0] * _STUDIES_PER_SAMPLE
+        return
+    own = setting.adjustment.fixed_residuals(term.columns)
+    means = speaker_means(own, design)
+    means = means if means.size else 0 * own
+    # The first contrast that rises evenly over the levels, with a root mean square of 1.
+    rising = np.linalg.lstsq(term.columns - term.columns.mean(axis=0), term.variables[0].codes)[0]
+    rising *= np.sqrt(len(rising)) / np.linalg.norm(rising) / term.per_unit
+    planted = basis.project(difference[None, basis.channels])
+    slopes = [
+        (unit.codes, _own_effects(pilot, own @ rising, unit.codes)) for unit in design.crossed
+    ]
+    for _ in range(_STUDIES_PER_SAMPLE):
+        signs = rng.choice([-1, 1], design.main.codes.max() + 1)[design.main.codes, None]
+        columns = means + signs * (own - means)
+        effects = planted + sum(
+            (rng.choice([-1, 1], (len(each), 1, 1)) * each)[codes] for codes, each in slopes
+        )
+        changed = copy(response)
+        changed.add((columns @ rising)[:, None, None] * effects)
+        draws = max(_DRAWS, round(4 / alpha))
+        yield ScoreTest(
+            replace(setting, response=changed), columns, draws, int(rng.integers(2**31))
+        ).p_value
 
 
-def _held_out_share(residuals: np.ndarray, planted: np.ndarray) -> float:
-    """Return how much of a difference's salience holds for new tokens.
+def _own_effects(pilot: ScoreTest, column: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return each level's effect, shrunk to the part of their spread that exceeds noise.
 
-    Few tokens leave some directions quiet by chance, and whitening flatters a difference there.
+    Reversing the main unit's labels would otherwise hide how the effect varies among these levels.
     """
+    residuals, basis = pilot.residuals, pilot.setting.response.basis
+    weights = indicators(codes, column).T
+    sizes = np.maximum(np.bincount(codes, column**2), 1e-12)
+    white = basis.coarse_part(residuals) @ whitener(basis.coarse_part(residuals))
+    spread, noise = np.square(weights @ white).sum(), column**2 @ np.square(white).sum(axis=1)
+    share = np.sqrt(max(0, 1 - noise / max(spread, 1e-30)))
+    effects = share * (weights @ residuals.reshape(len(codes), -1)) / sizes[:, None]
+    return effects.reshape(-1, *basis.shape)
 
-    def filter_of(rows: np.ndarray) -> np.ndarray:
-        whiten = whitener(rows)
-        weights = whiten @ (planted @ whiten)
-        return weights / max(weights @ planted, 1e-30)
 
-    folds = shuffled_folds(np.zeros(len(residuals)), _FOLDS, random_stream(0, "salience"))
-    held_out = sum(
-        np.square(residuals[folds == fold] @ filter_of(residuals[folds != fold])).sum()
-        for fold in np.unique(folds)
-    )
-    return float(np.sqrt(np.square(residuals @ filter_of(residuals)).sum() / max(held_out, 1e-30)))
+def _rising(power: list[float]) -> np.ndarray:
+    from scipy.optimize import isotonic_regression
+
+    return isotonic_regression(power).x

@@ -98,7 +98,7 @@ def test_users_text_stays_text(tokens, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--by", "word"], "as --levels does"),
+        (["--by", "word"], "Keep two"),
         (["--by", "sense"], "no column 'sense'"),
         (["--by", "word", "--levels", "wait,whey"], "No token has 'whey'"),
         (["--by", "word", "--levels", "wait,weight", "--phone", "ZH"], "no phone 'ZH'"),

@@ -7,12 +7,12 @@ from semaphone.corpus.exclusions import count_reasons
 from semaphone.decoding.epochs import EPOCH_MS
 from semaphone.decoding.units import HISTORY, SHIFT_PHONEMES
 from semaphone.form.continuous import WINDOW_SAMPLES
-from semaphone.inference.designs import LEAST_UNITS
 from semaphone.report.page import Block, Page, Section
 from semaphone.report.phonemes.sections import code_section, plain_table, signal_section, speech
 from semaphone.report.references import exclusion_sentences, methods_section, software_sentence
 from semaphone.report.sharing import shows_speech
 from semaphone.results.study import Study
+from semaphone.stats.permutation import LEAST_UNITS
 
 _LEVEL = 0.05
 

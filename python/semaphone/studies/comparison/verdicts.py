@@ -10,7 +10,6 @@ import pandas as pd
 from semaphone.errors import InputError
 from semaphone.inference.contrast import ContrastTest, contrast_test, response_test, response_values
 from semaphone.inference.covariates import two_levels
-from semaphone.inference.designs import choose_design
 from semaphone.results.failures import TESTS, failure_lines, failure_table
 from semaphone.results.stored_form import cell_means, cell_table
 from semaphone.seeds import derive_seed
@@ -19,7 +18,6 @@ from semaphone.studies.comparison.method import VerdictOptions
 from semaphone.studies.comparison.pairs import Pair, Tables, for_each_pair
 from semaphone.studies.comparison.record import Record
 from semaphone.studies.comparison.sample import Sample
-from semaphone.studies.comparison.spaces import without_gaps
 from semaphone.wording import join_words
 
 
@@ -99,11 +97,7 @@ def run_tests(task: tuple[Pair, Sample], options: VerdictOptions) -> PairTests:
         "n_draws": options.draws,
         "seed": derive_seed(options.seed, pair.name),
     }
-    values = np.zeros_like(form.values)
-    filled, channels = without_gaps(form)
-    values[:, channels] = filled
-    test = contrast_test(values, tokens, basis=options.basis, **shared)
-    test = replace(test, response=form.name, unit=form.unit)
+    test = contrast_test(form, tokens, basis=options.basis, **shared)
     labels, responses, remarks = two_levels(tokens, pair.by)[1], {}, []
     for response in dict.fromkeys(["duration", *options.responses]):
         known = np.isfinite(response_values(tokens, response)[0])
@@ -114,8 +108,10 @@ def run_tests(task: tuple[Pair, Sample], options: VerdictOptions) -> PairTests:
     cells = cell_table(form)
     for number, key in enumerate("ab"):
         cells[f"mean_{key}"], cells[f"measured_{key}"] = cell_means(form.values[labels == number])
-    found = choose_design(tokens, labels, pair.by, item=options.item, pair_by=options.pair_by)
-    design = PairDesign(test.covariates, found.factors, tuple(found.whole_units))
+    units = test.model.designs[pair.by].factors
+    items = tuple(unit.name for unit in units if unit.role in ("item", "pair"))
+    whole = tuple(unit.name for unit in units if unit.between and unit.role != "recording")
+    design = PairDesign(test.covariates, items, whole)
     method = (
         f"Forms were projected on {test.resolution or 'their values'}, adjusted in a mixed model, "
         f"and compared by a randomization test with up to {options.draws:,} draws."
@@ -142,7 +138,7 @@ def verdict_tables(pair: Pair, tests: PairTests) -> Tables:
     design = {
         "design": test.design,
         "kept_apart": tests.design.kept_apart,
-        "smallest_p_value": test.smallest_p_value,
+        "smallest_p_value": test.finding.smallest_p_value,
         "method": tests.method,
     }
     return {

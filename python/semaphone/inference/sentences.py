@@ -1,0 +1,66 @@
+"""Findings in words. Nothing reads these sentences back."""
+
+from semaphone.inference.terms import Term
+from semaphone.inference.verdicts import DIFFERS, NO_EVIDENCE, Finding
+from semaphone.wording import format_p, join_words
+
+
+def holds_for(limits: tuple[str, ...]) -> str:
+    """Return a verdict's limit, such as "these speakers only", or "" if it has none."""
+    return f"these {join_words(limits)} only" if limits else ""
+
+
+def finding_sentence(
+    term: Term,
+    finding: Finding,
+    response: str,
+    unit: str,
+    *,
+    adjusted: bool,
+    limits: tuple[str, ...],
+) -> str:
+    """Return a term's verdict in full."""
+    subject, claim = _subject_and_claim(term, response)
+    if finding.obstacle and finding.verdict not in (DIFFERS, NO_EVIDENCE):
+        return f"Any {subject} {finding.verdict}: {finding.obstacle.reason}."
+    numbers = [format_p(finding.p_value)]
+    if finding.q_value is not None:
+        numbers.append(format_p(finding.q_value, "q"))
+    size = finding.size
+    measure = "slope" if term.slopes else "difference"
+    if not size.signed:
+        measure = f"root mean square {measure}"
+    elif term.levels:
+        measure = "second minus first"
+    per = f" per unit of {join_words(term.slopes)}" if term.slopes else ""
+    effect = f"{measure} {round_size(size.value)} {unit}".strip() + per
+    interval = f"{1 - finding.alpha:.0%} interval {round_size(size.low)} to {round_size(size.high)}"
+    figures = f"{', '.join(numbers)}; {effect}, {interval}"
+    after = " after adjustment" if adjusted else ""
+    only = f", for {holds_for(limits)}" if limits else ""
+    if finding.verdict == DIFFERS:
+        return f"{claim[0].upper()}{claim[1:]}{after}{only} ({figures})."
+    return f"There is no evidence{after} that {claim}{only} ({figures})."
+
+
+def round_size(value: float) -> str:
+    """Return a size with two significant digits, or as a whole number."""
+    return f"{value:.0f}" if abs(value) >= 10 else f"{value:.2g}"
+
+
+def _subject_and_claim(term: Term, response: str) -> tuple[str, str]:
+    first, *rest = (variable.predictor.name for variable in term.variables)
+    if rest:
+        others = join_words(rest)
+        return (
+            f"interaction of {join_words([first, *rest])} in {response}",
+            f"the effect of {first} on {response} depends on {others}",
+        )
+    if term.slopes:
+        return f"change in {response} with {first}", f"the tokens change in {response} with {first}"
+    groups = f"the {len(term.levels)} levels of {first}"
+    if len(term.levels) == 2:
+        # A flag or a number says nothing without its column.
+        named = any(x not in ("True", "False") and any(map(str.isalpha, x)) for x in term.levels)
+        groups = " and ".join(f"‘{'' if named else f'{first} = '}{x}’" for x in term.levels)
+    return f"difference in {response} between {groups}", f"{groups} differ in {response}"
