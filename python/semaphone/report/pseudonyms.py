@@ -6,7 +6,7 @@ could be something else there: speaker 19 is also a count, F1 a formant, and Ros
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
@@ -22,7 +22,10 @@ _RECORDINGS = ("audio", "recording")
 _UNIT_TABLES = ("units", "failures")
 # A row's labels are values of the column that its subject names.
 _SUBJECTS = ("covariate", "predictor", "term", "factor")
-_LABELS = ("word_a", "word_b", "level", "level_a", "level_b", "label", "commonest_a", "commonest_b")
+_LABELS = (
+    *("word_a", "word_b", "level", "level_a", "level_b", "label", "contrast", "sentence"),
+    *("commonest_a", "commonest_b"),
+)
 _WORDS = ("word", "word_a", "word_b", "phone", "previous_phone", "next_phone")
 # Columns and settings that hold Semaphone's own terms, or text that a page never shows by default.
 _NOT_SEARCHED = {
@@ -139,12 +142,36 @@ def _recoded_table(
         elif _is_searched(table, column):
             recoded[column] = _each_value(table[column], in_text)
     for subject in table.columns.intersection(list(_SUBJECTS)):
-        for column in codes.columns.keys() & set(table[subject].dropna().unique()):
-            others = table[subject] != column
+        for term in table[subject].dropna().unique():
+            factors = [codes.columns.get(_column_of(part), {}) for part in str(term).split(":")]
+            if not any(factors):
+                continue
+            others = table[subject] != term
             for label in table.columns.intersection(list(_LABELS)):
-                own = _each_value(table[label], _lookup(codes.columns[column]))
-                recoded[label] = recoded[label].astype(object).where(others, own.astype(object))
+                change = partial(_recoded_levels, factors=factors, in_text=in_text)
+                own = _each_value(table[label], change).astype(object)
+                recoded[label] = recoded[label].astype(object).where(others, own)
     return recoded
+
+
+def _column_of(factor: str) -> str:
+    """Return the column in a formula's factor, as in ``factor(speaker)``."""
+    return factor.rpartition("(")[2].strip(" )`")
+
+
+def _recoded_levels(
+    label: str, factors: Sequence[Mapping[str, str]], in_text: Callable[[str], str]
+) -> str:
+    """Recode a term's label, such as "19, a" or "(26 - 19) × (i - a)", factor by factor."""
+    parts = re.split("( × |, )", label) if len(factors) > 1 else [label]
+    if len(parts) != 2 * len(factors) - 1:
+        return in_text(label)
+    for at, codes in enumerate(factors):
+        if (whole := _lookup(codes)(parts[2 * at])) == parts[2 * at]:
+            pieces = re.split(r"( - |^\(|\)$|[‘’])", whole)
+            whole = "".join(codes.get(piece) or in_text(piece) for piece in pieces)
+        parts[2 * at] = whole
+    return "".join(parts)
 
 
 def _lookup(codes: Mapping[str, str]) -> Callable[[str], str]:

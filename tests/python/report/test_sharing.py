@@ -65,6 +65,7 @@ def test_a_study_of_each_speaker_names_none(tokens, tmp_path):
     table = own.assign(speaker=names, audio=own["audio"].map(links).astype("str"), context="zq so")
     table = table.assign(token_id="zq" + own["token_id"], remark=["zq a", "zq b"] * (len(own) // 2))
     table = pd.concat([table, table.head(1).assign(speaker="zqcy", token_id="x", start=0.01)])
+    table = table.drop(columns="duration")
     table["visit"] = table["speaker"] + " day 1"
     where = ["speaker in ZQANN, Zq Bob, zqdi", "visit in zqann day 1, Zq Bob day 1"]
     options = {"where": where, "covariates": ["remark"], "draws": 99, "meaning": False}
@@ -101,6 +102,19 @@ def test_a_name_that_is_also_a_number_or_a_word_is_recoded_only_as_a_name():
     assert study.pairs.iloc[0].tolist() == ["1/2 (anon2)", "1", "2", "anon2"]
     assert study.balance["commonest_a"].tolist() == ["anon3 (9%)", "F1 (9%)"]
     assert study.tokens.iloc[3].tolist() == ["anon4", "rose"]
+
+
+def test_numbered_speakers_in_a_formula_get_codes_and_numbered_tones_do_not():
+    labels = [
+        ("speaker", "2 - 1", "anon2 - anon1"),
+        ("factor(speaker)", "‘1’ and ‘2’ differ by 2", "‘anon1’ and ‘anon2’ differ by 2"),
+        ("tone", "2 - 1", "2 - 1"),
+        ("tone:speaker", "(2 - 1) × (2 - 1)", "(2 - 1) × (anon2 - anon1)"),
+        ("speaker:tone", "1, 2", "anon1, 2"),
+    ]
+    contrasts = pd.DataFrame(labels, columns=["term", "contrast", "expected"])
+    study, _ = shareable(study_of(["1", "2"], tables={"contrasts": contrasts}))
+    assert study.contrasts["contrast"].tolist() == contrasts["expected"].tolist()
 
 
 def test_two_speakers_who_are_compared_get_codes():

@@ -7,7 +7,7 @@ import pytest
 import semaphone as sp
 
 HUGE = 2_000_000_000
-COMPARING = ["--draws", "--gam-basis", "--components", "--jobs"]
+COMPARING = ["--draws", "--gam-basis", "--steps", "--bands", "--components", "--jobs"]
 
 
 @pytest.mark.parametrize("flag", COMPARING)
