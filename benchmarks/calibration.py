@@ -1,52 +1,82 @@
-"""False positives and power of `contrast_test` on real speech, beside the paper's AIC rule.
+"""False positives of `form_test` on real speech with no true effect, for each kind of form.
 
-The AIC rule finds a difference when the model with a difference surface is lower by more than 2.
+A run counts if its p-value is at most 0.05, whatever else would have withheld the verdict.
 """
 
 import argparse
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from fake_pairs import BUMP_DB, NO_DIFFERENCE, Sample, draw_samples, frequent_words, planted_bump
+from fake_pairs import (
+    FORMS,
+    NO_EFFECT,
+    Sample,
+    draw_samples,
+    frequent_words,
+    pooled_pair,
+    real_pairs,
+)
 from harness import shared
 
-import semaphone as sp
 from semaphone.execution.executor import parallel_map
+from semaphone.inference.form_tests import prepare
+from semaphone.inference.score_test import hold_constant
+from semaphone.inference.term_test import Drawing, Trial
+
+POOLED = "a real pair pooled, labels drawn from the covariates"
 
 
-def table_row(name: str, scenario: Callable, words: list[Sample], given: argparse.Namespace) -> str:
-    outcomes, aic_rule = [], []
-    for run, sample in enumerate(draw_samples(scenario, words, given.runs, given.seed)):
-        form, tokens = sample.form, sample.tokens
-        test = sp.contrast_test(form, tokens, "group", seed=run, n_draws=999, **sample.options)
-        outcomes.append([test.p_value, test.p_region, test.p_unadjusted])
-        if run < given.gam_runs:
-            aic_rule.append(sp.difference_gam(form, tokens, "group").delta_aic > 2)
-    rates = [f"{rate:.1%}" for rate in (np.array(outcomes) <= 0.05).mean(axis=0)]
-    return f"| {name} | {' | '.join(rates)} | {sum(aic_rule)} of {len(aic_rule)} |"
+def p_value(sample: Sample, seed: int, *, realign: bool = True) -> float:
+    """Return `form_test`'s p-value, without the estimates and tables that take most of its time."""
+    response, model = prepare(
+        sample.described, sample.tokens, sample.formula, (6, 6), **sample.options
+    )
+    term = model.terms[-1]
+    setting = hold_constant(response, model, term)
+    trial = Trial(setting, model, term, None, Drawing(n_draws=199, seed=seed))
+    return trial.outcome()[0] if realign else trial.test.p_value
+
+
+def rejections(scenario: Callable, words: list[Sample], runs: int, seed: int) -> float:
+    samples = enumerate(draw_samples(scenario, words, runs, seed))
+    return float(np.mean([p_value(sample, run) <= 0.05 for run, sample in samples]))
+
+
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("corpus", nargs="?", type=Path, help="by default, LibriSpeech in ../shared")
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--rows", default="", help="a pattern that the rows' names must match")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int)
+    return parser
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="?", type=Path, help="by default, LibriSpeech in ../shared")
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--gam-runs", type=int, default=40, help="how many also get the GAMs")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int)
+    parser = options(__doc__)
+    parser.add_argument("--forms", nargs="+", default=FORMS, help="measures, or the number 'level'")
     given = parser.parse_args()
-    words = frequent_words(given.corpus or shared("data/librispeech"))
-    scenarios = NO_DIFFERENCE | {f"power: {BUMP_DB} dB bump, 80 tokens": planted_bump}
-    with sp.show_progress():
-        rows = parallel_map(
-            lambda named: table_row(*named, words, given),
-            list(scenarios.items()),
-            label="Scenarios",
-            jobs=given.jobs,
-            processes=True,
-        )
-    print("| labels | test | region | plain permutation | AIC rule |\n|---|---|---|---|---|")
-    print("\n".join(rows))
+    corpus = given.corpus or shared("data/librispeech")
+    words = cache(lambda form: frequent_words(corpus, form=form))
+    print(f"| predictor | {' | '.join(given.forms)} |\n|---|{'---|' * len(given.forms)}")
+    for name, scenario in (NO_EFFECT | {POOLED: pooled_pair}).items():
+        if re.search(given.rows, name):
+            tasks = [
+                (
+                    scenario,
+                    real_pairs(corpus, x) if name == POOLED else words(x),
+                    given.runs,
+                    given.seed,
+                )
+                for x in given.forms
+            ]
+            rates = parallel_map(
+                lambda task: rejections(*task), tasks, label=name, jobs=given.jobs, processes=True
+            )
+            print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -60,7 +60,11 @@ def measured(tokens: pd.DataFrame, form: str) -> Sample:
         channels = pd.DataFrame({"label": ["level"], "unit": "dB"})
         values = found.values.mean(axis=(1, 2), keepdims=True)
         found = sp.Form(values, TRACKS, channels, name="level")
-    return Sample(found, tokens).take(np.flatnonzero(found.faults == ""))
+    # Categories, and no ids or details, make the many subsamples quick.
+    tokens = tokens.drop(columns=["token_id", "turn_change"])
+    tokens = tokens.astype(dict.fromkeys(tokens.select_dtypes("str").columns, "category"))
+    plain = replace(found, ids=pd.DataFrame(), details=pd.DataFrame())
+    return Sample(plain, tokens).take(np.flatnonzero(found.faults == ""))
 
 
 def frequent_words(corpus: Path, n_words: int = 8, form: str = "spectrogram") -> list[Sample]:
@@ -246,19 +250,17 @@ def rare_and_variable(word: Sample, rng: Rng) -> Sample:
 
 def by_chapter(word: Sample, rng: Rng) -> Sample:
     """Three speakers whose chapters, which the table does not name, get labels at random."""
-    chapters = word.tokens["audio"].astype(str).str.extract(r"(\d+-\d+)-\d+\.")[0]
-    several = chapters.groupby(word.tokens["speaker"]).transform("nunique") > 1
-    rows = np.flatnonzero(several)
-    sample = word.take(rows)
-    sample.tokens["chapter"] = chapters.iloc[rows].to_numpy()
-    sample = some_speakers(sample, rng, 3)
-    rank = sample.tokens.groupby("speaker", observed=True)["chapter"].rank(method="dense")
+    several = word.tokens.groupby("speaker", observed=True)["session"].transform("nunique") > 1
+    sample = some_speakers(word.take(np.flatnonzero(several)), rng, 3)
+    sessions = sample.tokens.pop("session").astype(str)
+    rank = sessions.groupby(sample.tokens["speaker"], observed=True).rank(method="dense")
     first = per_level(sample.tokens["speaker"], lambda n: rng.integers(2, size=n))
     return sample.label((rank.to_numpy() + first) % 2 == 1)
 
 
 def louder_recordings(word: Sample, rng: Rng) -> Sample:
     sample = some_tokens(word, rng)
+    del sample.tokens["session"]
     sample.label(per_level(sample.tokens["audio"], lambda n: rng.integers(2, size=n)))
     follows = sample.described.channels["follows_gain"].to_numpy()[:, None]
     sample.form = sample.form + 3 * sample.second[:, None, None] * follows

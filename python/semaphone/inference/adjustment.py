@@ -55,7 +55,7 @@ class Adjustment:
         gram = self._fitted @ self._design + sparse.diags_array(np.concatenate(penalty))
         self._solve: Callable[[np.ndarray], np.ndarray]
         if gram.shape[0] <= _DENSE_UP_TO:
-            self._solve = np.linalg.inv(gram.toarray()).__matmul__
+            self._solve = _inverse(gram.toarray()).__matmul__
         else:
             self._solve = SparseCholesky(sparse.csr_array(gram)).solve
 
@@ -111,6 +111,13 @@ def indicators(codes: np.ndarray, values: np.ndarray | None = None) -> sparse.cs
     """Return (tokens, levels), with each token's value, or 1, in the column of its level."""
     values = np.ones(len(codes)) if values is None else values
     return sparse.csr_array((values, codes, np.arange(len(codes) + 1)))
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    """Invert a positive definite matrix, in a third of the general method's time."""
+    factor = scipy.linalg.cholesky(matrix, lower=True, overwrite_a=True, check_finite=False)
+    half = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    return half + np.tril(half, -1).T
 
 
 def _variance_ratio(values: np.ndarray, codes: np.ndarray, top_share: float) -> float:

@@ -74,6 +74,8 @@ def choose_covariates(
 
 def level_codes(column: pd.Series) -> np.ndarray:
     """Number a column's values in sorted order. Missing values are a level of their own."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return np.unique(column.array.codes, return_inverse=True)[1]
     return pd.factorize(column, sort=True, use_na_sentinel=False)[0]
 
 
@@ -88,7 +90,8 @@ def code_covariates(tokens: pd.DataFrame, names: Sequence[str]) -> Covariates:
         if not is_measured(column):
             factors[name] = level_codes(column)
             if name.endswith("_phone"):
-                codes, phones = pd.factorize(column, use_na_sentinel=False)
+                codes = factors[name]
+                phones = column.array.take(np.unique(codes, return_index=True)[1]).tolist()
                 classes = [phone_class("" if pd.isna(phone) else str(phone)) for phone in phones]
                 factors[f"{name} class"] = np.unique(classes, return_inverse=True)[1][codes]
             continue

@@ -12,6 +12,8 @@ from semaphone.inference.covariates import level_codes
 from semaphone.inference.terms import Term
 from semaphone.stats.permutation import LEAST_UNITS
 
+SITTINGS = ("recording", "session")
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -125,7 +127,7 @@ def choose_design(
             "minimal pairs. Give both words of a pair one value, or name the column as the item."
         )
     speakers = units.get("speaker")
-    unnamed = speakers is not None and _speakers_are_recordings(tokens, speakers, roles)
+    unnamed = speakers is not None and _speakers_are_recordings(tokens, units, roles)
     if speakers and speakers.between and not unnamed:
         speakers = units["speaker"] = _only_if_theirs(speakers, values)
     if speakers is None or (
@@ -194,7 +196,7 @@ def _unit(role: str, name: str, codes: np.ndarray, values: np.ndarray) -> Unit:
     mixed = _mixed(codes, values)
     mostly_constant = mixed[codes].mean() < 0.5 and (~mixed).sum() >= 2 * LEAST_UNITS
     between = bool(not mixed.any() or mostly_constant)
-    if role in ("recording", "session"):  # A recording of one token shows nothing either way.
+    if role in SITTINGS:  # A recording of one token shows nothing either way.
         several = np.bincount(codes) > 1
         between = between and mixed.sum() <= 0.1 * several.sum()
     return Unit(role, name, codes, between, int(len(mixed) if between else mixed.sum()))
@@ -230,14 +232,17 @@ def _find_item(
     """Return what tokens are repetitions of (words, or sentences read out), and any limits."""
     names = [name for name in tokens.columns if str(name).casefold() == "word"][:1]
     if "context" in tokens:
-        context = tokens["context"].astype("str").fillna("")
-        if (context.duplicated(keep=False) & (context != "")).mean() > 0.5:
+        context = level_codes(tokens["context"])
+        repeated = np.bincount(context)[context] > 1
+        if (
+            repeated.mean() > 0.5
+            and (repeated & (tokens["context"].astype("str") > "")).mean() > 0.5
+        ):
             names.append("context")
     limits: list[str] = []
     groups = term.variables[0].codes if term.levels else np.zeros(len(tokens), int)
     for name in names:
-        codes = level_codes(tokens[name])
-        if name in tested or not codes.any():
+        if name in tested or not (codes := level_codes(tokens[name])).any():
             continue
         first_rows = np.unique(cell_codes(groups, codes), return_index=True)[1]
         # With many levels, some may well have one word each.
@@ -247,14 +252,13 @@ def _find_item(
     return None, limits
 
 
-def _speakers_are_recordings(tokens: pd.DataFrame, speakers: Unit, roles: Roles) -> bool:
+def _speakers_are_recordings(tokens: pd.DataFrame, units: dict[str, Unit], roles: Roles) -> bool:
     """Tell whether the corpus named no speakers, so that each recording stands in for one."""
-    if not roles.recording:
+    speakers, recordings = units["speaker"], units.get("recording")
+    if recordings is None or speakers.codes.max() != recordings.codes.max():
         return False
-    pairs = tokens[[speakers.name, roles.recording]].drop_duplicates().astype(str).to_numpy()
-    return len(pairs) == speakers.codes.max() + 1 and all(
-        PurePath(speaker).name == PurePath(audio).stem for speaker, audio in pairs
-    )
+    names = zip(tokens[speakers.name], tokens[roles.recording], strict=True)
+    return all(PurePath(str(name)).name == PurePath(str(audio)).stem for name, audio in names)
 
 
 def _mixed(codes: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class Predictor:
     function: str | None = None
 
 
-def parse_terms(formula: str) -> list[tuple[Predictor, ...]]:
+@lru_cache
+def parse_terms(formula: str) -> tuple[tuple[Predictor, ...], ...]:
     """Return the terms of a formula such as ``"nasal * sex"``, each as its predictors."""
     from formulaic import Formula
     from formulaic.errors import FormulaicError
@@ -56,7 +58,7 @@ def parse_terms(formula: str) -> list[tuple[Predictor, ...]]:
     ]
     if not terms:
         raise InputError(f"The formula {formula!r} has no term to test.")
-    return terms
+    return tuple(terms)
 
 
 def formula_columns(formula: str) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from semaphone.inference.adjustment import Adjustment, fit_adjustment, indicators
 from semaphone.inference.covariates import Covariates, code_covariates
-from semaphone.inference.designs import Design
+from semaphone.inference.designs import SITTINGS, Design
 from semaphone.inference.model import Model
 from semaphone.inference.null_draws import NullDraws
 from semaphone.inference.response import Response
@@ -43,7 +43,7 @@ def hold_constant(response: Response, model: Model, term: Term) -> Setting:
     linear = [x for x in coded.fixed[:, list(coded.places.values())].T if len(np.unique(x)) > 2]
     means = speaker_means(np.column_stack([np.empty((len(tokens), 0)), *others, *linear]), design)
     held = Covariates(np.hstack([coded.fixed, *others, means]), coded.factors | units, coded.places)
-    free = [unit.name for unit in design.factors if unit.between or unit.role == "recording"]
+    free = [unit.name for unit in design.factors if unit.between or unit.role in SITTINGS]
     adjustment = fit_adjustment(held, response.coarse, free=free, speaker=model.roles.speaker)
     return Setting(response, design, held, adjustment)
 

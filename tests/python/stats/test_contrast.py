@@ -365,10 +365,8 @@ def test_power_follows_the_design():
     form = surface(form)
     options = {"by": "voicing", "counts": [len(form)], "n_samples": 6}
     power = [
-        sp.power_curve(surface(form), tokens, size=size * RMS_OF_BUMP, pair_by=pair_by, **options)[
-            "power"
-        ][0]
-        for size, pair_by in [(0, "pair"), (0.3, "pair"), (0.3, None)]
+        sp.power_curve(form, tokens, size=size, pair_by=pair_by, **options)["power"][0]
+        for size, pair_by in [(0, "pair"), (0.12, "pair"), (0.12, None)]
     ]
     assert power[0] <= 0.1
     assert power[0] < power[1] < power[2]
