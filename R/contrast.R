@@ -65,7 +65,8 @@ print.semaphone_contrast_test <- function(x, ...) {
 #'   of two columns, or `c("there,their", "no,know")`. By default, all homophones with enough
 #'   tokens.
 #' @param basis The test's resolution: cosines over bands and over time, or one number for both.
-#' @param by Name of a column with two values.
+#' @param by Name of the column that holds the groups. With more than two, or a number, the study
+#'   has the tables of [effects_study()].
 #' @param ... Options of the Python function of the same name, such as `seed` and `max_tokens`.
 #'   `embed_audio = TRUE` puts recordings and transcripts in the report, and `scheduler` takes the
 #'   address of a Dask scheduler.

@@ -28,6 +28,9 @@ encode <- function(value, folder) {
     stored("object", function(object, file) saveRDS(object, file, compress = FALSE), value[[1]])
   } else if (inherits(value, "semaphone_python")) {
     list(`$kind` = "handle", id = .subset2(value, 1)$id)
+  } else if (inherits(value, "semaphone_form")) {
+    parts <- setdiff(names(value), c("measured", "faults", "details"))
+    list(`$kind` = "form", fields = encode(Filter(length, unclass(value)[parts]), folder))
   } else if (inherits(value, "sparseMatrix")) {
     cells <- Matrix::mat2triplet(methods::as(methods::as(value, "dMatrix"), "generalMatrix"))
     cells <- data.frame(row = cells$i - 1L, column = cells$j - 1L, value = cells$x)

@@ -132,7 +132,8 @@ print.semaphone_study <- function(x, ...) {
 }
 
 main_table <- function(study) {
-  switch(study$kind,
+  switch(if (study$kind == "contrast" && !is.null(study[["terms"]])) "effects" else study$kind,
+    effects = study$terms[c("term", "df", "effect_size", "unit", "p_value", "q_value", "verdict")],
     lexicon = study$accuracy[c("words", "task", "n_words", "strict")],
     phonemes = study$decoding[study$decoding$analysis %in% c("group", "shifted"),
                               c("signal", "analysis", "series", "peak", "peak_ms", "q_value")],

@@ -26,7 +26,8 @@ address of a Dask scheduler.}
 
 \item{tokens}{A token table, as a file or a data frame.}
 
-\item{by}{Name of a column with two values.}
+\item{by}{Name of the column that holds the groups. With more than two, or a number, the study
+has the tables of \code{\link[=effects_study]{effects_study()}}.}
 }
 \value{
 The study, as \code{\link[=read_study]{read_study()}} gives it.

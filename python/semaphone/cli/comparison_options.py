@@ -15,6 +15,7 @@ VERDICTS = partial(options_of, f"{_HOME}.method:VerdictOptions", without=["seed"
 MEANING = partial(options_of, f"{_HOME}.method:MeaningOptions")
 MODEL = partial(MEANING, only=["model"])
 EXPERIMENTS = partial(options_of, f"{_HOME}.method:ExperimentOptions")
+TABLE = partial(options_of, f"{_HOME}.measurements:TableOptions")
 FORM = (form_option, measure_options)
 
 Model = Annotated[

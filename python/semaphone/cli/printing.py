@@ -10,12 +10,18 @@ if TYPE_CHECKING:
 
 
 def print_verdicts(study: "Study") -> None:
-    """Print each pair's verdict, what was left out, and where the report is."""
-    from semaphone.report.comparison.methods import designs_used
+    """Print each pair's or term's verdict, what was left out, and where the report is."""
+    from semaphone.report.comparison.methods import designs_used, sample_phrase
 
-    columns = ["pair", "n_a", "n_b", "p_value", "q_value", "p_unadjusted", "verdict"]
-    columns += ["holds_for"] if (study.pairs["holds_for"] != "").any() else []
-    print(study.pairs[columns].to_string(index=False, float_format="{:.4f}".format))
+    if study.layout == "effects":
+        table, columns = study.terms, ["term", "df", "effect_size", "unit", "p_value", "q_value"]
+    else:
+        table, columns = study.pairs, ["pair", "n_a", "n_b", "p_value", "q_value", "p_unadjusted"]
+    columns += ["verdict", *(["holds_for"] if (table["holds_for"] != "").any() else [])]
+    print(table[columns].to_string(index=False, float_format="{:.4f}".format))
+    print(f"From {sample_phrase(study)}.")
+    for advice in dict.fromkeys(study.tables.get("suggestions", {}).get("advice", ())):
+        print(advice)
     print(f"Design: {designs_used(study)}.")
     print_exclusions(study.excluded)
     print_report(study)
@@ -46,7 +52,7 @@ def print_report(
         print("It holds no recordings or transcripts, nor does figures/.")
         if not apart and (saved := speech_saved(study)):
             print(f"Share only those two: the rest of the folder holds {saved}.")
-    elif study.kind in ("homophones", "contrast"):
+    elif study.layout in ("homophones", "contrast"):
         print("It holds no recordings, as the results have none. A new run of the study adds them.")
 
 

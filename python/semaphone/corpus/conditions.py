@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import TypeAlias
 
 import numpy as np
@@ -17,7 +18,7 @@ from semaphone.wording import join_words
 
 Where: TypeAlias = Mapping[str, object] | Sequence[str]
 
-IN, NOT_IN = "in", "not in"
+IN, NOT_IN, LIKE = "in", "not in", "like"
 _ORDERS = {
     "<": (operator.lt, "below"),
     "<=": (operator.le, "at most"),
@@ -25,16 +26,16 @@ _ORDERS = {
     ">=": (operator.ge, "at least"),
 }
 _WITH_SIGN = re.compile(r"\s*(.+?)\s*(==|!=|<=|>=|=|<|>)\s*(.+?)\s*")
-_WITH_LIST = re.compile(r"\s*(.+?)\s+(not in\b|in\b|%in%)\s*(.+?)\s*")
+_WITH_LIST = re.compile(r"\s*(.+?)\s+(not in\b|in\b|%in%|like\b)\s*(.+?)\s*")
 
 
 @dataclass(frozen=True)
 class Condition:
-    """A column, an operator (``in``, ``not in`` or a comparison) and its values.
+    """A column, an operator (``in``, ``not in``, ``like`` or a comparison) and its values.
 
     Values match in any letter case. Phones match without their stress, and in another case only if
     none has the case that was typed, since case tells SAMPA's phones apart. A missing value meets
-    no condition.
+    no condition. After ``like``, * stands for any letters and ? for one.
     """
 
     column: str
@@ -50,10 +51,12 @@ class Condition:
         present = column.dropna().unique().tolist()
         labels = [x for value in self.values for x in self.labels_for(value, present, in_any_case)]
         listed = column.isin(labels).to_numpy()
-        return listed if self.operator == IN else has_value(column) & ~listed
+        return has_value(column) & ~listed if self.operator == NOT_IN else listed
 
     def labels_for(self, value: object, present: Iterable, in_any_case: bool = False) -> list:
         """Return those of a column's values that a user means by this one."""
+        if self.operator == LIKE:
+            return [label for label in present if fnmatchcase(as_typed(label), as_typed(value))]
         if not self.column.endswith("phone"):
             return [label for label in present if as_typed(label) == as_typed(value)]
         labels = {label: str(label) for label in present}
@@ -73,7 +76,7 @@ class Condition:
         name = self.column.replace("_", " ")
         if self.operator in _ORDERS:
             return f"{name} was {_ORDERS[self.operator][1]} {self.values[0]:g}"
-        verb = "was" if self.operator == IN else "was not"
+        verb = {IN: "was", NOT_IN: "was not", LIKE: "matched"}[self.operator]
         return f"{name} {verb} {join_words([str(value) for value in self.values], 'or')}"
 
 
@@ -169,7 +172,7 @@ def _parse(text: str) -> Condition:
         except ValueError:
             raise InputError(f"The condition {text!r} must compare with one number.") from None
     values = [rest]
-    if sign in (IN, NOT_IN):
+    if sign in (IN, NOT_IN, LIKE):
         values = re.sub(r"^(?:c?\((.*)\)|\[(.*)\])$", r"\1\2", rest).split(",")
     bare = tuple(re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip()) for value in values)
-    return Condition(column, NOT_IN if sign in ("!=", NOT_IN) else IN, bare)
+    return Condition(column, {"=": IN, "==": IN, "!=": NOT_IN}.get(sign, sign), bare)

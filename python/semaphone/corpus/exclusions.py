@@ -56,7 +56,9 @@ def set_aside(tokens: pd.DataFrame, reason: str) -> pd.DataFrame:
     >>> sp.set_aside(tokens.head(2), "silent audio").reason.tolist()
     ['silent audio', 'silent audio']
     """
-    rows = tokens.assign(reason=reason, detail=tokens.get("phone"))
+    rows = tokens.assign(
+        reason=reason, detail=tokens.get("phone" if "audio" in tokens else "token_id")
+    )
     return rows.reindex(columns=list(_COLUMNS)).astype(_COLUMNS).reset_index(drop=True)
 
 

@@ -11,6 +11,7 @@ import sys
 import traceback
 import warnings
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def _answer(request: dict[str, Any]) -> Any:
     os.chdir(request["directory"])
     for key in request["released"]:
         _held.pop(key, None)
-    target = getattr(request.get("owner", import_module("semaphone")), request["name"])
+    target = attrgetter(request["name"])(request.get("owner", import_module("semaphone")))
     if not request.get("call", True):
         return {"method": request["name"]} if inspect.ismethod(target) else target
     bound = bind_from_r(target, request["positional"], dict(request["named"]))

@@ -20,6 +20,7 @@ import pyarrow as pa
 import scipy.sparse
 
 from semaphone.errors import InputError
+from semaphone.form.form import Form
 from semaphone.io.table_writing import read_arrow, write_arrow
 
 _MESSAGE = "message.json"
@@ -121,6 +122,11 @@ def _decode(node: dict[str, Any], folder: Path, held: Held) -> Any:
         case "array":
             values = read_arrow(folder / node["file"])["value"].to_numpy()
             return _in_c_order(values.reshape(node["shape"], order="F"))
+        case "form":
+            parts = node["fields"] | {"times": np.atleast_1d(node["fields"]["times"])}
+            return Form(
+                **{x.name: parts[x.name] for x in dataclasses.fields(Form) if x.name in parts}
+            )
         case "ragged":
             items = iter(node["values"])
             return [list(islice(items, length)) for length in node["lengths"]]

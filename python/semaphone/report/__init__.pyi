@@ -1,3 +1,5 @@
+from .comparison.effects_figures import plot_term_contrast as plot_term_contrast
+from .comparison.effects_figures import plot_term_means as plot_term_means
 from .comparison.overviews import plot_accuracies as plot_accuracies
 from .comparison.overviews import plot_confusion as plot_confusion
 from .comparison.overviews import plot_deflation as plot_deflation

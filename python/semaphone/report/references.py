@@ -25,12 +25,18 @@ _WORKS = {
     "Boersma, 1993": "Boersma, P. (1993). Accurate short-term analysis of the fundamental "
     "frequency and the harmonics-to-noise ratio of a sampled sound. Proceedings of the Institute "
     "of Phonetic Sciences, 17, 97–110.",
+    "Cameron et al., 2011": "Cameron, A. C., Gelbach, J. B., & Miller, D. L. (2011). Robust "
+    "inference with multiway clustering. Journal of Business & Economic Statistics, 29(2), "
+    "238–249.",
     "Gramfort et al., 2013": "Gramfort, A., Luessi, M., Larson, E., Engemann, D. A., Strohmeier, "
     "D., Brodbeck, C., Goj, R., Jas, M., Brooks, T., Parkkonen, L., & Hämäläinen, M. (2013). "
     "MEG and EEG data analysis with MNE-Python. Frontiers in Neuroscience, 7, 267.",
     "Gwilliams et al. (2022)": "Gwilliams, L., King, J.-R., Marantz, A., & Poeppel, D. (2022). "
     "Neural dynamics of phoneme sequences reveal position-invariant code for content and order. "
     "Nature Communications, 13, 6606. doi:10.1038/s41467-022-34326-1",
+    "Hemerik et al., 2020": "Hemerik, J., Goeman, J. J., & Finos, L. (2020). Robust testing in "
+    "generalized linear models by sign flipping score contributions. Journal of the Royal "
+    "Statistical Society, Series B, 82(3), 841–864.",
     "King et al., 2020": "King, J.-R., Charton, F., Lopez-Paz, D., & Oquab, M. (2020). "
     "Back-to-back regression: Disentangling the influence of correlated factors from multivariate "
     "observations. NeuroImage, 220, 117028.",
@@ -41,6 +47,8 @@ _WORKS = {
     "speakers. Journal of the Acoustical Society of America, 49(2B), 606–608.",
     "Makhoul, 1975": "Makhoul, J. (1975). Spectral linear prediction: Properties and applications. "
     "IEEE Transactions on Acoustics, Speech, and Signal Processing, 23(3), 283–296.",
+    "Langsrud, 2005": "Langsrud, Ø. (2005). Rotation tests. Statistics and Computing, 15(1), "
+    "53–60.",
     "Maris and Oostenveld, 2007": "Maris, E., & Oostenveld, R. (2007). Nonparametric statistical "
     "testing of EEG- and MEG-data. Journal of Neuroscience Methods, 164(1), 177–190.",
     "Nearey, 1978": "Nearey, T. M. (1978). Phonetic feature systems for vowels. Indiana University "

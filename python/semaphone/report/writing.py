@@ -115,6 +115,10 @@ def _page(study: Study, audio: bool) -> Page:
         from semaphone.report.phonemes.page import phonemes_page
 
         return phonemes_page(study, audio=audio)
+    if study.layout == "effects":
+        from semaphone.report.comparison.effects_page import effects_page
+
+        return effects_page(study)
     from semaphone.report.comparison.page import comparison_page
 
     return comparison_page(study, audio=audio)

@@ -1,13 +1,14 @@
 """A form's description as tables, so that a stored study's form knows what it is."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
 
-from semaphone.form.form import Form, identify
+from semaphone.form.form import EMBEDDING, Form, identify
 
-_ABOUT = ("kind", "name", "time_label", "description")
+_ABOUT = [own.name for own in fields(Form) if own.type in (str, float)]
 
 
 def form_tables(form: Form) -> dict[str, pd.DataFrame]:
@@ -36,9 +37,15 @@ def stored_form(values: np.ndarray, tables: Mapping[str, pd.DataFrame]) -> Form:
 
 
 def cell_table(form: Form) -> pd.DataFrame:
-    """Return a row for each of a form's cells. ``band`` numbers the channels, and ``step`` time."""
-    band, step = np.indices(form.shape[1:]).reshape(2, -1)
-    channels = form.channels.reindex(columns=["label", "unit", "frequency_hz"]).iloc[band]
+    """Return a row for each of a form's cells. ``band`` numbers the channels, and ``step`` time.
+
+    An embedding has one channel here, the size of a difference over all of its own.
+    """
+    channels = form.channels
+    if form.kind == EMBEDDING:
+        channels = pd.DataFrame({"label": ["size"], "unit": form.unit})
+    band, step = np.indices((len(channels), form.shape[2])).reshape(2, -1)
+    channels = channels.reindex(columns=["label", "unit", "frequency_hz"]).iloc[band]
     cells = {"band": band, "step": step, "frequency_hz": channels["frequency_hz"].array}
     named = {"channel": channels["label"].array, "unit": channels["unit"].array}
     return pd.DataFrame(cells | {"time": form.times[step]} | named)

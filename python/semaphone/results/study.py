@@ -12,6 +12,7 @@ _VERDICTS = ("pairs", ["pair", "n_a", "n_b", "p_value", "q_value", "effect_size"
 _MAIN_TABLES = {
     "homophones": _VERDICTS,
     "contrast": _VERDICTS,
+    "effects": ("terms", ["term", "df", "p_value", "q_value", "effect_size", "unit", "verdict"]),
     "lexicon": ("accuracy", ["words", "task", "n_words", "strict", "same_form"]),
     "phonemes": ("decoding", ["signal", "analysis", "series", "peak", "peak_ms", "q_value"]),
 }
@@ -23,7 +24,7 @@ class Study:
     """The tables, arrays and manifest of one study. Tables and arrays are also attributes.
 
     Attributes:
-        kind: ``"homophones"``, ``"contrast"``, ``"lexicon"`` or ``"phonemes"``.
+        kind: ``"homophones"``, ``"contrast"``, ``"effects"``, ``"lexicon"`` or ``"phonemes"``.
         tables: Tidy data frames by name.
         arrays: Numeric arrays by name.
         settings: The options that the study ran with, the seed among them.
@@ -40,6 +41,11 @@ class Study:
     versions: dict[str, str] = field(default_factory=dict)
     folder: Path | None = None
 
+    @property
+    def layout(self) -> str:
+        """The kind whose tables it has: a contrast of many groups has those of ``"effects"``."""
+        return "effects" if self.kind == "contrast" and "terms" in self.tables else self.kind
+
     def __getattr__(self, name: str) -> Any:
         for store in ("tables", "arrays"):
             if name in self.__dict__.get(store, {}):
@@ -53,7 +59,7 @@ class Study:
         return "\n".join([self._title(), *(f"  {line}" for line in self._contents())])
 
     def _repr_html_(self) -> str:
-        name, columns = _MAIN_TABLES.get(self.kind, ("", []))
+        name, columns = _MAIN_TABLES.get(self.layout, ("", []))
         main = self.tables.get(name, pd.DataFrame()).filter(columns)
         if "analysis" in main:
             main = main[main["analysis"].isin(["family", "group"])]

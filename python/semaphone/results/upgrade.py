@@ -12,6 +12,7 @@ from semaphone.form.spectrogram import Spectrogram, band_frequencies
 from semaphone.results.failures import LOSSES, failure_table
 from semaphone.results.stored_form import form_tables, stored_form
 from semaphone.results.study import Study
+from semaphone.wording import join_words
 
 
 def upgraded(study: Study) -> Study:
@@ -84,12 +85,15 @@ def _designs(study: Study) -> pd.DataFrame:
     basis = str(min(settings["basis"][-1], settings["steps"]))
     if settings["form"] != "pitch":
         basis = f"{min(settings['basis'][0], study.surfaces['band'].nunique())} by {basis}"
+    covariates = join_words([x.replace("_", " ") for x in study.balance["covariate"].unique()])
     whole = designs["design"].str.extract(r"^between levels of (.+) \(permuted")[0]
     return designs.assign(
         kept_apart=whole.fillna("speaker"),
         smallest_p_value=1 / (settings["draws"] + 1),
-        method=f"Forms were projected on {basis} cosines, adjusted in a mixed model, and compared "
-        f"by a randomization test with up to {settings['draws']:,} draws.",
+        method=f"Forms were projected on {basis} cosines, adjusted for {covariates or 'nothing'} "
+        "in a mixed model, and compared by a randomization test with up to "
+        f"{settings['draws']:,} draws. The effect size is the root mean square of the difference, "
+        "corrected for noise, and its region is where a simultaneous band excludes zero.",
     )
 
 

@@ -1,7 +1,9 @@
 from .comparison.contrast import contrast_study as contrast_study
 from .comparison.demo import demo_study as demo_study
+from .comparison.effects import effects_study as effects_study
 from .comparison.homophone_tokens import HomophoneOptions as HomophoneOptions
 from .comparison.homophones import homophone_study as homophone_study
+from .comparison.measurements import TableOptions as TableOptions
 from .comparison.method import ExperimentOptions as ExperimentOptions
 from .comparison.method import MeaningOptions as MeaningOptions
 from .comparison.method import Method as Method

@@ -67,7 +67,7 @@ def test_the_methods_have_the_real_settings_and_what_they_cite(reports, contrast
     page = page_of(reports["contrast"])
     assert f"2 pairs of groups in {len(contrast.tokens)} tokens from 12 speakers" in page
     assert "taken with 30 ms of sound" in page
-    assert "up to 199 draws" in page
+    assert "flipped 199 times" in page
     assert f"mgcv {contrast.versions['mgcv']}" in page
     assert "Wood, S. N. (2017)" in page
     assert "Boersma" not in page

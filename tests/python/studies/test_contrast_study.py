@@ -98,7 +98,7 @@ def test_users_text_stays_text(tokens, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--by", "word"], "Keep two"),
+        (["--by", "word"], "at most 20 groups"),
         (["--by", "sense"], "no column 'sense'"),
         (["--by", "word", "--levels", "wait,whey"], "No token has 'whey'"),
         (["--by", "word", "--levels", "wait,weight", "--phone", "ZH"], "no phone 'ZH'"),
@@ -116,7 +116,7 @@ def test_power_rests_on_the_studys_pitch_and_keeps_to_its_cores(corpus, monkeypa
     found, _ = power_study.corpus_power(corpus, "word", 1, **options)
     form, tokens, _, cores = found
     voices = sp.load_corpus(corpus).sample_of_speakers(tokens["speaker"], 30)
-    np.testing.assert_array_equal(form, sp.pitch_contours(tokens, reference=voices))
+    np.testing.assert_array_equal(form, sp.measure(tokens, "pitch", reference=voices))
     assert cores == 1
 
 

@@ -21,7 +21,10 @@ from semaphone.cli.printing import print_exclusions
 
 Size = Annotated[
     float,
-    Option(help="The difference to find: a bump's peak in dB or semitones, or that of --response."),
+    Option(
+        help="The effect size to find, as reports give it: a root mean square in the form's "
+        "unit, or a difference in --response."
+    ),
 ]
 Response = Annotated[
     str | None, Option(help="Plan for this numeric column, such as duration (in ms), not for form.")
@@ -67,4 +70,4 @@ def power(
         print(f"{curve['tokens'].max():,} tokens of this design do not give {target:.0%} power.")
     else:
         about = "At most" if needed == curve["tokens"].min() else "About"
-        print(f"{about} {needed:,} tokens, both groups together, give {target:.0%} power.")
+        print(f"{about} {needed:,} tokens, all groups together, give {target:.0%} power.")

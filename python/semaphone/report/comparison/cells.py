@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.errors import InputError, require_choice
+from semaphone.form.form import NORMALIZED_TIME
 from semaphone.results.study import Study
 
 
@@ -39,7 +40,7 @@ class Cells:
     @property
     def is_normalized(self) -> bool:
         """Whether time runs from a token's start to its end."""
-        return self.time_label.startswith("Normalized")
+        return bool(self.time_label == NORMALIZED_TIME)
 
     def channel(self, label: str | None) -> int:
         """Return a channel's number; by default the first."""

@@ -8,7 +8,6 @@ from scipy import ndimage
 
 from semaphone.form.form import EMBEDDING, SURFACE
 from semaphone.report.comparison.cells import Cells
-from semaphone.report.comparison.pictures import size_over_time
 from semaphone.report.page import Shown
 from semaphone.wording import join_words
 
@@ -27,13 +26,12 @@ def describe_difference(
 ) -> str:
     """Return a sentence on a difference. ``comparison`` reads like "in ‘b’ than in ‘a’"."""
     estimate = np.nan_to_num(cells[column].astype(float))
-    if cells.kind == EMBEDDING:
-        size = size_over_time(estimate)
-        steps = np.flatnonzero(_around_peak(size[None])[0])
-        return f"The difference is largest {_when(cells, steps, phones) or 'overall'}."
     region = cells["region"].astype(bool)
     if not estimate.any():
         return ""
+    if cells.kind == EMBEDDING:
+        steps = np.flatnonzero(_around_peak(estimate)[0])
+        return f"The difference is largest {_when(cells, steps, phones) or 'overall'}."
     clauses: list[str] = []
     for place in _places(cells, estimate, region):
         channels, steps = (np.flatnonzero(place.any(axis=axis)) for axis in (1, 0))
@@ -47,8 +45,8 @@ def describe_difference(
             parts.append(comparison + ("," if when else ""))
         clauses.append(" ".join([*parts, when]).strip())
     sentence = "; ".join(clauses) + "."
-    if not region.any() and estimate.size > 1:
-        return f"No single place differs reliably. The largest estimate is that {sentence}"
+    if estimate.size > 1 and not (np.abs(estimate) > cells["margin"])[region].any():
+        return f"No single place differs reliably, but most clearly, {sentence}"
     return sentence[0].upper() + sentence[1:] if cells.kind == SURFACE else sentence
 
 
@@ -151,5 +149,5 @@ def _phones_in(profiles: pd.DataFrame | None, first: float, last: float) -> list
     shares = inside.groupby("phone")["share"].sum() / inside["share"].sum()
     middles = (profiles["share"] * profiles["time"]).groupby(profiles["phone"]).sum()
     middles /= profiles.groupby("phone")["share"].sum()
-    named = shares.index[shares >= _PHONE_SHARE]
+    named = shares[shares >= _PHONE_SHARE].nlargest(_MOST_PLACES).index
     return middles[named].sort_values().index.tolist() if shares[named].sum() >= 0.5 else []

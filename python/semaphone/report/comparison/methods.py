@@ -117,23 +117,6 @@ def form_sentences(study: Study) -> list[str]:
     return sentences
 
 
-def adjustment_sentence(covariates: Iterable[str]) -> str:
-    """Say what the tests held constant."""
-    return f"The covariates were {join_words(named)}." if (named := in_words(covariates)) else ""
-
-
-def interval_sentence(study: Study) -> str:
-    """Say what effect sizes, intervals and regions are."""
-    level = f"{1 - study.settings['alpha']:.0%}"
-    if study.form[0].size == 1:
-        return f"Effects are given with {level} confidence intervals."
-    return (
-        "The size of an effect is its root mean square over the form's cells, corrected for noise, "
-        f"with a {level} confidence interval. Its region is where a simultaneous {level} band "
-        "around the estimate excludes zero."
-    )
-
-
 def _condition(saved: dict[str, Any]) -> Condition:
     return Condition(saved["column"], saved["operator"], tuple(saved["values"]))
 
@@ -165,17 +148,14 @@ def _pairs(study: Study) -> list[str]:
 
 def _tests(study: Study) -> list[str]:
     responses = in_words(study.responses["response"])
-    sentences = [
+    return [
         "The verdicts come from a test that is Semaphone's addition.",
         study.designs["method"].mode().iloc[0],
-        adjustment_sentence(study.balance["covariate"]),
         f"The design was: {designs_used(study)}.",
-        interval_sentence(study),
         f"The same test was applied to {join_words(responses)}, with the other covariates.",
         f"For each test, the false discovery rate over pairs was held at "
         f"{study.settings['alpha']:g} (Benjamini and Hochberg, 1995).",
     ]
-    return list(filter(None, sentences))
 
 
 def _descriptions(study: Study) -> list[str]:

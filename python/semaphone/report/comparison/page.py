@@ -84,8 +84,15 @@ def _findings(study: Study, by_pair: dict[str, Own]) -> list[str]:
             if phones
             else ""
         )
+        advice = own["suggestions"]["advice"] if "suggestions" in own else ()
         others = own["responses"].loc[own["responses"]["verdict"] != DIFFERS, "sentence"]
-        return [among + pairs["sentence"].iloc[0], *how_they_differ(study, own), *others, *basis]
+        return [
+            among + pairs["sentence"].iloc[0],
+            *how_they_differ(study, own),
+            *others,
+            *advice,
+            *basis,
+        ]
 
     differing = pairs[pairs["verdict"] == DIFFERS]
     findings = [_listed(differing, len(pairs), "differ", f"in {form} after adjustment")]

@@ -8,14 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from semaphone.form.form import EMBEDDING, SURFACE
+from semaphone.form.form import EMBEDDING, SURFACE, TRACKS
 from semaphone.inference.verdicts import DIFFERS
 from semaphone.report.comparison import surfaces
 from semaphone.report.comparison.cells import Cells
 from semaphone.report.comparison.differences import describe_difference, describe_response
 from semaphone.report.comparison.methods import in_words, kept_apart
 from semaphone.report.comparison.overviews import METHODS
-from semaphone.report.comparison.pictures import how_to_read
+from semaphone.report.comparison.pictures import MOSTLY_MEASURED, how_to_read
 from semaphone.report.drawing import Drawing, excerpt
 from semaphone.report.page import Block, Figure, Recording, Recordings, Section, Table
 from semaphone.report.sharing import file_name, speech_held
@@ -29,6 +29,7 @@ _OF_EACH_PAIR = (
     "responses",
     "balance",
     "accuracies",
+    "suggestions",
     "typical_tokens",
 )
 _MOST_OPEN = 3
@@ -120,7 +121,8 @@ def _blocks(study: Study, own: Own, stem: str, priority: float, audio: bool) -> 
     yield _figure(study, own, row, stem, priority)
     if speech_held(study, audio):
         yield _recordings(study, own["typical_tokens"], row, stem, priority)
-    yield " ".join([*own["responses"]["sentence"], f"Design: {row.design}."])
+    advice = own["suggestions"]["advice"] if "suggestions" in own else ()
+    yield " ".join([*own["responses"]["sentence"], f"Design: {row.design}.", *advice])
     if "accuracies" in own:
         yield _accuracies(own["accuracies"], kept_apart(excerpt(study, designs=own["designs"])))
     if "balance" in own:
@@ -160,7 +162,10 @@ def _panels(cells: Cells, own: Own) -> tuple[list[tuple[Any, dict]], str]:
         add("the GAM's difference", surfaces.plot_gam_difference, *channels)
     if "centroids" in own and cells.kind != EMBEDDING and len(channels) == 1:
         add("the difference that meaning predicts", surfaces.plot_centroid_contrast, {})
-    if cells.kind != SURFACE and min(cells["measured_a"].min(), cells["measured_b"].min()) < 1:
+    if (
+        cells.kind == TRACKS
+        and min(cells["measured_a"].min(), cells["measured_b"].min()) < MOSTLY_MEASURED
+    ):
         add("tokens without a value", surfaces.plot_missing, {})
     if "phone_profiles" in own:
         add("where the aligner put each phone", surfaces.plot_phone_profiles, {})
@@ -178,11 +183,11 @@ def _numbers(study: Study, own: Own, row: Any) -> pd.DataFrame:
         data.columns.get_loc("difference"), "difference_of", f"{row.word_b} minus {row.word_a}"
     )
     level = f"{100 * (1 - study.settings['alpha']):g}"
-    headings = {"margin": f"half_width_of_{level}_band", "region": "band_excludes_zero"}
+    headings = {"margin": f"half_width_of_{level}_band", "region": "in_region"}
     for key, word in (("a", row.word_a), ("b", row.word_b)):
         headings |= {f"{name}_{key}": f"{name}_{word}" for name in ("mean", "predicted")}
         headings[f"measured_{key}"] = f"share_measured_{word}"
-    complete = [x for x in ("measured_a", "measured_b") if (data[x] == 1).all()]
+    complete = [x for x in ("measured_a", "measured_b") if x in data and (data[x] == 1).all()]
     return data.drop(columns=complete).rename(columns=headings)
 
 

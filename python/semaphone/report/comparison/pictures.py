@@ -20,23 +20,26 @@ _TICKS_HZ = np.array([250, 500, 1000, 2000, 4000, 8000, 16000])
 _LINES = ("-", "--", "-.", ":")
 # A mean of fewer tokens than this share says more about them than about the group.
 _LEAST_MEASURED = 0.1
+# Where every cell has this share of its tokens, the gaps need no panel.
+MOSTLY_MEASURED = 0.95
 
 
 def how_to_read(study: Study, higher: str) -> str:
     """Return the key to a study's pictures of differences. ``higher`` names the positive side."""
     kind, level = study.form_about["kind"].iloc[0], f"{1 - study.settings['alpha']:.0%}"
+    otherwise = " or, if it does so nowhere, where a reliable difference is clearest"
     if kind == EMBEDDING:
-        key = "A difference is drawn as its root mean square over the model's dimensions."
+        key = "A difference is drawn as its size over the model's dimensions, in its band."
     elif kind == SURFACE:
         key = (
             f"In a mean, brighter is louder. A difference is red where {higher} has more energy "
             "and blue where it has less, each on a scale of its own. An outline marks the region "
-            f"where the simultaneous {level} band excludes zero."
+            f"where the simultaneous {level} band excludes zero{otherwise}."
         )
     else:
         key = (
             f"A difference lies above zero where {higher} is higher. It is drawn in its "
-            f"simultaneous {level} band, and is black where that excludes zero."
+            f"simultaneous {level} band, and is black where that excludes zero{otherwise}."
         )
     if margin_ms := study.settings.get("margin_ms"):
         key += (
@@ -49,11 +52,7 @@ def how_to_read(study: Study, higher: str) -> str:
 def draw_difference(ax: Axes, cells: Cells, column: str, channel: int = 0) -> None:
     """Draw an estimated difference, with its margin and the region where it is reliable."""
     estimate, margin, region = cells[column], cells["margin"], cells["region"].astype(bool)
-    if cells.kind == EMBEDDING:
-        ax.plot(cells.time, size_over_time(estimate), color=BLUE, marker="o", markersize=3)
-        ax.set_ylim(bottom=0)
-        label_time(ax, cells, "Root mean square")
-    elif cells.kind == SURFACE:
+    if cells.kind == SURFACE:
         # Where nothing stands out from the noise, the colours stay pale.
         finite = margin[np.isfinite(margin)]
         noise = (finite.mean() if region.any() else finite.max()) if finite.size else 0
@@ -63,11 +62,6 @@ def draw_difference(ax: Axes, cells: Cells, column: str, channel: int = 0) -> No
         draw_band(ax, cells, estimate[channel], margin[channel], channel)
         reliable = np.where(region, estimate, np.nan)[channel]
         ax.plot(cells.time, reliable, color="black", linewidth=3, marker="o", markersize=2.5)
-
-
-def size_over_time(difference: np.ndarray) -> np.ndarray:
-    """Return the root mean square over channels, for each step."""
-    return np.sqrt(np.nanmean(np.square(difference), axis=0))
 
 
 def draw_surface(
@@ -110,10 +104,22 @@ def draw_curves(ax: Axes, cells: Cells, curves: Mapping[str, np.ndarray], label:
         ax.plot(cells.time, curve, linestyle=line, color=colour, marker=marker)[0]
         for curve, (colour, line) in zip(curves.values(), cycle(styles))
     ]
-    many = len(curves) > len(PALETTE)
-    ax.legend(
-        lines, list(curves), fontsize=7 if many else 8, ncols=3 if many else 1, handlelength=1.8
-    )
+    if len(curves) <= len(PALETTE):
+        ax.legend(lines, list(curves), fontsize=8, handlelength=1.8)
+    else:  # A legend would hide the curves, so each carries its name, at a place of its own.
+        for number, (line, (name, curve)) in enumerate(zip(lines, curves.items(), strict=True)):
+            if len(known := np.flatnonzero(np.isfinite(curve))):
+                step = known[int((number % 5 + 0.5) / 5 * len(known))]
+                frame = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": line.get_color()}
+                ax.text(
+                    cells.time[step],
+                    curve[step],
+                    name,
+                    size=7,
+                    ha="center",
+                    va="center",
+                    bbox=frame,
+                )
     label_time(ax, cells, label)
 
 
@@ -152,7 +158,7 @@ def mark_edges(ax: Axes, edges: list[float]) -> None:
 
 def set_title(ax: Axes, title: str) -> None:
     """Set a title small enough for a third of the page, whatever the groups are called."""
-    ax.set_title(title, size=float(np.clip(330 / max(1, len(title)), 5, 10)))
+    ax.set_title(title, size=float(np.clip(260 / max(1, len(title)), 5, 10)))
 
 
 def add_scale(ax: Axes, image: Any, unit: str) -> None:

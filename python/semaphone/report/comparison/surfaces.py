@@ -139,8 +139,8 @@ def plot_centroid_contrast(
     if "gam_difference" in cells:
         _draw_gam(ax, cells, number)
     fit = study.centroids.set_index("pair").loc[pair]
-    better = "better" if fit["p_value"] <= study.settings["alpha"] else "no better"
-    set_title(ax, f"From meaning: {better} than chance")
+    better = "above" if fit["p_value"] <= study.settings["alpha"] else "at"
+    set_title(ax, f"From meaning: {better} chance")
     return ax
 
 

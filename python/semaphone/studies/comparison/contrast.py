@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
-from semaphone.corpus import load_corpus
 from semaphone.corpus.conditions import IN, Condition
-from semaphone.corpus.exclusions import TOO_SHORT
 from semaphone.errors import InputError
 from semaphone.inference.covariates import two_levels
 from semaphone.options import take_options
 from semaphone.results.study import Study
-from semaphone.studies.comparison.columns import Sources
+from semaphone.studies.comparison.chosen import Chosen, choose_tokens
 from semaphone.studies.comparison.method import Method, given
 from semaphone.studies.comparison.pairs import Pair
-from semaphone.studies.comparison.pipeline import Chosen, compare_pairs
-from semaphone.studies.comparison.record import Record, describe_source
-from semaphone.studies.comparison.sample import check_responses
-from semaphone.studies.comparison.selection import TokenOptions, select_tokens
+from semaphone.studies.comparison.pipeline import compare_pairs
+from semaphone.studies.comparison.sample import measure_sample
+from semaphone.studies.comparison.selection import TokenOptions
+from semaphone.studies.comparison.terms import analyse_terms
+
+_MOST_GROUPS = 20
 
 
 def contrast_study(
@@ -38,13 +39,14 @@ def contrast_study(
     Args:
         tokens: A token table, or a folder of aligned recordings.
         output: The results folder.
-        by: The column that holds the groups.
+        by: The column that holds the groups, or a number.
         levels: The values of it to compare, in their order.
         within: A column for each of whose values two groups are compared.
         **options: The fields of :class:`TokenOptions`, and those that :class:`Method` lists.
 
     Returns:
-        The study, whose table ``pairs`` has the verdicts.
+        The study, whose table ``pairs`` has the verdicts. For more than two groups or a number, it
+        has the tables of :func:`effects_study` instead.
 
     >>> study = sp.contrast_study(
     ...     corpus, "out", by="word", levels=["wait", "weight"], phones=["EY"],
@@ -59,7 +61,20 @@ def contrast_study(
         raise InputError(f"The groups of {by!r} cannot be compared within {by!r} itself.")
     with method.run.writing(output, "contrast") as folder:
         chosen = choose_groups(tokens, selection, method, by, levels or (), within)
-        return compare_pairs(folder, *_pairs(chosen, by, within), method)
+        if chosen.tokens[by].nunique() <= 2:
+            return compare_pairs(folder, *_pairs(chosen, by, within), method)
+        if within:
+            raise InputError(
+                f"Only two groups are compared within a column, and {by!r} has more. Give two of "
+                f"its levels, or test '{method.form} ~ {by} * {within}' in an effects study."
+            )
+        sample = measure_sample(chosen.tokens, chosen.reference, method, chosen.record)
+        chosen.record.notes.append(
+            "GAMs, classifiers and mappings need two groups, and were not run."
+        )
+        chosen = replace(chosen, settings=chosen.settings | method.measure_settings())
+        terms, responses = by if by.isidentifier() else f"`{by}`", ["duration"]
+        return analyse_terms(folder, chosen, sample, terms, method, responses)
 
 
 def choose_groups(
@@ -79,6 +94,11 @@ def choose_groups(
     needed = [by, *filter(None, [within])]
     chosen = choose_tokens(source, "contrast", selection, method, needed, wanted)
     column = chosen.tokens[by]
+    if not wanted and column.nunique() > _MOST_GROUPS and not is_numeric_dtype(column):
+        raise InputError(
+            f"The column {by!r} has {column.nunique():,} values, and at most {_MOST_GROUPS} groups "
+            "are compared. Choose some with the option levels (--levels)."
+        )
     if wanted:
         order = [x for level in levels for x in wanted.labels_for(level, column.unique())]
         column = pd.Categorical(column.astype(str), list(dict.fromkeys(map(str, order))))
@@ -86,35 +106,6 @@ def choose_groups(
         column = pd.Categorical(column.astype(str), two_levels(chosen.tokens, by)[0])
     settings = chosen.settings | {"by": by, "levels": list(levels), "within": within}
     return replace(chosen, tokens=chosen.tokens.assign(**{by: column}), settings=settings)
-
-
-def choose_tokens(
-    source: str | Path | pd.DataFrame,
-    kind: str,
-    selection: TokenOptions,
-    method: Method,
-    needed: Sequence[str],
-    levels: Condition | None = None,
-) -> Chosen:
-    """Read a corpus, and return its selected tokens that have a value in each needed column."""
-    corpus, options = load_corpus(source, **method.reading), method.verdicts
-    record, sources = Record([corpus.excluded]), Sources(corpus, method)
-    tokens = select_tokens(
-        corpus,
-        selection,
-        sources,
-        record,
-        needed=[*needed, *options.units],
-        used=options.columns,
-        levels=levels,
-    )
-    tokens = record.keep(tokens, ~method.measure.too_short(tokens), TOO_SHORT)
-    check_responses(tokens, options.responses)
-    whole_words = not (selection.margin_ms or "phone" in tokens)
-    phones = corpus.phones_of(tokens) if whole_words else None
-    reference = method.measure.reference_in(corpus, tokens["speaker"].unique())
-    settings = {"corpus": describe_source(source), **selection.settings()}
-    return Chosen(kind, tokens, phones, reference, record, settings, selection.margin_ms)
 
 
 def _pairs(chosen: Chosen, by: str, within: str | None) -> tuple[Chosen, list[Pair]]:

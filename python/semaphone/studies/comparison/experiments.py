@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semaphone.form.form import EMBEDDING
 from semaphone.inference.covariates import two_levels
 from semaphone.inference.descriptives import pause_correlations, pause_tests
 from semaphone.mappings.centroids import centroid_contrast
@@ -15,11 +16,13 @@ from semaphone.mappings.duration_parts import duration_regressions, frobenius_de
 from semaphone.mappings.pair_mappings import mapping_accuracy
 from semaphone.mappings.token_alignment import distinct_meanings, token_alignment
 from semaphone.results.failures import EXPERIMENTS
+from semaphone.results.stored_form import cell_means
 from semaphone.seeds import derive_seed, random_stream
 from semaphone.stats.deflation import pls_deflate
 from semaphone.stats.permutation import false_discovery_rate
 from semaphone.studies.comparison.pairs import Pair, Tables, as_cells, for_each_pair
 from semaphone.studies.comparison.record import Record
+from semaphone.studies.comparison.sample import Sample
 from semaphone.studies.comparison.spaces import Spaces
 from semaphone.studies.comparison.verdicts import PairDesign, PairTests
 
@@ -40,11 +43,12 @@ class _Task:
     design: PairDesign
     spaces: Spaces
     surface: np.ndarray
+    has_cells: bool
 
 
 def run_experiments(
     pairs: list[Pair],
-    tokens: pd.DataFrame,
+    sample: Sample,
     spaces: Spaces,
     tests: dict[str, PairTests],
     gams: dict[str, Tables],
@@ -54,13 +58,17 @@ def run_experiments(
     """Return the tables of each pair whose experiments succeed."""
 
     def task(pair: Pair) -> _Task:
-        rows, own = pair.rows(tokens), tests[pair.name]
-        difference = own.cells["mean_b"] - own.cells["mean_a"]
+        rows, shape = pair.rows(sample.tokens), sample.form.shape[1:]
+        tokens = sample.tokens.iloc[rows].reset_index(drop=True)
         if pair.name in gams:
-            difference = gams[pair.name]["surfaces"]["gam_difference"]
-        surface = difference.fillna(0).to_numpy().reshape(len(spaces.channels), -1)
-        chosen = tokens.iloc[rows].reset_index(drop=True)
-        return _Task(pair, chosen, own.design, spaces.take(rows), surface[spaces.channels])
+            difference = gams[pair.name]["surfaces"]["gam_difference"].to_numpy()
+        else:
+            labels = two_levels(tokens, pair.by)[1]
+            first, second = (cell_means(sample.form.values[rows[labels == x]])[0] for x in (0, 1))
+            difference = second - first
+        surface = np.nan_to_num(difference).reshape(shape)[spaces.channels]
+        design, drawn = tests[pair.name].design, sample.form.kind != EMBEDDING
+        return _Task(pair, tokens, design, spaces.take(rows), surface, drawn)
 
     return for_each_pair(EXPERIMENTS, partial(_experiments, seed=seed), task, pairs, record)
 
@@ -117,8 +125,9 @@ def _experiments(task: _Task, seed: int) -> Tables:
     )
     numbers = {name: value for name, value in vars(centroids).items() if np.ndim(value) == 0}
     tables["centroids"] = pd.DataFrame([numbers])
-    first, second = centroids.predicted
-    tables["surfaces"] = as_cells(spaces.channels, predicted_a=first, predicted_b=second)
+    if task.has_cells:
+        first, second = centroids.predicted
+        tables["surfaces"] = as_cells(spaces.channels, predicted_a=first, predicted_b=second)
     return tables
 
 

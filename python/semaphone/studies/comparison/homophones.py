@@ -11,6 +11,7 @@ from semaphone.corpus import load_corpus
 from semaphone.io.text_files import text_encoding
 from semaphone.options import take_options
 from semaphone.results.study import Study
+from semaphone.studies.comparison.chosen import Chosen
 from semaphone.studies.comparison.columns import Sources, with_columns
 from semaphone.studies.comparison.homophone_tokens import (
     HomophoneOptions,
@@ -20,7 +21,7 @@ from semaphone.studies.comparison.homophone_tokens import (
 )
 from semaphone.studies.comparison.method import Method, given
 from semaphone.studies.comparison.pairs import Pair
-from semaphone.studies.comparison.pipeline import Chosen, compare_pairs
+from semaphone.studies.comparison.pipeline import compare_pairs
 from semaphone.studies.comparison.record import describe_source
 from semaphone.studies.comparison.sample import check_responses
 

@@ -17,7 +17,7 @@ from semaphone.options import take_options
 from semaphone.report.drawing import Drawing, draw
 from semaphone.report.measure_plots import draw_token, token_titles
 from semaphone.report.style import save_figure
-from semaphone.studies.comparison.contrast import choose_tokens
+from semaphone.studies.comparison.chosen import choose_tokens
 from semaphone.studies.comparison.method import Method, given
 from semaphone.studies.comparison.sample import Sample, measure_sample
 from semaphone.studies.comparison.selection import TokenOptions

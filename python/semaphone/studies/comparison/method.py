@@ -7,6 +7,8 @@ from dataclasses import Field, asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from semaphone.corpus import load_corpus
 from semaphone.errors import InputError, require_at_least, require_choice
 from semaphone.execution.cluster import cluster
@@ -15,6 +17,7 @@ from semaphone.form.measure_base import Measure
 from semaphone.form.measures import MEASURES
 from semaphone.inference.contrast import DEFAULT_DRAWS
 from semaphone.inference.covariates import DEFAULT_COVARIATES
+from semaphone.inference.methods import describe_test
 from semaphone.meaning.language_model import DEFAULT_MODEL, PRECISIONS
 from semaphone.options import Options, as_annotated, flag_of, option, take_options
 from semaphone.results.folder import ResultsFolder, results_folder
@@ -63,6 +66,13 @@ class VerdictOptions(Options):
     def columns(self) -> list[str]:
         """Every column that these options name."""
         return [*self.covariates, *self.responses, *self.units]
+
+    def described(self, covariates: Sequence[str], resolution: str) -> str:
+        """Return a paragraph on the test as it was run, which the results keep."""
+        named = [name.replace("_", " ") for name in covariates]
+        return describe_test(
+            covariates=named, resolution=resolution, n_draws=self.draws, alpha=self.alpha
+        )
 
     def adjusted_for(self, columns: Collection[str], tested: Collection[str]) -> list[str]:
         """Return the default covariates that are present, with the user's changes."""
@@ -185,9 +195,14 @@ class Method:
         own = measure_keywords(type(self.measure)).items()
         return {"form": self.form} | {key: getattr(self.measure, one.name) for key, one in own}
 
+    def test_settings(self) -> dict[str, Any]:
+        """Return the options of the reading and the test, for a study's manifest."""
+        reading = {name: _without_tables(value) for name, value in self.reading.items()}
+        return reading | asdict(self.verdicts)
+
     def settings(self) -> dict[str, Any]:
         """Return the options that shape the results of two groups, for a study's manifest."""
-        settings = self.reading | self.measure_settings() | asdict(self.verdicts)
+        settings = self.measure_settings() | self.test_settings()
         return settings | asdict(self.language) | asdict(self.experiments)
 
 
@@ -204,6 +219,12 @@ def measure_keywords(measure: type[Measure]) -> dict[str, Field]:
         for own in fields(measure)
         if own.init
     }
+
+
+def _without_tables(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_without_tables(part) for part in value]
+    return "a table" if isinstance(value, pd.DataFrame) else value
 
 
 def _take_measure(measure: type[Measure], keywords: dict[str, Any]) -> Measure:

@@ -1,33 +1,26 @@
 """From chosen tokens and pairs to a saved study."""
 
-from dataclasses import dataclass, replace
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from semaphone.execution.stages import run_once
 from semaphone.form.form import SURFACE
-from semaphone.form.form_array import as_array
 from semaphone.form.spectrogram import plain_spectrogram
 from semaphone.inference.descriptives import duration_summary
-from semaphone.report.writing import write_report
 from semaphone.results.folder import ResultsFolder
-from semaphone.results.stored_form import form_tables
 from semaphone.results.study import Study
 from semaphone.studies.comparison.across_pairs import classify_words, map_meanings
+from semaphone.studies.comparison.chosen import Chosen, publish
 from semaphone.studies.comparison.examples import typical_tokens
 from semaphone.studies.comparison.experiments import judge_experiments, run_experiments
 from semaphone.studies.comparison.gams import fit_gams, start_r_early
 from semaphone.studies.comparison.landmarks import edges_of, landmark_tables
-from semaphone.studies.comparison.method import Method, RunOptions
+from semaphone.studies.comparison.method import Method
 from semaphone.studies.comparison.pairs import Pair, Tables, gather
-from semaphone.studies.comparison.record import Record
-from semaphone.studies.comparison.sample import Sample, embed, measure_sample
+from semaphone.studies.comparison.sample import embed, measure_sample
 from semaphone.studies.comparison.spaces import Spaces, find_spaces, without_gaps
 from semaphone.studies.comparison.verdicts import judge_pairs, verdict_tables
 
-_AS_CSV = ("pairs", "terms", "contrasts", "responses", "accuracies", "balance", "excluded")
 _ACCURACIES = ["lda_accuracy", "comprehension_accuracy", "production_accuracy"]
 # These come first in ``pairs``, and are there even where the stage that gives them is not.
 _PAIR_COLUMNS = [
@@ -35,29 +28,6 @@ _PAIR_COLUMNS = [
     *(*_ACCURACIES, "verdict", "effect_size", "effect_low", "effect_high", "unit", "region_share"),
     *(f"{name}_adjusted" for name in _ACCURACIES),
 ]
-
-
-@dataclass(frozen=True)
-class Chosen:
-    """What a study takes from its corpus.
-
-    Attributes:
-        kind: The study's kind.
-        tokens: The tokens.
-        phones: Their phones, where the tokens are whole words.
-        reference: Tokens from which the measure learns about each speaker, if it needs them.
-        record: What was left out.
-        settings: The options that made the choice, for the manifest.
-        margin_ms: The sound that each token was widened by on both sides.
-    """
-
-    kind: str
-    tokens: pd.DataFrame
-    phones: pd.DataFrame | None
-    reference: pd.DataFrame | None
-    record: Record
-    settings: dict[str, Any]
-    margin_ms: float = 0.0
 
 
 def compare_pairs(
@@ -76,7 +46,7 @@ def compare_pairs(
     verdicts = {pair.name: verdict_tables(pair, tests[pair.name]) for pair in pairs}
     basis = method.experiments.gam_basis
     gams, versions = fit_gams(pairs, sample, tests, basis, folder.staging, record)
-    experiments = run_experiments(pairs, tokens, spaces, tests, gams, seed, record)
+    experiments = run_experiments(pairs, sample, spaces, tests, gams, seed, record)
 
     tables = _whole(gather(verdicts, gams, experiments))
     tables |= judge_experiments(tables, method.verdicts.alpha)
@@ -102,23 +72,6 @@ def compare_pairs(
 
     study = Study(chosen.kind, tables, arrays, chosen.settings | method.settings(), [], versions)
     return publish(folder, study, sample, record, method.run)
-
-
-def publish(
-    folder: ResultsFolder, study: Study, sample: Sample, record: Record, run: RunOptions
-) -> Study:
-    """Stage a study with its tokens, their forms, what it left out, and its report."""
-    study = replace(
-        study,
-        tables=study.tables | form_tables(sample.form) | {"tokens": sample.tokens} | record.close(),
-        arrays={"form": as_array(sample.form)} | study.arrays,
-        settings=study.settings | {"audio": run.audio, "embed_audio": run.embed_audio},
-        notes=record.notes,
-    )
-    study = folder.save(study, csv=_AS_CSV)
-    if run.report:
-        write_report(study, folder.staging, audio=run.audio, embed_audio=run.embed_audio)
-    return study
 
 
 def _whole(tables: Tables) -> Tables:

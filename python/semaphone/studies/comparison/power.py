@@ -15,7 +15,6 @@ from semaphone.studies.comparison.contrast import choose_groups
 from semaphone.studies.comparison.method import Method, given
 from semaphone.studies.comparison.sample import measure_sample
 from semaphone.studies.comparison.selection import TokenOptions
-from semaphone.studies.comparison.spaces import without_gaps
 
 
 def corpus_power(
@@ -41,9 +40,7 @@ def corpus_power(
             tokens = record.keep(tokens, known, f"no value for {response}")
         else:
             sample = measure_sample(tokens, chosen.reference, method, record)
-            tokens, form = sample.tokens, np.zeros_like(sample.form.values)
-            filled, channels = without_gaps(sample.form)
-            form[:, channels] = filled
+            tokens, form = sample.tokens, sample.form
         curve = power_curve(
             form,
             tokens,

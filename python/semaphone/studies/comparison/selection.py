@@ -36,8 +36,8 @@ class TokenOptions(Options):
     their conditions.
 
     Attributes:
-        where: A condition that tokens must meet: 'sex=F', 'duration > 0.05', 'word != the' or
-            'next_phone in N, M, NG'.
+        where: A condition that tokens must meet: 'sex=F', 'duration > 0.05', 'word != the',
+            'next_phone in N, M, NG' or 'word like *ing'.
         groups: A new column, which is yes or no: 'nasal = next_phone in N, M, NG'. For several
             groups, give each its label: 'place:labial = next_phone in P, B'.
         unit: What a token is: word or phone.

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from semaphone.errors import InputError
+from semaphone.form.form import EMBEDDING
 from semaphone.inference.contrast import ContrastTest, contrast_test, response_test, response_values
 from semaphone.inference.covariates import two_levels
+from semaphone.inference.sentences import holds_for
 from semaphone.results.failures import TESTS, failure_lines, failure_table
 from semaphone.results.stored_form import cell_means, cell_table
 from semaphone.seeds import derive_seed
@@ -18,7 +20,6 @@ from semaphone.studies.comparison.method import VerdictOptions
 from semaphone.studies.comparison.pairs import Pair, Tables, for_each_pair
 from semaphone.studies.comparison.record import Record
 from semaphone.studies.comparison.sample import Sample
-from semaphone.wording import join_words
 
 
 @dataclass(frozen=True)
@@ -106,16 +107,13 @@ def run_tests(task: tuple[Pair, Sample], options: VerdictOptions) -> PairTests:
         if min(known[labels == 0].sum(), known[labels == 1].sum()) >= 2:
             responses[response] = response_test(tokens[known], response, **shared)
     cells = cell_table(form)
-    for number, key in enumerate("ab"):
+    for number, key in enumerate("ab") if form.kind != EMBEDDING else ():
         cells[f"mean_{key}"], cells[f"measured_{key}"] = cell_means(form.values[labels == number])
     units = test.model.designs[pair.by].factors
     items = tuple(unit.name for unit in units if unit.role in ("item", "pair"))
     whole = tuple(unit.name for unit in units if unit.between and unit.role != "recording")
     design = PairDesign(test.covariates, items, whole)
-    method = (
-        f"Forms were projected on {test.resolution or 'their values'}, adjusted in a mixed model, "
-        f"and compared by a randomization test with up to {options.draws:,} draws."
-    )
+    method = options.described(test.covariates, test.resolution)
     return PairTests(test, responses, design, cells, method, remarks)
 
 
@@ -132,7 +130,7 @@ def verdict_tables(pair: Pair, tests: PairTests) -> Tables:
         "duration_q_value": duration.q_value,
         "duration_verdict": duration.verdict,
         "design": test.design,
-        "holds_for": f"these {join_words(test.limits)} only" if test.limits else "",
+        "holds_for": holds_for(test.limits),
     }
     found = {"difference": test.difference, "margin": test.margin, "region": test.region}
     design = {
@@ -148,6 +146,7 @@ def verdict_tables(pair: Pair, tests: PairTests) -> Tables:
             {"response": k} | _verdict(x) for k, x in tests.responses.items()
         ),
         "balance": test.balance,
+        "suggestions": test.suggestions,
         "designs": pd.DataFrame([design]),
     }
 

@@ -1,0 +1,247 @@
+"""The page of an effects study: a verdict for each term, then its means and contrasts."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from semaphone.form.form import SURFACE
+from semaphone.inference.verdicts import DIFFERS, NO_EVIDENCE
+from semaphone.report.comparison.cells import with_unit
+from semaphone.report.comparison.data_section import data_section
+from semaphone.report.comparison.differences import (
+    describe_difference,
+    effects_with_intervals,
+    probabilities,
+)
+from semaphone.report.comparison.effects_figures import (
+    cells_of,
+    plot_term_contrast,
+    plot_term_means,
+    plot_term_missing,
+)
+from semaphone.report.comparison.methods import (
+    form_sentences,
+    in_words,
+    sample_phrase,
+    token_sentences,
+    what_tokens_are,
+)
+from semaphone.report.comparison.pictures import MOSTLY_MEASURED, how_to_read
+from semaphone.report.drawing import Drawing, excerpt
+from semaphone.report.page import Block, Figure, Page, Section, Table
+from semaphone.report.references import methods_section, software_sentence
+from semaphone.report.style import PAGE_WIDTH_IN
+from semaphone.results.study import Study
+from semaphone.wording import join_words
+
+_MOST_PANELS, _MOST_ROWS_DRAWN, _MOST_ROWS_OPEN = 12, 30, 12
+_MOST_CONTRAST_PANELS = 6
+_HIGHER = "b in a contrast b - a, or the larger number in a slope,"
+_INTERACTIONS = (
+    "A contrast (b - a) × (d - c) is how much larger b minus a is in d than in c. Each factor's "
+    "first level is its reference."
+)
+
+
+def effects_page(study: Study) -> Page:
+    """Return the report of an effects study, or of a contrast of many groups."""
+    terms = list(study.terms.itertuples())
+    parts: list[Block] = [] if study.form.shape[2] == 1 else [how_to_read(study, _HIGHER)]
+    for number, term in enumerate(terms, 1):
+        stem = f"term-{number:02d}-{re.sub('[^A-Za-z0-9]+', '-', term.term)[:40]}".strip("-")
+        folded = len(terms) > 3 and term.verdict != DIFFERS
+        parts.append(Section(term.term, list(_blocks(study, term, stem)), folded, term.verdict))
+    sections = [
+        Section("Term by term", parts),
+        *_responses(study),
+        data_section(study, False, _balance(study)),
+        methods_section(_methods(study)),
+    ]
+    phones = what_tokens_are(study.settings)
+    title = study.settings["formula"] + (f", in {phones}" if phones else "")
+    caption = (
+        "Each effect holds the other terms and the covariates constant, and has its "
+        f"{_level(study)} interval. Where a term has several contrasts or cells, it is their root "
+        "mean square. For a number it is per unit. The verdict rests on q, the p-value corrected "
+        "for the number of terms."
+    )
+    return Page(title, _findings(study), _table(study, study.terms, "term", caption), sections)
+
+
+def _findings(study: Study) -> list[str]:
+    """Say how each term that differs does so, and name the others. The table has the figures."""
+    findings, name = [], study.form_about["name"].iloc[0]
+    for term in study.terms.itertuples():
+        if term.verdict == DIFFERS:
+            only = f" This holds for {term.holds_for}." if term.holds_for else ""
+            findings.append(f"{term.term}: {_largest(study, term)}{only}")
+        elif term.verdict != NO_EVIDENCE:
+            findings.append(term.sentence)
+    if others := study.terms.loc[study.terms["verdict"] == NO_EVIDENCE, "term"].tolist():
+        findings.append(
+            f"There is no evidence of an effect of {join_words(others, 'or')} on {name}."
+        )
+    if "responses" in study.tables:
+        findings += study.responses["sentence"].tolist()
+    return [*findings, *study.suggestions["advice"], f"This rests on {sample_phrase(study)}."]
+
+
+def _level(study: Study) -> str:
+    return f"{1 - study.settings['alpha']:.0%}"
+
+
+def _table(study: Study, rows: pd.DataFrame, key: str, caption: str, folded: bool = False) -> Table:
+    verdicts, floor = rows["verdict"], 1 / (study.settings["draws"] + 1)
+    if "holds_for" in rows:
+        verdicts = (verdicts + ", for " + rows["holds_for"]).str.removesuffix(", for ")
+    columns = {
+        key.capitalize(): rows[key],
+        with_unit("Effect", rows["unit"].iloc[0]): effects_with_intervals(rows),
+        "Verdict": verdicts,
+        "q": probabilities(rows["q_value"], rows["p_value"] <= floor * (1 + 1e-9)),
+    }
+    columns |= {"df": rows["df"]} if "df" in rows else {}
+    stressed = (rows["verdict"] == DIFFERS).tolist()
+    return Table(pd.DataFrame(columns), caption, folded, stressed=stressed)
+
+
+def _contrasts(study: Study, term: str) -> pd.DataFrame:
+    return study.contrasts[study.contrasts["term"] == term]
+
+
+def _by_importance(contrasts: pd.DataFrame) -> pd.DataFrame:
+    keys = contrasts.assign(
+        _differs=contrasts["verdict"] == DIFFERS, _size=contrasts["effect_size"].abs()
+    )
+    return contrasts.loc[keys.sort_values(["_differs", "_size"], ascending=False).index]
+
+
+def _is_interaction(study: Study, term: str) -> bool:
+    return bool(study.designs.set_index("term").loc[term, "predictors"] > 1)
+
+
+def _largest(study: Study, term: Any) -> str:
+    """Describe a term's largest contrast."""
+    contrasts = _contrasts(study, term.term)
+    row, differing = _by_importance(contrasts).iloc[0], (contrasts["verdict"] == DIFFERS).sum()
+    if not differing:
+        return "its levels differ, but no single contrast is reliable after correction."
+    comparison = f"in ‘{row['level_b']}’ than in ‘{row['level_a']}’"
+    if _is_interaction(study, term.term):
+        comparison = f"in the contrast {row['contrast']}"
+    elif pd.isna(row["level_a"]):
+        comparison = f"for each unit more of {term.term}"
+    cells = cells_of(study, "cells", term.term, "contrast")[row["contrast"]]
+    text = describe_difference(cells, "estimate", comparison, study.tables.get("phone_profiles"))
+    if len(contrasts) == 1:
+        return text
+    verb = "differs" if differing == 1 else "differ"
+    return f"{differing} of its {len(contrasts)} contrasts {verb}. The largest: {text}"
+
+
+def _blocks(study: Study, term: Any, stem: str) -> Iterator[Block]:
+    contrasts = _contrasts(study, term.term)
+    key = _INTERACTIONS if _is_interaction(study, term.term) else ""
+    yield f"{term.sentence} Design: {term.design}. {key}".strip()
+    if "means" in study.tables and (study.means["term"] == term.term).any():
+        yield _means_figure(study, term.term, stem)
+    estimated = study.cells[study.cells["term"] == term.term].dropna(subset="estimate")
+    if len(drawn := contrasts[contrasts["contrast"].isin(estimated["contrast"])]):
+        yield _contrasts_figure(study, term.term, drawn, stem)
+    if len(contrasts) > 1:
+        caption = f"The {len(contrasts)} contrasts of {term.term}, corrected together."
+        yield _table(study, contrasts, "contrast", caption, len(contrasts) > _MOST_ROWS_OPEN)
+
+
+def _means_figure(study: Study, term: str, stem: str) -> Figure:
+    rows = study.means[study.means["term"] == term]
+    part, levels = excerpt(study, "form_about", "edges", means=rows), rows["level"].unique()
+    plot, steps = partial(plot_term_means, part, term), study.form.shape[2]
+    caption = f"Means by {term}, with nothing held constant."
+    if study.form_about["kind"].iloc[0] == SURFACE:
+        panels = [partial(plot, level=level) for level in levels]
+    else:
+        panels = [partial(plot, channel=x) for x in rows["channel"].unique()[:_MOST_PANELS]]
+        if steps > 1 and rows["measured"].min() < MOSTLY_MEASURED:
+            panels.append(partial(plot_term_missing, part, term))
+            caption += " A curve breaks where under a tenth of its tokens have a value."
+    data = rows.drop(columns=["term", "band", "step"]).dropna(axis=1, how="all")
+    return Figure(f"{stem}-means", _drawing(panels, steps, len(levels)), caption, data, 1)
+
+
+def _contrasts_figure(study: Study, term: str, contrasts: pd.DataFrame, stem: str) -> Figure:
+    rows, steps = study.cells[study.cells["term"] == term], study.form.shape[2]
+    channels = list(rows["channel"].unique()[:_MOST_PANELS])
+    if study.form_about["kind"].iloc[0] == SURFACE:
+        channels = [None]
+    most = _MOST_ROWS_DRAWN if steps == 1 else max(1, _MOST_CONTRAST_PANELS // len(channels))
+    shown = _by_importance(contrasts).head(most).sort_index()
+    rows = rows[rows["contrast"].isin(shown["contrast"])]
+    part = excerpt(study, "form_about", "edges", cells=rows, contrasts=shown)
+    names = [None] if steps == 1 else shown["contrast"]
+    panels = [
+        partial(plot_term_contrast, part, term, x, channel=y) for x in names for y in channels
+    ]
+    which = f"The {len(shown)} largest of the {len(contrasts)} contrasts"
+    if len(shown) == len(contrasts):
+        which = "The contrasts" if len(shown) > 1 else "The effect"
+    caption = f"{which} of {term}, with the other terms and the covariates held constant."
+    if steps == 1:
+        caption += f" Lines are {_level(study)} intervals, and a filled point differs."
+    drawing = _drawing(panels, steps, len(shown), len(channels))
+    return Figure(stem, drawing, caption, rows.drop(columns=["term", "step"]))
+
+
+def _drawing(panels: list, steps: int, rows: int, channels: int = 1) -> Drawing:
+    """Lay out panels over time three to a row, and give plain numbers a line for each row."""
+    columns = min(len(panels), 2 if len(panels) == 4 or channels in (2, 4) else 3)
+    if steps == 1:
+        width = min(PAGE_WIDTH_IN, 3 + 3 * columns)
+        return Drawing(panels, 1.1 + 0.22 * rows, columns, width, sharey=True)
+    height = 3.3 if len(panels) <= 3 else 2.7
+    return Drawing(panels, height, columns, min(PAGE_WIDTH_IN, 5 * columns), fitted=False)
+
+
+def _responses(study: Study) -> list[Section]:
+    if "responses" not in study.tables:
+        return []
+    blocks: list[Block] = []
+    for response, rows in study.responses.groupby("response", sort=False):
+        contrasts = study.response_contrasts[study.response_contrasts["response"] == response]
+        blocks.append(_table(study, rows, "term", f"The effects on {response}."))
+        blocks.append(_table(study, contrasts, "contrast", f"Their contrasts in {response}", True))
+    return [Section("Other responses", blocks)]
+
+
+def _balance(study: Study) -> Table:
+    rows = study.balance
+    shares = rows.pivot(index="covariate", columns="term", values="explained")
+    shares = shares.reindex(index=rows["covariate"].unique(), columns=rows["term"].unique())
+    table = shares.set_axis(in_words(shares.index)).rename_axis("Covariate").reset_index()
+    caption = "How much of each term a covariate explains alone. Near 1, they cannot be told apart."
+    return Table(table, caption, hundredths=list(shares.columns))
+
+
+def _methods(study: Study) -> list[Block]:
+    terms, designs = study.terms["term"].tolist(), study.designs
+    by_design = designs.groupby("design", sort=False)["term"].agg(list)
+    paragraphs = [
+        [
+            f"We tested the effect{'s' if len(terms) > 1 else ''} of {join_words(terms)} on "
+            f"{study.form_about['name'].iloc[0]} in {sample_phrase(study)}.",
+            *token_sentences(study),
+        ],
+        form_sentences(study),
+        [
+            designs["method"].iloc[0],
+            *(f"For {join_words(own)} the design was: {name}." for name, own in by_design.items()),
+            "Each term was adjusted for all that do not contain it. The false discovery rate was "
+            f"held at {study.settings['alpha']:g} over terms, and over each term's contrasts "
+            "(Benjamini and Hochberg, 1995).",
+        ],
+        [software_sentence(study)],
+    ]
+    return [" ".join(sentences) for sentences in paragraphs]
