@@ -8,17 +8,19 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from semaphone.errors import InputError, SemaphoneWarning, require_at_least
+from semaphone.errors import InputError, SemaphoneWarning, require_between
 
 Form = str | Sequence[str]
 Units = tuple[str, ...]
+Sizes = int | Sequence[int]
 
 # A word's edge is no symbol at all, because "#" is a vowel in DISC. Only cue names show it as "#".
 EDGE = ""
+_LONGEST_CUE = 20
 
 
 def cue_matrix(
-    words: Iterable[Form], n: int = 3, *, cues: Sequence[str] | None = None
+    words: Iterable[Form], n: Sizes = 3, *, cues: Sequence[str] | None = None
 ) -> tuple[sparse.csr_array, list[str]]:
     """Return which n-grams each word has, as a sparse (words, cues) matrix, and the cues' names.
 
@@ -26,7 +28,8 @@ def cue_matrix(
 
     Args:
         words: Each is a string of one-character symbols, or a list of phones or syllables.
-        n: Units in a cue, counting the "#" at each edge of a word.
+        n: Units in a cue, counting the "#" at each edge of a word. Several sizes, such as
+            ``(2, 3)``, give the cues of all.
         cues: The names from an earlier call, to give held-out words the same columns. A warning
             counts the cues that have no column; `unseen_cues` counts them by word.
 
@@ -50,7 +53,7 @@ def cue_matrix(
     return indicator_matrix(rows, len(cues)), cues
 
 
-def unseen_cues(words: Iterable[Form], cues: Sequence[str], n: int = 3) -> np.ndarray:
+def unseen_cues(words: Iterable[Form], cues: Sequence[str], n: Sizes = 3) -> np.ndarray:
     """Return how many of each word's distinct cues are not among ``cues``.
 
     >>> sp.unseen_cues(["cat", "can"], sp.cue_matrix(["cat", "cap"])[1]).tolist()
@@ -85,6 +88,21 @@ def ngrams(form: Form, n: int) -> list[Units]:
     return [padded[start : start + n] for start in range(max(len(padded) - n, 0) + 1)]
 
 
+def cue_sizes(n: Sizes) -> tuple[int, ...]:
+    """Return the distinct lengths of cues, the longest first."""
+    given = np.ravel(n)
+    if not given.size or given.dtype.kind not in "iuf" or (given % 1).any():
+        raise InputError(f"The length of a cue must be a whole number, or several, not {n!r}.")
+    for size in given.tolist():
+        require_between(size, 1, _LONGEST_CUE, "The length of a cue")
+    return tuple(sorted(set(map(int, given)), reverse=True))
+
+
+def all_ngrams(form: Form, sizes: Sequence[int]) -> list[Units]:
+    """Return a form's n-grams of each size in turn."""
+    return [gram for size in sizes for gram in ngrams(form, size)]
+
+
 def cue_name(gram: Units, *, spaced: bool) -> str:
     """Return an n-gram's name, with spaces between units that may have several characters."""
     if spaced:
@@ -102,9 +120,9 @@ def indicator_matrix(rows: Sequence[Sequence[int]], n_columns: int) -> sparse.cs
     return matrix
 
 
-def _named_cues(words: Iterable[Form], n: int) -> list[list[str]]:
-    require_at_least(n, 1, "The length of a cue")
+def _named_cues(words: Iterable[Form], n: Sizes) -> list[list[str]]:
+    sizes = cue_sizes(n)
     return [
-        [cue_name(gram, spaced=not isinstance(form, str)) for gram in ngrams(form, int(n))]
+        [cue_name(gram, spaced=not isinstance(form, str)) for gram in all_ngrams(form, sizes)]
         for form in checked_forms(words)
     ]

@@ -1,3 +1,5 @@
+from .cross_validation import cross_validate_lexicon as cross_validate_lexicon
+from .deep import DeepLDL as DeepLDL
 from .evaluation import evaluate_lexicon as evaluate_lexicon
 from .evaluation import held_out_split as held_out_split
 from .evaluation import target_accuracy as target_accuracy
@@ -14,3 +16,7 @@ from .production import Productions as Productions
 from .production import produce_forms as produce_forms
 from .semantics import lexical_correlations as lexical_correlations
 from .semantics import semantic_measures as semantic_measures
+from .sound import SoundComprehension as SoundComprehension
+from .sound import comprehend_sound as comprehend_sound
+from .trials import TrialHistory as TrialHistory
+from .trials import learn_trials as learn_trials

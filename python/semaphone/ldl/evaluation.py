@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from semaphone.errors import InputError, SemaphoneWarning, require_at_least
-from semaphone.form.cues import Form, checked_forms, ngrams
+from semaphone.form.cues import Form, Sizes, all_ngrams, checked_forms, cue_sizes
 from semaphone.ldl.checks import checked_frequency, checked_matrix
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.neighbours import standardize
@@ -106,7 +106,7 @@ def held_out_split(
     *,
     careful: bool = True,
     lexomes: Iterable[Lexomes] | None = None,
-    n: int = 3,
+    n: Sizes = 3,
     seed: int = 0,
 ) -> np.ndarray:
     """Return which words to hold out, as a mask.
@@ -124,7 +124,8 @@ def held_out_split(
             f"A share of {share:g} of {len(checked)} words leaves none to test or none to train "
             "on. Give a share between 0 and 1, such as 0.1."
         )
-    parts: list[set[Any]] = [set(ngrams(form, n) if careful else ()) for form in checked]
+    sizes = cue_sizes(n) if careful else ()
+    parts: list[set[Any]] = [set(all_ngrams(form, sizes)) for form in checked]
     if careful and lexomes is not None:
         for word, its_lexomes in zip(parts, lexome_lists(lexomes), strict=True):
             word.update(its_lexomes)

@@ -1,9 +1,7 @@
 """A lexicon: words with their forms, meanings and fitted mappings."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, pairwise
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,68 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from semaphone.errors import InputError, require_at_least
+from semaphone.errors import InputError
 from semaphone.execution.progress import step
-from semaphone.form.cues import Form, Units, checked_forms, cue_name, indicator_matrix, ngrams
+from semaphone.form.cues import Form, Sizes, checked_forms
 from semaphone.ldl.archive import read_archive, write_archive
 from semaphone.ldl.checks import checked_frequency, checked_matrix
+from semaphone.ldl.cue_index import CueIndex
 from semaphone.ldl.solvers import dense
 
-# Importing LDL loads scikit-learn, which takes a second and which a cached study does without.
+# Importing these loads scikit-learn, which takes a second and which a cached study does without.
 if TYPE_CHECKING:
+    from semaphone.ldl.deep import DeepLDL
     from semaphone.ldl.model import LDL
 
 # A predicted meaning this much shorter than the usual meaning is the rounding error of F.
 _EMPTY = 1e-7
-
-
-@dataclass(frozen=True)
-class CueIndex:
-    """The n-grams of a list of forms, numbered as the columns of `cue_matrix`.
-
-    Attributes:
-        n: Units in a cue.
-        columns: The column of each n-gram.
-        paths: For each form, its cues' columns in order, with repeats.
-        spaced: Whether forms are lists of units, and so are written with spaces.
-    """
-
-    n: int
-    columns: dict[Units, int]
-    paths: list[list[int]]
-    spaced: bool
-
-    @classmethod
-    def of(cls, forms: Sequence[Form], n: int) -> "CueIndex":
-        """Number the n-grams of these forms."""
-        require_at_least(n, 1, "The length of a cue")
-        columns: dict[Units, int] = {}
-        paths = [
-            [columns.setdefault(gram, len(columns)) for gram in ngrams(form, int(n))]
-            for form in forms
-        ]
-        return cls(int(n), columns, paths, not all(isinstance(form, str) for form in forms))
-
-    @property
-    def names(self) -> list[str]:
-        """The cues' names, by column."""
-        return [cue_name(gram, spaced=self.spaced) for gram in self.columns]
-
-    @cached_property
-    def transitions(self) -> set[tuple[int, int]]:
-        """The pairs of columns that follow each other in some form."""
-        return {pair for path in self.paths for pair in pairwise(path)}
-
-    def align(self, forms: Sequence[Form]) -> tuple[sparse.csr_array, np.ndarray]:
-        """Return other forms' cue matrix in these columns, and each form's count of unseen cues."""
-        grams = [set(ngrams(form, self.n)) for form in forms]
-        rows = [[self.columns[gram] for gram in word if gram in self.columns] for word in grams]
-        unseen = [len(word) - len(row) for word, row in zip(grams, rows, strict=True)]
-        return indicator_matrix(rows, len(self.columns)), np.array(unseen, dtype=int)
-
-    def spell(self, units: Iterable[str]) -> str:
-        """Return a form as text."""
-        return (" " if self.spaced else "").join(units)
 
 
 class Lexicon:
@@ -94,14 +45,14 @@ class Lexicon:
         self,
         words: list[str],
         forms: list[Form],
-        n: int,
+        n: Sizes,
         S: np.ndarray,
-        ldl: "LDL",
+        ldl: "LDL | DeepLDL",
         frequency: np.ndarray | None,
     ) -> None:
         self.words, self.forms, self.S, self.ldl, self.frequency = words, forms, S, ldl, frequency
         self.cues = CueIndex.of(forms, n)
-        self.C = indicator_matrix(self.cues.paths, len(self.cues.columns))
+        self.C = self.cues.matrix(self.cues.paths)
         self.pseudoword = np.zeros(len(words), dtype=bool)
         self.unseen = np.zeros(len(words), dtype=int)
 
@@ -109,6 +60,36 @@ class Lexicon:
         return (
             f"Lexicon of {len(self.words):,} words ({self.pseudoword.sum():,} of them pseudowords),"
             f" {self.C.shape[1]:,} cues and {self.S.shape[1]:,} dimensions"
+        )
+
+    @property
+    def linear(self) -> bool:
+        """Whether the mappings are matrices, not networks."""
+        return hasattr(self.ldl, "F_")
+
+    @property
+    def ridge(self) -> float | None:
+        """The penalty that the end state was fitted with; None for other ways of learning."""
+        if not self.linear or self.ldl.learning != "endstate":
+            return None
+        return self.ldl.penalty(self.frequency is not None)
+
+    def matrices(self, purpose: str = "This") -> tuple[np.ndarray, np.ndarray]:
+        """Return F and G. ``purpose`` names what needs them, should the mappings be networks."""
+        if not self.linear:
+            raise InputError(f"{purpose} needs linear mappings, and this lexicon has networks.")
+        return self.ldl.F_, self.ldl.G_
+
+    def refitted(self, kept: np.ndarray) -> "Lexicon":
+        """Return a lexicon that has learned in the same way from the words that a mask keeps."""
+        rows = np.flatnonzero(kept)
+        return fit_lexicon(
+            [self.forms[row] for row in rows],
+            self.S[rows],
+            words=[self.words[row] for row in rows],
+            n=self.cues.sizes,
+            frequency=None if self.frequency is None else self.frequency[rows],
+            ldl=self.ldl,
         )
 
     def comprehend(self, C: sparse.csr_array) -> np.ndarray:
@@ -119,12 +100,13 @@ class Lexicon:
 
     def save(self, path: str | Path) -> None:
         """Write the lexicon to a ``.npz`` file, without pickle. `read_lexicon` reads it."""
-        header = {"words": self.words, "forms": self.forms, "n": self.cues.n}
-        arrays = {"F": self.ldl.F_, "G": self.ldl.G_, "S": self.S}
-        arrays |= {"pseudoword": self.pseudoword, "unseen": self.unseen}
+        header, arrays = self.ldl.to_archive()
+        n = self.cues.n if len(self.cues.sizes) == 1 else self.cues.sizes
+        header |= {"words": self.words, "forms": self.forms, "n": n}
+        arrays |= {"S": self.S, "pseudoword": self.pseudoword, "unseen": self.unseen}
         if self.frequency is not None:
             arrays["frequency"] = self.frequency
-        write_archive(path, header | {"ldl": self.ldl.get_params()}, arrays)
+        write_archive(path, header, arrays)
 
 
 def fit_lexicon(
@@ -132,9 +114,9 @@ def fit_lexicon(
     S: Any,
     *,
     words: Iterable[str] | None = None,
-    n: int = 3,
+    n: Sizes = 3,
     frequency: ArrayLike | None = None,
-    ldl: "LDL | None" = None,
+    ldl: "LDL | DeepLDL | None" = None,
 ) -> Lexicon:
     """Build the cues of some forms, and learn the mappings between them and their meanings.
 
@@ -142,9 +124,9 @@ def fit_lexicon(
         forms: Strings of one-character symbols, or lists of phones or syllables.
         S: Their meanings (words, dimensions).
         words: Labels, such as spellings; by default the forms.
-        n: Units in a cue.
+        n: Units in a cue, or several sizes such as ``(2, 3)``. Production chains the longest.
         frequency: For frequency-informed or token-by-token learning.
-        ldl: How to learn; by default ``LDL()``, the minimum-norm end state.
+        ldl: How to learn: an `LDL` or a `DeepLDL`. By default ``LDL()``, the end state.
 
     >>> forms = ["cat", "cats", "cap", "caps"]
     >>> sp.fit_lexicon(forms, sp.simulate_meanings(forms, 20))
@@ -206,7 +188,7 @@ def add_pseudowords(
         lexicon.forms + new,
         np.vstack([lexicon.S, meanings]),
         words=chain(lexicon.words, _labels(words, new)),
-        n=lexicon.cues.n,
+        n=lexicon.cues.sizes,
         frequency=counts,
         ldl=lexicon.ldl,
     )
@@ -221,12 +203,14 @@ def read_lexicon(path: str | Path) -> Lexicon:
     >>> sp.read_lexicon("model.npz").words
     ['cat', 'cap']
     """
+    from semaphone.ldl.deep import DeepLDL
     from semaphone.ldl.model import LDL
 
     header, arrays = read_archive(path)
     if "forms" not in header:
         raise InputError(f"{path} holds mappings without their words. Read it with LDL.load.")
-    forms, ldl = checked_forms(header["forms"]), LDL.from_archive(header, arrays)
+    forms = checked_forms(header["forms"])
+    ldl = (DeepLDL if "deep" in header else LDL).from_archive(header, arrays)
     lexicon = Lexicon(
         header["words"], forms, header["n"], arrays["S"], ldl, arrays.get("frequency")
     )

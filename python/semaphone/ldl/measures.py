@@ -1,6 +1,7 @@
 """All measures of a lexicon's words in one table."""
 
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,7 @@ def lexicon_measures(
         lexical = lexical_correlations(lexicon.S, lexicon.S[:n_real], own=own, jobs=jobs)
     by_cue = cue_measures(lexicon)
     last = by_cue.drop_duplicates("row", keep="last").set_index("row")
-    sums = by_cue.groupby("row")[["support", "distance_f", "distance_g"]].sum()
+    sums = by_cue.groupby("row")[["support", "distance_f", "distance_g"]].sum(min_count=1)
     labels = np.array([*lexicon.words, None], dtype=object)
     table = pd.concat([semantic, said], axis="columns").assign(
         word=lexicon.words,
@@ -105,7 +106,8 @@ def cue_measures(lexicon: Lexicon) -> pd.DataFrame:
 
     ``support`` is the cue's cell of C-hat, and ``functional_load`` the correlation of its row of
     F with the word's predicted meaning. ``distance_f`` and ``distance_g`` are how far its vector
-    in F or G lies from the previous cue's, or for the first cue from the origin.
+    in F or G lies from the previous cue's, or for the first cue from the origin. Deep
+    mappings have only the support. Of cues of mixed sizes, the longest are listed.
 
     >>> lexicon = sp.fit_lexicon(["cat", "cap"], [[1, 0, 2], [0, 1, 2]])
     >>> sp.cue_measures(lexicon).query("word == 'cat'")["cue"].tolist()
@@ -116,31 +118,47 @@ def cue_measures(lexicon: Lexicon) -> pd.DataFrame:
     cues = np.fromiter(chain.from_iterable(paths), dtype=int)
     positions = np.arange(len(rows)) - np.searchsorted(rows, rows)
     previous = np.where(positions > 0, np.roll(cues, 1), -1)
-    F, G = lexicon.ldl.F_, np.ascontiguousarray(lexicon.ldl.G_.T)
-    F_spreads = standardize(F).spreads
-    F_spreads[F_spreads == 0] = np.nan
-    support, load = np.empty(len(rows)), np.empty(len(rows))
     with step("Measuring cues"):
-        start = 0
-        for meaning, path in zip(lexicon.S, paths, strict=True):
-            heard = F[list(set(path))].sum(axis=0)
-            heard -= heard.mean()
-            part = slice(start, start := start + len(path))
-            support[part] = G[path] @ meaning
-            load[part] = F[path] @ heard / (np.sqrt(heard @ heard) or np.nan)
-        distances = {name: _steps(M, previous, cues) for name, M in (("f", F), ("g", G))}
+        if lexicon.linear:
+            measures = _of_matrices(lexicon, cues, previous)
+        else:
+            size = _BLOCK_CELLS // lexicon.C.shape[1] + 1
+            blocks = (
+                lexicon.ldl.produce(lexicon.S[at : at + size]) for at in range(0, len(paths), size)
+            )
+            c_hat = chain.from_iterable(blocks)
+            support = np.concatenate([row[path] for row, path in zip(c_hat, paths, strict=True)])
+            absent = dict.fromkeys(("functional_load", "distance_f", "distance_g"), np.nan)
+            measures = {"support": support, **absent}
     return pd.DataFrame(
         {
             "row": rows,
             "word": pd.array(lexicon.words, dtype="str")[rows],
             "position": positions + 1,
             "cue": pd.array(lexicon.cues.names, dtype="str")[cues],
-            "support": support,
-            "functional_load": load / F_spreads[cues],
-            "distance_f": distances["f"],
-            "distance_g": distances["g"],
+            **measures,
         }
     )
+
+
+def _of_matrices(lexicon: Lexicon, cues: np.ndarray, previous: np.ndarray) -> dict[str, Any]:
+    F, G = lexicon.ldl.F_, np.ascontiguousarray(lexicon.ldl.G_.T)
+    F_spreads = standardize(F).spreads
+    F_spreads[F_spreads == 0] = np.nan
+    support, load, start = np.empty(len(cues)), np.empty(len(cues)), 0
+    own_cues = np.split(lexicon.C.indices, lexicon.C.indptr[1:-1])
+    for meaning, path, own in zip(lexicon.S, lexicon.cues.paths, own_cues, strict=True):
+        heard = F[own].sum(axis=0)
+        heard -= heard.mean()
+        part = slice(start, start := start + len(path))
+        support[part] = G[path] @ meaning
+        load[part] = F[path] @ heard / (np.sqrt(heard @ heard) or np.nan)
+    return {
+        "support": support,
+        "functional_load": load / F_spreads[cues],
+        "distance_f": _steps(F, previous, cues),
+        "distance_g": _steps(G, previous, cues),
+    }
 
 
 def _steps(vectors: np.ndarray, previous: np.ndarray, cues: np.ndarray) -> np.ndarray:

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from semaphone.errors import InputError, require_at_least, require_choice
+from semaphone.errors import InputError, require_between, require_choice
 from semaphone.ldl.archive import read_archive, write_archive
-from semaphone.ldl.checks import checked_frequency, checked_matrix
-from semaphone.ldl.solvers import Matrix, dense, product, solve_both_ways, widrow_hoff
+from semaphone.ldl.checks import checked_data, checked_matrix
+from semaphone.ldl.solvers import JUDILING_RIDGE, Matrix, product, solve_both_ways
 from semaphone.seeds import random_stream
 
 LEARNING = ("endstate", "incremental")
+MOST_EPOCHS = 100_000
 _MOST_EVENTS = 100_000_000
 
 
@@ -23,7 +24,8 @@ class LDL(BaseEstimator):
 
     Args:
         ridge: The penalty on squared weights in the end state. 0 gives the least-squares mapping
-            of smallest norm, as the pseudoinverse does. JudiLing uses 0.02.
+            of smallest norm, as the pseudoinverse does. That is the default, but with frequencies
+            it is JudiLing's 0.02: a word that can be fitted exactly is so however little it weighs.
         learning: ``"endstate"`` solves for the mappings; ``"incremental"`` learns them word by
             word with the Widrow-Hoff rule.
         learning_rate: The step of that rule.
@@ -47,7 +49,7 @@ class LDL(BaseEstimator):
 
     def __init__(
         self,
-        ridge: float = 0.0,
+        ridge: float | None = None,
         *,
         learning: str = "endstate",
         learning_rate: float = 0.01,
@@ -69,25 +71,30 @@ class LDL(BaseEstimator):
         incremental learning meets each word that many times an epoch, in shuffled order.
         """
         require_choice(self.learning, LEARNING, "The kind of learning")
-        if not 0 <= self.ridge < np.inf:
+        if self.ridge is not None and not 0 <= self.ridge < np.inf:
             raise InputError(f"The ridge must be a finite number of 0 or more, not {self.ridge}.")
-        C, S, counts = _checked_data(C, S, frequency)
+        C, S, counts = checked_data(C, S, frequency)
         if self.learning == "incremental":
             if self.ridge:
                 raise InputError("Incremental learning has no ridge. Give one or the other.")
-            return self._learn(C, S, counts, np.zeros((C.shape[1], S.shape[1])))
+            return self._learn(C, S, counts, anew=True)
         weights = None if counts is None else counts / counts.max()
-        self.F_, self.G_ = solve_both_ways(C, S, self.ridge, weights)
+        self.F_, self.G_ = solve_both_ways(C, S, self.penalty(counts is not None), weights)
         return self
 
     def partial_fit(self, C: Any, S: Any, frequency: ArrayLike | None = None) -> Self:
-        """Go on learning by the Widrow-Hoff rule, from the present mappings if there are any."""
-        C, S, counts = _checked_data(C, S, frequency)
-        if not hasattr(self, "F_"):
-            return self._learn(C, S, counts, np.zeros((C.shape[1], S.shape[1])))
-        self._input(C, "C", axis=0)
-        self._input(S, "S", axis=1)
-        return self._learn(C, S, counts, self.F_, self.G_)
+        """Go on learning by the Widrow-Hoff rule, changing any present mappings in place."""
+        C, S, counts = checked_data(C, S, frequency)
+        if fitted := hasattr(self, "F_"):
+            self._input(C, "C", axis=0)
+            self._input(S, "S", axis=1)
+        return self._learn(C, S, counts, anew=not fitted)
+
+    def penalty(self, with_frequencies: bool) -> float:
+        """Return the ridge of the end state, which by default depends on using frequencies."""
+        if self.ridge is None:
+            return JUDILING_RIDGE if with_frequencies else 0.0
+        return self.ridge
 
     def comprehend(self, C: Any) -> np.ndarray:
         """Return the meanings (words, dimensions) that forms predict: S-hat."""
@@ -99,8 +106,12 @@ class LDL(BaseEstimator):
 
     def save(self, path: str | Path) -> None:
         """Write the settings and mappings to a ``.npz`` file, without pickle."""
+        write_archive(path, *self.to_archive())
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Return the parts of a saved file."""
         self._require_fitted()
-        write_archive(path, {"ldl": self.get_params()}, {"F": self.F_, "G": self.G_})
+        return {"ldl": self.get_params()}, {"F": self.F_, "G": self.G_}
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -110,24 +121,17 @@ class LDL(BaseEstimator):
     @classmethod
     def from_archive(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         """Rebuild a model from the parts of a saved file."""
+        if "ldl" not in header:
+            raise InputError("This lexicon has networks for mappings. Read it with read_lexicon.")
         model = cls(**header["ldl"])
         model.F_, model.G_ = arrays["F"], arrays["G"]
         return model
 
-    def _learn(
-        self,
-        C: Matrix,
-        S: np.ndarray,
-        counts: np.ndarray | None,
-        F: np.ndarray,
-        G: np.ndarray | None = None,
-    ) -> Self:
-        require_at_least(self.epochs, 1, "The number of epochs")
-        back_rate = self.production_rate
-        if back_rate is None:
-            back_rate = min(self.learning_rate, 1 / (np.vecdot(S, S).max() or 1))
-        if not (self.learning_rate > 0 and back_rate > 0):
-            raise InputError("A learning rate must be above 0.")
+    def _learn(self, C: Matrix, S: np.ndarray, counts: np.ndarray | None, *, anew: bool) -> Self:
+        from semaphone.ldl.incremental import stable_rates, widrow_hoff
+
+        require_between(self.epochs, 1, MOST_EPOCHS, "The number of epochs")
+        rate, back_rate = stable_rates(C, S, self.learning_rate, self.production_rate)
         order = np.arange(len(S))
         if counts is not None:
             if (counts % 1).any() or counts.sum() > _MOST_EVENTS:
@@ -136,13 +140,17 @@ class LDL(BaseEstimator):
                     f"that sum to at most {_MOST_EVENTS:,}. Scale and round them."
                 )
             order = np.repeat(order, counts.astype(int))
-        G = np.zeros(F.shape[::-1]) if G is None else G
+        if anew:
+            self.F_, self.G_ = (
+                np.zeros((C.shape[1], S.shape[1])),
+                np.zeros((S.shape[1], C.shape[1])),
+            )
+        self.F_, self.G_ = (np.require(M, float, ["C", "W"]) for M in (self.F_, self.G_))
         for epoch in range(int(self.epochs)):
             if counts is not None:
                 random_stream(self.seed, "tokens", epoch).shuffle(order)
-            G = widrow_hoff(S, C, order, back_rate, G)
-            F = widrow_hoff(C, S, order, self.learning_rate, F)
-        self.F_, self.G_ = F, G
+            widrow_hoff(S, C, order, back_rate, self.G_)
+            widrow_hoff(C, S, order, rate, self.F_)
         return self
 
     def _require_fitted(self) -> None:
@@ -159,12 +167,3 @@ class LDL(BaseEstimator):
                 f"{self.F_.shape[axis]}.{fix}"
             )
         return matrix
-
-
-def _checked_data(
-    C: Any, S: Any, frequency: ArrayLike | None
-) -> tuple[Matrix, np.ndarray, np.ndarray | None]:
-    C, S = checked_matrix(C, "C"), dense(checked_matrix(S, "S"))
-    if C.shape[0] != len(S):
-        raise InputError(f"C has {C.shape[0]} rows and S has {len(S)}. Each needs a row per word.")
-    return C, S, checked_frequency(frequency, len(S))

@@ -51,6 +51,13 @@ def standardize(matrix: Matrix) -> Standardized:
     return Standardized(sparse.diags_array(scales) @ matrix, means, spreads)
 
 
+def paired_correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the correlation of each row of one with that of the other; NaN if one is constant."""
+    a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
+    return np.vecdot(a, b) / np.where(lengths > 0, lengths, np.nan)
+
+
 def scan(
     vectors: np.ndarray,
     reference: Standardized,

@@ -1,18 +1,12 @@
 """The search for chains of overlapping cues that run from one edge of a word to the other."""
 
-from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from semaphone.form.cues import EDGE, indicator_matrix
+from semaphone.ldl.graphs import NOVEL, Graph
 from semaphone.ldl.lexicon import Lexicon
-from semaphone.ldl.solvers import SparseMapper
 
-# A produced form may be this many units longer than the lexicon's longest.
-_EXTRA_LENGTH = 2
 _LOWER_THRESHOLDS = (0.05, 0.03, 0.02, 0.015, 0.01, 0.005, 0.003, 0.002, 0.001)
 _WORDS_TRIED = 200
 _ENOUGH_WITH_PATHS = 0.98
@@ -21,57 +15,19 @@ _SUPPORTS_AT_ONCE, _PATHS_AT_ONCE = 4_000_000, 100_000
 
 
 @dataclass(frozen=True)
-class Graph:
-    """The nodes that a path may visit: cues, or cues at a position.
+class Limits:
+    """What bounds a search. `produce_forms` describes most.
 
     Attributes:
-        cues: Each node's column in C.
-        positional: Whether a cue has a node for each of its positions.
-        weights: (nodes, dimensions); its product with a meaning is each node's support.
-        successors: For each node, those that may follow it. A last row has those that begin a word.
-        final: For each node, whether it ends a word.
-        longest: The most nodes in a path.
+        weak_novel: Whether a path with a weak cue may also have a transition that no word has.
     """
-
-    cues: np.ndarray
-    positional: bool
-    weights: np.ndarray
-    successors: sparse.csr_array
-    final: np.ndarray
-    longest: int
-
-
-@dataclass(frozen=True)
-class Limits:
-    """What bounds a search. `produce_forms` describes each."""
 
     threshold: float
     max_repeats: int
     max_weak: int
     weak_threshold: float
     max_paths: int
-
-
-def cue_graph(lexicon: Lexicon, attested: bool) -> Graph:
-    """Return the graph in which a cue's support is its cell of C-hat, wherever it stands."""
-    nodes = [(0, cue) for cue in range(lexicon.C.shape[1])]
-    return _link(lexicon, nodes, np.ascontiguousarray(lexicon.ldl.G_.T), 0, attested)
-
-
-def positional_graph(lexicon: Lexicon, attested: bool) -> Graph:
-    """Return the graph of ``learn_paths``, in which support is learned for each position.
-
-    With Y marking each word's cue at each position, the support for a meaning s is
-    ``s G pinv(C'C) C'Y``. Solving for G' takes one system a dimension, not one a column of Y.
-    """
-    number_of: dict[tuple[int, int], int] = {}
-    rows = [
-        [number_of.setdefault(node, len(number_of)) for node in enumerate(path)]
-        for path in lexicon.cues.paths
-    ]
-    by_word = lexicon.C @ SparseMapper(lexicon.C, lexicon.ldl.ridge).solve(lexicon.ldl.G_.T)
-    weights = indicator_matrix(rows, len(number_of)).T.tocsr() @ by_word
-    return _link(lexicon, list(number_of), weights, 1, attested)
+    weak_novel: bool
 
 
 def find_paths(
@@ -91,29 +47,33 @@ def find_paths(
     words, last = np.arange(n_words), np.full(n_words, n_nodes)
     paths = np.full((n_words, graph.longest), -1, dtype=np.int32)
     totals, (repeats, weak) = np.zeros(n_words), np.zeros((2, n_words), dtype=int)
-    capped, complete = np.zeros(n_words, dtype=bool), []
+    (capped, novel), complete = np.zeros((2, n_words), dtype=bool), []
     for length in range(graph.longest):
         # Many paths of a word end in the same node, and share the nodes that are open to them.
         ends, end_of = np.unique(words * (n_nodes + 1) + last, return_inverse=True)
         steps = graph.successors[ends % (n_nodes + 1)]
         offsets = np.repeat(ends // (n_nodes + 1) * n_nodes, np.diff(steps.indptr))
-        steps.data = is_open[offsets + steps.indices]
+        steps.data *= is_open[offsets + steps.indices]
         steps.eliminate_zeros()
-        parents, last = steps[end_of].tocoo().coords
+        taken = steps[end_of].tocoo()
+        parents, last = taken.coords
 
         words = words[parents]
         values = supports[words, last]
         totals, weak = totals[parents] + values, weak[parents] + (values <= limits.threshold)
         repeats = repeats[parents] + (paths[parents, :length] == last[:, None]).any(axis=1)
         allowed = (repeats <= limits.max_repeats) & (weak <= limits.max_weak)
+        novel = novel[parents] | (taken.data == NOVEL)
+        if not limits.weak_novel:
+            allowed &= ~novel | (weak == 0)
         ended, going = (np.flatnonzero(allowed & (graph.final[last] == x)) for x in (True, False))
         finished = paths[parents[ended]]
         finished[:, length] = last[ended]
         complete.append((words[ended], finished, totals[ended] / (length + 1)))
 
         going = going[_best(words[going], totals[going], limits.max_paths, capped)]
-        words, last, totals, repeats, weak = (
-            x[going] for x in (words, last, totals, repeats, weak)
+        words, last, totals, repeats, weak, novel = (
+            x[going] for x in (words, last, totals, repeats, weak, novel)
         )
         paths = paths[parents[going]]
         paths[:, length] = last
@@ -148,7 +108,7 @@ def workable_limits(lexicon: Lexicon, graph: Graph, limits: Limits) -> Limits:
     rows = np.array(alphabetical)
     kinds = [rows[lexicon.pseudoword[rows] == invented] for invented in (False, True)]
     tried = np.concatenate([kind[:: len(kind) // _WORDS_TRIED + 1] for kind in kinds])
-    supports, invented = lexicon.S[tried] @ graph.weights.T, lexicon.pseudoword[tried]
+    supports, invented = graph.supports(lexicon.S[tried]), lexicon.pseudoword[tried]
     best, most = limits, 0.0
     for threshold in (limits.threshold, *(t for t in _LOWER_THRESHOLDS if t < limits.threshold)):
         trial = replace(limits, threshold=threshold)
@@ -189,29 +149,3 @@ def _has_idle_loop(words: np.ndarray, paths: np.ndarray) -> np.ndarray:
     _, shortest, set_of = np.unique(sets, return_index=True, return_inverse=True)
     lengths = (paths >= 0).sum(axis=1)
     return lengths > lengths[shortest[set_of]]
-
-
-def _link(
-    lexicon: Lexicon, nodes: list[tuple[int, int]], weights: np.ndarray, stride: int, attested: bool
-) -> Graph:
-    """Link (position, cue) nodes whose cues overlap and whose positions are ``stride`` apart."""
-    grams = list(lexicon.cues.columns)
-    beginning: dict[Hashable, list[int]] = defaultdict(list)
-    for node, (position, cue) in enumerate(nodes):
-        beginning[position, grams[cue][:-1]].append(node)
-    seen = lexicon.cues.transitions if attested else set()
-    successors = []
-    for position, cue in nodes:
-        following = beginning.get((position + stride, grams[cue][1:]), [])
-        if attested:
-            following = [node for node in following if (cue, nodes[node][1]) in seen]
-        successors.append(following)
-    starts = [node for node, (_, cue) in enumerate(nodes) if grams[cue][0] == EDGE]
-    return Graph(
-        cues=np.array([cue for _, cue in nodes]),
-        positional=bool(stride),
-        weights=weights,
-        successors=indicator_matrix([*successors, starts], len(nodes)).astype(bool),
-        final=np.array([grams[cue][-1] == EDGE for _, cue in nodes]),
-        longest=max(map(len, lexicon.cues.paths)) + _EXTRA_LENGTH,
-    )

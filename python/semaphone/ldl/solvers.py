@@ -5,23 +5,22 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-import scipy.linalg
 from scipy import sparse
 
-from semaphone.errors import InputError, SemaphoneWarning
+from semaphone.errors import SemaphoneWarning
 from semaphone.execution.executor import parallel_map
 from semaphone.stats.elimination import SparseCholesky
 from semaphone.stats.ridge import solve_ridge
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
+JUDILING_RIDGE = 0.02
 # A shift of the Gram matrix that lets it be factored. Refinement takes its bias away again.
-_SHIFT = 1e-7
+SHIFT = 1e-7
 _WEIGHTED_SHIFT = 1e-12
 _TOLERANCE = 1e-7
 _MOST_REFINEMENTS = 30
 _TARGETS_AT_ONCE = 128
-_EVENTS_AT_ONCE = 256
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -80,7 +79,7 @@ class SparseMapper:
             (source if weights is None else _scale_rows(source, weights)).T
         )
         gram = self._back @ source
-        least_shift = _SHIFT * (np.mean(source.data**2) if source.data.any() else 1)
+        least_shift = SHIFT * (np.mean(source.data**2) if source.data.any() else 1)
         shift = np.full(gram.shape[0], max(ridge, least_shift), dtype=float)
         self._projector = None
         if weights is not None and ridge < least_shift:
@@ -138,36 +137,6 @@ class SparseMapper:
 
     def _size(self, mapping: np.ndarray) -> float:
         return float(np.linalg.norm(self._source @ mapping if self._projector else mapping))
-
-
-def widrow_hoff(
-    source: Matrix, target: Matrix, order: np.ndarray, rate: float, start: np.ndarray
-) -> np.ndarray:
-    """Apply ``W += rate x'(y - xW)`` to ``start`` for the rows in ``order``, one after another.
-
-    A run of events needs only one triangular solve: each error is the error under the old W, less
-    what the run's earlier errors have already corrected.
-    """
-    steps = rate * (source * source).sum(axis=1)[order]
-    if steps.max(initial=0) >= 2:
-        raise InputError(
-            f"With a learning rate of {rate:g}, learning overshoots and diverges on vectors this "
-            f"long. Give a rate below {rate / steps.max():.2g}, or scale the vectors down."
-        )
-    mapping = start.copy()
-    for first in range(0, len(order), _EVENTS_AT_ONCE):
-        rows = order[first : first + _EVENTS_AT_ONCE]
-        inputs = source[rows]
-        errors = scipy.linalg.solve_triangular(
-            rate * dense(inputs @ inputs.T),
-            dense(target[rows]) - inputs @ mapping,
-            lower=True,
-            unit_diagonal=True,
-            check_finite=False,
-        )
-        used = slice(None) if isinstance(inputs, np.ndarray) else np.unique(inputs.indices)
-        mapping[used] += (rate * inputs[:, used].T) @ errors
-    return mapping
 
 
 def _in_slices(work: Callable[[slice], None], length: int, size: int) -> None:

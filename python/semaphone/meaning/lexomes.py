@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from semaphone.errors import InputError, require_at_least
+from semaphone.errors import InputError, require_at_least, require_between
 from semaphone.seeds import random_stream
 
 Lexomes = str | Sequence[str]
 
+MOST_SIMULATED_DIMENSIONS = 100_000
 # JudiLing's spread of a simulated lexome's entries around their own mean.
 _LEXOME_SD = 4.0
 
@@ -51,7 +52,7 @@ def simulate_vectors(lexomes: Iterable[str], dimensions: int, *, seed: int = 0) 
     >>> sp.simulate_vectors(["cat", "dog", "PLURAL"], 50).shape
     (3, 50)
     """
-    require_at_least(dimensions, 1, "The number of dimensions")
+    require_between(dimensions, 1, MOST_SIMULATED_DIMENSIONS, "The number of dimensions")
     names = list(dict.fromkeys(lexomes))
     values = np.empty((len(names), int(dimensions)))
     for name, row in zip(names, values, strict=True):

@@ -24,6 +24,7 @@ _PLURALS = {str: "strings", int: "whole numbers", float: "numbers"}
 _PASSED_ON = {
     "phoneme_study": ("load_corpus",),
     "evaluate_lexicon": ("produce_forms",),
+    "cross_validate_lexicon": ("produce_forms",),
 }
 
 

@@ -66,6 +66,21 @@ class SparseCholesky:
             values[part.start : part.stop] -= part.multipliers @ values[part.stop :]
         return values[self._place]
 
+    def whiten(
+        self, rows: sparse.csr_array
+    ) -> tuple[sparse.csr_array, sparse.csr_array, np.ndarray]:
+        """Return A, B and W such that ``rows inv(matrix) rows'`` is ``A A' + (B W)(B W)'``.
+
+        Unlike the inverse itself, these stay accurate where the matrix is nearly singular.
+        """
+        rest, eliminated = rows[:, self._order], [rows[:, :0]]
+        for part in self._rounds:
+            own, rest = rest[:, : part.stop - part.start], rest[:, part.stop - part.start :]
+            rest = rest - own @ part.multipliers
+            eliminated.append(own @ sparse.diags_array(part.pivots[:, 0] ** -0.5))
+        inverse = scipy.linalg.lapack.dtrtri(self._core)[0] if self._core.size else self._core
+        return sparse.hstack(eliminated, format="csr"), rest, np.ascontiguousarray(inverse)
+
 
 def _unlinked_rare_rows(matrix: sparse.csr_array) -> np.ndarray:
     """Choose rows with few entries, the fewest first, no two of which are linked."""

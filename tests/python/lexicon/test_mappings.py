@@ -60,7 +60,16 @@ def test_frequencies_over_seven_orders_of_magnitude_and_zero():
     frequency[:20] = 0
     root = np.sqrt(frequency)[:, None]
     expected = np.linalg.pinv(root * C.toarray(), rcond=1e-11) @ (root * S)
-    assert_close(sp.LDL().fit(C, S, frequency).F_, expected)
+    assert_close(sp.LDL(0).fit(C, S, frequency).F_, expected)
+
+
+def test_by_default_frequent_words_are_learned_better():
+    C, _, S = lexicon(dimensions=100)
+    frequency = np.random.default_rng(1).permutation(1e5 / np.arange(1, len(S) + 1) ** 1.5)
+    ldl = sp.LDL().fit(C, S, frequency)
+    np.testing.assert_array_equal(ldl.F_, sp.LDL(0.02).fit(C, S, frequency).F_)
+    learned = sp.semantic_measures(ldl.comprehend(C), S)["target_correlation"]
+    assert np.corrcoef(np.log(frequency), learned)[0, 1] > 0.4
 
 
 def test_incremental_learning_is_the_widrow_hoff_rule():

@@ -34,16 +34,53 @@ def test_the_published_accuracies_on_latin(latin, ridge):
     assert said["strict"] >= 0.99
 
 
-def test_weak_cues_let_held_out_latin_words_be_produced(latin):
+@pytest.mark.filterwarnings("ignore:.*met its cap")
+def test_held_out_latin_words_are_produced_as_well_as_judiling_does_it(latin):
+    (forms, lexomes), shares = latin, []
+    for seed in range(4):
+        S = sp.simulate_meanings(lexomes, 256, seed=seed)
+        test = sp.held_out_split(forms, lexomes=lexomes, seed=seed)
+        lexicon = sp.fit_lexicon(forms[~test], S[~test])
+        shares.append(sp.evaluate_lexicon(lexicon, forms[test], S[test])["strict"][1])
+    assert np.mean(shares) > 0.75
+    assert sp.evaluate_lexicon(lexicon, forms[test], S[test], max_weak=0)["strict"][1] < 0.5
+    mixed = sp.produce_forms(lexicon, S, forms, keep=0).words
+    assert mixed["correct"][test].mean() == shares[-1]
+    trained = sp.produce_forms(lexicon, max_weak=0, keep=0).words
+    pd.testing.assert_frame_equal(mixed[~test].reset_index(drop=True), trained, check_dtype=False)
+
+
+def test_build_paths_has_its_published_accuracy_on_latin(latin):
     forms, lexomes = latin
-    S, test = sp.simulate_meanings(lexomes, 256), sp.held_out_split(forms, 0.05, lexomes=lexomes)
-    lexicon = sp.fit_lexicon(forms[~test], S[~test])
-    strict, tolerant = (
-        sp.evaluate_lexicon(lexicon, forms[test], S[test], algorithm="learn_paths", max_weak=weak)
-        for weak in (0, 2)
-    )
-    assert strict["unseen_cues"].tolist() == [0, 0]
-    assert tolerant["strict"][1] > strict["strict"][1] + 0.2
+    lexicon = sp.fit_lexicon(forms, sp.simulate_meanings(lexomes, 256), ldl=sp.LDL(0.02))
+    said = sp.produce_forms(lexicon, algorithm="build_paths", neighbours=3)
+    assert said.words["correct"].mean() >= 0.99
+    assert "by build_paths search:" in repr(said)
+
+
+def test_build_paths_chains_just_the_cues_of_the_nearest_forms():
+    lexicon = sp.fit_lexicon(FORMS, sp.simulate_meanings(LEXOMES, 6))
+    found = sp.produce_forms(lexicon, algorithm="build_paths", neighbours=3, keep=99).candidates
+    C = lexicon.C.toarray()
+    for row, c_hat in enumerate(lexicon.ldl.produce(lexicon.S)):
+        offered = C[np.argsort(-np.corrcoef(c_hat, C)[0, 1:])[:3]].any(axis=0)
+        possible = {form for form, cues in zip(FORMS, C, strict=True) if offered[cues > 0].all()}
+        assert set(found.loc[found["row"] == row, "form"]) == possible
+
+
+@pytest.mark.parametrize("sizes", [(2, 3), (1, 4)])
+def test_cues_of_mixed_sizes_all_count_in_comprehension_and_in_synthesis(sizes, tmp_path):
+    forms = [*FORMS, "a"]
+    sp.fit_lexicon(forms, sp.simulate_meanings([*LEXOMES, "a"], 8), n=sizes).save(tmp_path / "m")
+    lexicon = sp.read_lexicon(tmp_path / "m")
+    names = lexicon.cues.names
+    assert set(names) == {cue for size in sizes for cue in sp.cue_matrix(forms, size)[1]}
+    assert not (sp.cue_matrix(forms, sizes, cues=names)[0] != lexicon.C).nnz
+    listed = sp.produce_forms(lexicon).candidates
+    heard = lexicon.ldl.comprehend(sp.cue_matrix(listed["form"], sizes, cues=names)[0])
+    expected = np.corrcoef(heard, lexicon.S[listed["row"]]).diagonal(len(heard))
+    np.testing.assert_allclose(listed["correlation"], expected, atol=1e-6)
+    assert sp.lexicon_measures(lexicon)["produced_correctly"].all()
 
 
 @given(st.lists(st.text("ab", min_size=1, max_size=4), min_size=3, max_size=8), st.integers(0, 99))

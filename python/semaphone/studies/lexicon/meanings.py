@@ -14,7 +14,7 @@ import pandas as pd
 
 from semaphone.errors import InputError
 from semaphone.execution.stages import run_once
-from semaphone.ldl.lexicon import CueIndex
+from semaphone.ldl.cue_index import CueIndex
 from semaphone.meaning.lexomes import lexome_sums, simulate_meanings, simulate_vectors
 from semaphone.meaning.word_vectors import language_model_vectors, read_word_vectors, text_lines
 from semaphone.studies.lexicon.words import WordTable
