@@ -10,11 +10,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from semaphone.ldl.neighbours import Standardized, in_blocks, nearest, scan, standing
+from semaphone.ldl.neighbours import TIE, Standardized, in_blocks, nearest, scan, standing
 
 _FEW_RIVALS = 8
 _LEAST_STAGE_WIDTH = 150
 _MOST_STAGES = 12
+_CELLS_AT_ONCE = 100_000
 
 
 def rank_targets(vectors: np.ndarray, targets: Standardized, jobs: int | None) -> np.ndarray:
@@ -30,10 +31,21 @@ def rank_targets(vectors: np.ndarray, targets: Standardized, jobs: int | None) -
     error = (dimensions + 4) * float(np.finfo(np.float32).eps)
     constant = np.flatnonzero(targets.spreads == 0)
 
-    def among(rivals: np.ndarray, unit: np.ndarray, own: int) -> tuple[int, float]:
-        found = np.where(targets.spreads[rivals] > 0, exact[rivals] @ unit, -np.inf)
-        place, rank = _outcome(found, int(np.searchsorted(rivals, own)))
-        return rivals[place] if place >= 0 else -1, rank
+    def among(rivals: np.ndarray, units: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """Return each unit's winner and rank among the rivals that a mask gives it."""
+        rows, columns = np.divmod(np.flatnonzero(rivals), rivals.shape[1])
+        found = np.empty(len(rows))
+        for first in range(0, len(rows), size := _CELLS_AT_ONCE // dimensions + 1):
+            pairs = slice(first, first + size)
+            found[pairs] = np.vecdot(units[rows[pairs]], exact[columns[pairs]])
+        found[targets.spreads[columns] == 0] = -np.inf
+        mine, best = found[columns == own[rows]], np.full(len(own), -np.inf)
+        np.maximum.at(best, rows, found)
+        tied = found >= best[rows] - TIE
+        winners = columns[tied][np.searchsorted(rows[tied], np.arange(len(own)))]
+        ahead = np.where(columns < own[rows], found >= mine[rows] - TIE, found > mine[rows] + TIE)
+        ranks = np.where(mine > -np.inf, 1 + np.bincount(rows, ahead, len(own)), np.nan)
+        return np.column_stack([np.where(best > -np.inf, winners, -1), ranks])
 
     def rank_block(start: int, block: Standardized) -> np.ndarray:
         units, size = block.rows, len(block.rows)
@@ -46,24 +58,29 @@ def rank_targets(vectors: np.ndarray, targets: Standardized, jobs: int | None) -
         for part, floor in zip(parts, floors.astype(np.float32), strict=True):
             added = units[rows, part].astype(np.float32) @ rough[:, part].T
             sums = added if part.start == 0 else np.add(sums, added, out=added)
-            still_open = np.ones(len(rows), dtype=bool)
-            for place in np.flatnonzero(floor[rows] > 0).tolist():
-                row = rows[place]
-                if len(rivals := np.flatnonzero(sums[place] >= floor[row])) <= _FEW_RIVALS:
-                    results[row], still_open[place] = among(rivals, units[row], start + row), False
-            if not still_open.all():
-                rows, sums = rows[still_open], sums[still_open]
+            hopeful = np.flatnonzero(floor[rows] > 0)
+            rivals = (sums if len(hopeful) == len(rows) else sums[hopeful]) >= floor[
+                rows[hopeful], None
+            ]
+            few = _count(rivals) <= _FEW_RIVALS
+            if len(done := rows[hopeful[few]]):
+                results[done] = among(rivals[few], units[done], start + done)
+                rows, sums = np.delete(rows, hopeful[few]), np.delete(sums, hopeful[few], axis=0)
         sums[:, constant] = -np.inf
-        for row, found in zip(rows.tolist(), sums, strict=True):
-            mine = found[start + row]
-            close = (found >= found.max() - error) | (
-                (found >= mine - error) & (found <= mine + error)
-            )
-            results[row] = among(np.flatnonzero(close), units[row], start + row)
-            results[row, 1] += np.count_nonzero((found > mine) & ~close)
+        # Only correlations close to the highest, or to the row's own, need double precision.
+        mine = sums[np.arange(len(rows)), start + rows][:, None]
+        higher, close = sums > mine + error, sums >= sums.max(axis=1, keepdims=True) - error
+        close |= (sums >= mine - error) & ~higher
+        results[rows] = among(close, units[rows], start + rows)
+        results[rows, 1] += _count(higher & ~close)
         return results
 
     return in_blocks(vectors, targets, rank_block, jobs)
+
+
+def _count(mask: np.ndarray) -> np.ndarray:
+    # Given an axis, count_nonzero is many times slower.
+    return np.fromiter(map(np.count_nonzero, mask), int, len(mask))
 
 
 def _outcome(correlations: np.ndarray, own: int) -> tuple[int, float]:

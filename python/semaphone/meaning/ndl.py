@@ -54,17 +54,30 @@ def ndl_vectors(
         )
     rows = np.arange(len(names)) if lexomes is None else np.flatnonzero(names.isin(set(lexomes)))
     starts, members = events.indptr.astype(np.uint64), events.indices.astype(np.uint32)
+    # An update never lengthens a column by more than its own step, which bounds the variance.
+    # Most lexomes of any text are too rare to reach the least, so their columns are not learned.
+    reach = learning_rate * (np.sqrt(np.diff(events.indptr)) @ events)
+    outcomes = np.flatnonzero(reach**2 / len(names) >= min_variance)
+    place_of = np.full(len(names), -1, dtype=np.int32)
+    place_of[outcomes] = np.arange(len(outcomes))
+    places = place_of[members]
 
     def learn(first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        weights = _rescorla_wagner(starts, members, len(names), first, float(learning_rate))
-        columns = np.arange(first, min(first + _BLOCK, len(names)))
+        weights = _rescorla_wagner(starts, members, places, len(names), first, float(learning_rate))
+        columns = outcomes[first : first + _BLOCK]
         if zero_diagonal:
-            weights[columns, columns - first] = 0
-        variances = weights.var(axis=0)[: len(columns)]
+            weights[columns, np.arange(len(columns))] = 0
+        squares = np.einsum("ij,ij->j", weights, weights) / len(names)
+        variances = (squares - weights.mean(axis=0) ** 2)[: len(columns)].clip(0)
         kept = np.flatnonzero(variances >= min_variance)
-        return columns[kept], variances[kept], weights.T[kept][:, rows]
+        return (
+            columns[kept],
+            variances[kept],
+            (weights if lexomes is None else weights[rows]).T[kept],
+        )
 
-    blocks = parallel_map(learn, range(0, len(names), _BLOCK), label="Learning lexomes", jobs=jobs)
+    firsts = range(0, max(len(outcomes), 1), _BLOCK)
+    blocks = parallel_map(learn, firsts, label="Learning lexomes", jobs=jobs)
     columns, variances, values = map(np.concatenate, zip(*blocks, strict=True))
     if not len(columns):
         raise InputError(
@@ -99,21 +112,29 @@ def _events(sentences: Iterable[str | Sequence[str]]) -> tuple[sparse.csr_array,
 
 @numba.njit(nogil=True, cache=True)
 def _rescorla_wagner(
-    starts: np.ndarray, members: np.ndarray, n_lexomes: int, first: int, rate: float
+    starts: np.ndarray,
+    members: np.ndarray,
+    places: np.ndarray,
+    n_lexomes: int,
+    first: int,
+    rate: float,
 ) -> np.ndarray:
-    """Return the weights from all lexomes to the block of outcomes that begins at ``first``."""
+    """Return the weights from all lexomes to the block of outcomes that begins at ``first``.
+
+    ``places`` has each member's number among the outcomes, or -1.
+    """
     weights = np.zeros((n_lexomes, _BLOCK))
     error = np.empty(_BLOCK)
     for sentence in range(len(starts) - 1):
         error[:] = 0
         for place in range(starts[sentence], starts[sentence + 1]):
-            lexome = members[place]
+            row = weights[members[place]]
             for outcome in range(_BLOCK):
-                error[outcome] -= weights[lexome, outcome]
-            if first <= lexome < first + _BLOCK:
-                error[lexome - first] += 1
+                error[outcome] -= row[outcome]
+            if first <= places[place] < first + _BLOCK:
+                error[places[place] - first] += 1
         for place in range(starts[sentence], starts[sentence + 1]):
-            lexome = members[place]
+            row = weights[members[place]]
             for outcome in range(_BLOCK):
-                weights[lexome, outcome] += rate * error[outcome]
+                row[outcome] += rate * error[outcome]
     return weights

@@ -1,4 +1,4 @@
-"""One vector per word: from a word2vec, GloVe or fastText text file, or from a language model."""
+"""One vector per word: from a word2vec, GloVe or fastText file, or from a language model."""
 
 import gzip
 import unicodedata
@@ -14,17 +14,21 @@ import pandas as pd
 from semaphone.errors import InputError
 from semaphone.io.text_files import NAME_ENCODING, stream_encoding
 from semaphone.meaning.contextual import contextual_embeddings
+from semaphone.meaning.vector_formats import read_binary_vectors, read_vector_table
 
-_FIX = "Give a UTF-8 text file with a word and its numbers on each line, not a binary model."
+_FIX = "Give a UTF-8 text file with a word and its numbers on each line, or a .bin or .csv."
 
 
 def read_word_vectors(path: str | Path, words: Iterable[str] | None = None) -> pd.DataFrame:
-    """Read vectors in the text format of word2vec, GloVe or fastText, plain or as ``.gz``.
+    """Read word vectors, plain or as ``.gz``, in the format that the file's ending gives.
 
+    ``.bin`` is word2vec's binary format. ``.csv`` and ``.tsv`` are tables with the word first,
+    with or without headings. Anything else is the text format of word2vec, GloVe or fastText.
     Returns a row per word, with the word as the index. Of a word's several rows the first counts.
 
     Args:
-        path: Each line has a word and its numbers. A first line may give the two counts.
+        path: In the text format, each line has a word and its numbers. A first line may give
+            the two counts.
         words: Read only these, which is much faster for a large file.
 
     >>> _ = Path("tiny.vec").write_text("2 3\\ncat 1 0 0.5\\ndog 0 1 0.5\\n")
@@ -32,6 +36,13 @@ def read_word_vectors(path: str | Path, words: Iterable[str] | None = None) -> p
     [0.0, 1.0, 0.5]
     """
     wanted = None if words is None else {unicodedata.normalize("NFC", word) for word in words}
+    file = Path(path).expanduser()
+    ending = Path(file.name.lower().removesuffix(".gz")).suffix
+    if ending == ".bin" and file.is_file():
+        return read_binary_vectors(file, wanted)
+    if ending in (".csv", ".tsv"):
+        table = read_vector_table("".join(text_lines(path)), str(path))
+        return table if wanted is None else table[table.index.isin(wanted)]
     first_parts = {word.partition(" ")[0] for word in wanted or ()}
     lines = ((number, line) for number, line in enumerate(text_lines(path), 1) if line.strip())
     opening = list(islice(lines, 2))

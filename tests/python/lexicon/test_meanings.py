@@ -94,3 +94,49 @@ def test_damaged_vector_files_are_refused(tmp_path, content, cause):
     (tmp_path / "vectors.txt").write_bytes(content)
     with pytest.raises(sp.InputError, match=cause):
         sp.read_word_vectors(tmp_path / "vectors.txt")
+
+
+def binary_vectors(entries, end=b"\n"):
+    rows = [word.encode() + b" " + np.array(row, "<f4").tobytes() + end for word, row in entries]
+    return b"%d 3\n" % len(rows) + b"".join(rows)
+
+
+ENTRIES = [("null", [1, 0.5, -2]), ("café", [0, 0.25, 10]), ("12", [3, 4, 5])]
+TABLE = pd.DataFrame(dict(ENTRIES)).T
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("v.bin", binary_vectors(ENTRIES)),
+        ("v.BIN.gz", gzip.compress(binary_vectors(ENTRIES, end=b""))),
+        ("v.csv", TABLE.to_csv().encode()),
+        ("v.csv", TABLE.to_csv(header=False).encode("utf-8-sig")),
+        ("v.csv", TABLE.add_prefix("V").to_csv(sep=";", decimal=",", index_label="word").encode()),
+        ("v.csv", TABLE.to_csv(sep=";", decimal=",", header=False).encode()),
+        ("v.csv", TABLE.reset_index(names="Word").to_csv(quoting=2).encode()),
+        ("v.tsv", TABLE.to_csv(sep="\t").encode()),
+    ],
+    ids=range(8),
+)
+def test_binary_files_and_tables_give_the_same_vectors(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    pd.testing.assert_frame_equal(sp.read_word_vectors(tmp_path / name), TABLE)
+    assert sp.read_word_vectors(tmp_path / name, ["café", "tea"]).index.tolist() == ["café"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("v.bin", binary_vectors(ENTRIES)[:-5], "breaks off at word 3 of 3"),
+        ("v.bin", b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText model"),
+        ("v.bin", b"1 2\ncat 0.125 0.25 \n", "If it is text"),
+        ("v.csv", b"cat,1,5\ndog,3,\n", "row of 'dog' lacks a number"),
+        ("v.csv", b"", "cannot be read"),
+    ],
+    ids=range(5),
+)
+def test_a_damaged_binary_file_or_table_is_named(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(sp.InputError, match=cause):
+        sp.read_word_vectors(tmp_path / name)
