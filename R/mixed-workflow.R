@@ -208,12 +208,13 @@ print.duration_models <- function(x, ...) {
               fit$n, fit$n_trimmed, fit$r2_marginal, fit$r2_conditional),
       sprintf("Left out: %s %s.", unused$term, unused$reason)
     ))
-    shown <- c("term", "estimate", "se", "p_value", "full_estimate", "full_se", "full_p_value")
+    shown <- c("term", "estimate", "full_estimate", "full_se", "full_p_value")
     print(x$coefficients[x$coefficients$model == letter, shown], digits = 3, row.names = FALSE)
     writeLines("")
   }
   print(x$comparison[c("model", "n", "parameters", "aic", "delta_aic")], digits = 4,
         row.names = FALSE)
-  writeLines("Selection and trimming make p_value too small. Test with full_p_value.")
+  writeLines(c("The full_ columns are from before selection and trimming. Model C's measures were",
+               "chosen by the response even so, which makes their p-values too small."))
   invisible(x)
 }

@@ -123,7 +123,8 @@ redraw_report <- function(study, audio = TRUE, pdf = FALSE, embed_audio = FALSE,
 
 #' @export
 print.semaphone_study <- function(x, ...) {
-  writeLines(sprintf("Semaphone %s study in %s", x$kind, x$folder))
+  simulated <- if (identical(x$settings$meanings, "simulated")) " with simulated meanings" else ""
+  writeLines(sprintf("Semaphone %s study%s in %s", x$kind, simulated, x$folder))
   print(main_table(x), digits = 3, row.names = FALSE)
   parts <- setdiff(names(x), c("kind", "settings", "notes", "versions", "folder"))
   writeLines(strwrap(c(paste("Tables and arrays:", toString(parts)), sprintf("Note: %s", x$notes)),
@@ -134,7 +135,11 @@ print.semaphone_study <- function(x, ...) {
 main_table <- function(study) {
   switch(if (study$kind == "contrast" && !is.null(study[["terms"]])) "effects" else study$kind,
     effects = study$terms[c("term", "df", "effect_size", "unit", "p_value", "q_value", "verdict")],
-    lexicon = study$accuracy[c("words", "task", "n_words", "strict")],
+    lexicon = if (NROW(study[["effects"]])) {
+      study$effects[c("measure", "estimate", "p_value", "q_value", "added_r2")]
+    } else {
+      study$accuracy[c("words", "task", "n_words", "strict")]
+    },
     phonemes = study$decoding[study$decoding$analysis %in% c("group", "shifted"),
                               c("signal", "analysis", "series", "peak", "peak_ms", "q_value")],
     study$pairs[c("pair", "n_a", "n_b", "p_value", "q_value", "verdict",

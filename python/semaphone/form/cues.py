@@ -16,7 +16,7 @@ Sizes = int | Sequence[int]
 
 # A word's edge is no symbol at all, because "#" is a vowel in DISC. Only cue names show it as "#".
 EDGE = ""
-_LONGEST_CUE = 20
+LONGEST_CUE = 20
 
 
 def cue_matrix(
@@ -94,7 +94,7 @@ def cue_sizes(n: Sizes) -> tuple[int, ...]:
     if not given.size or given.dtype.kind not in "iuf" or (given % 1).any():
         raise InputError(f"The length of a cue must be a whole number, or several, not {n!r}.")
     for size in given.tolist():
-        require_between(size, 1, _LONGEST_CUE, "The length of a cue")
+        require_between(size, 1, LONGEST_CUE, "The length of a cue")
     return tuple(sorted(set(map(int, given)), reverse=True))
 
 

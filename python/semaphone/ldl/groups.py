@@ -11,30 +11,44 @@ from semaphone.stats.permutation import false_discovery_rate
 
 
 def compare_measures(
-    measures: pd.DataFrame, by: str, *, names: Sequence[str] = PAPER_MEASURES
+    measures: pd.DataFrame,
+    by: str,
+    *,
+    names: Sequence[str] = PAPER_MEASURES,
+    within: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Test each measure for a difference between the groups in column ``by``.
 
     A word counts once. Two groups get Wilcoxon's rank-sum test, or his signed-rank test if they
     are the same forms twice, as singular and plural pseudowords are. More get Kruskal and
-    Wallis's. Returns a row per measure and group: ``n``, ``median``, and the measure's ``test``,
-    ``p_value`` and ``q_value`` (false discovery rate over the measures).
+    Wallis's. With ``within``, such as ``["word_length"]``, only words that agree in those columns
+    are compared, by van Elteren's stratified rank test.
+
+    Returns a row per measure and group: ``n``, ``median``, and the measure's ``test``, ``p_value``
+    and ``q_value`` (false discovery rate over the measures).
 
     >>> words = pd.DataFrame({"affix": ["NM"] * 5 + ["PL"] * 5, "nnc": np.linspace(1, 0, 10)})
     >>> sp.compare_measures(words, "affix", names=["nnc"])["p_value"].round(3).tolist()
     [0.008, 0.008]
     """
-    require_columns(measures.columns, [by, *names], "The table of measures")
+    require_columns(measures.columns, [by, *names, *within], "The table of measures")
     groups = {str(level): part for level, part in measures.groupby(by, observed=True)}
     if len(groups) < 2:
         raise InputError(f"The column {by!r} has fewer than two groups, so none can be compared.")
     paired = len(groups) == 2 and _are_the_same_forms(*groups.values())
     if paired:
         groups = {level: part.sort_values("form") for level, part in groups.items()}
+    strata = measures.groupby(list(within)).ngroup() if within and not paired else pd.Series(0)
     rows, p_values = [], {}
     for name in names:
         samples = [part[name].to_numpy(dtype=float) for part in groups.values()]
-        test, p_values[name] = _test(samples, paired)
+        if strata.nunique() > 1:
+            test, p_values[name] = (
+                "stratified rank",
+                _stratified(measures[name], measures[by], strata),
+            )
+        else:
+            test, p_values[name] = _test(samples, paired)
         for level, sample in zip(groups, map(pd.Series, samples), strict=True):
             rows.append((name, level, sample.count(), sample.dropna().median(), test))
     table = pd.DataFrame(rows, columns=["measure", "group", "n", "median", "test"])
@@ -46,6 +60,27 @@ def compare_measures(
 
 def _are_the_same_forms(a: pd.DataFrame, b: pd.DataFrame) -> bool:
     return "form" in a and a["form"].is_unique and sorted(a["form"]) == sorted(b["form"])
+
+
+def _stratified(values: pd.Series, groups: pd.Series, strata: pd.Series) -> float:
+    """Return the p-value of ranks within strata, by the Cochran-Mantel-Haenszel mean score."""
+    from scipy import stats
+
+    grain = PRECISION * max(values.abs().max(), 1e-300)
+    table = pd.DataFrame({"value": values / grain, "group": groups, "stratum": strata}).dropna()
+    indicators = pd.get_dummies(table["group"]).to_numpy(float)
+    sums, covariance = np.zeros(indicators.shape[1]), np.zeros((indicators.shape[1],) * 2)
+    for rows in table.groupby("stratum").indices.values():
+        # Around the median, rounding error cannot split equal values.
+        own = table["value"].to_numpy(float)[rows]
+        scores = stats.rankdata(np.round(own - np.median(own))) / (len(rows) + 1) - 0.5
+        centred = indicators[rows] - indicators[rows].mean(axis=0)
+        sums += scores @ centred
+        covariance += scores @ scores / max(len(rows) - 1, 1) * centred.T @ centred
+    sizes, axes = np.linalg.eigh(covariance)
+    if not (kept := sizes > 1e-9).any():
+        return np.nan
+    return float(stats.chi2.sf(np.sum((sums @ axes[:, kept]) ** 2 / sizes[kept]), kept.sum()))
 
 
 def _test(samples: list[np.ndarray], paired: bool) -> tuple[str, float]:

@@ -16,6 +16,7 @@ from .comparison.surfaces import plot_missing as plot_missing
 from .comparison.surfaces import plot_phone_profiles as plot_phone_profiles
 from .lexicon.figures import plot_effect as plot_effect
 from .lexicon.figures import plot_measure as plot_measure
+from .lexicon.figures import plot_measure_effects as plot_measure_effects
 from .lexicon.figures import plot_residuals as plot_residuals
 from .lexicon.page import lexicon_page as lexicon_page
 from .measure_plots import plot_pillai as plot_pillai

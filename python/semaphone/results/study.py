@@ -76,7 +76,12 @@ class Study:
         )
 
     def _title(self) -> str:
-        return f"Semaphone {self.kind} study" + (f" in {self.folder}" if self.folder else "")
+        simulated = (
+            " with simulated meanings" if self.settings.get("meanings") == "simulated" else ""
+        )
+        return f"Semaphone {self.kind} study{simulated}" + (
+            f" in {self.folder}" if self.folder else ""
+        )
 
     def _contents(self) -> list[str]:
         parts = {**self.tables, **self.arrays}

@@ -11,4 +11,5 @@ from .comparison.method import RunOptions as RunOptions
 from .comparison.method import VerdictOptions as VerdictOptions
 from .comparison.selection import TokenOptions as TokenOptions
 from .lexicon.pipeline import lexicon_study as lexicon_study
+from .lexicon.tokens import join_measures as join_measures
 from .phonemes.pipeline import phoneme_study as phoneme_study

@@ -71,6 +71,31 @@ def plot_measure(
 
 
 @house_style()
+def plot_measure_effects(
+    effects: pd.DataFrame, response: str = "the response", *, ax: Axes | None = None
+) -> Axes:
+    """Draw each measure's estimate and 95% interval, from a lexicon study's ``effects``.
+
+    >>> row = {"measure": "nnc", "estimate": 2, "lower": 1, "upper": 3, "q_value": 0.01}
+    >>> sp.plot_measure_effects(pd.DataFrame([row]), "rt").get_xlabel()
+    'change in rt per SD'
+    """
+    require_columns(
+        effects.columns, ["measure", "estimate", "lower", "upper", "q_value"], "The table"
+    )
+    ax, places = axes_or_new(ax), np.arange(len(effects))
+    clear = (effects["q_value"] < 0.05).tolist()
+    colours = [ORANGE if holds else BLUE for holds in clear]
+    ax.axvline(0, color=GREY, linewidth=1)
+    ax.hlines(places, effects["lower"], effects["upper"], color=colours)
+    faces = [ORANGE if holds else "white" for holds in clear]
+    ax.scatter(effects["estimate"], places, s=24, facecolors=faces, edgecolors=colours, zorder=3)
+    ax.set_yticks(places, effects["measure"])
+    ax.set(xlabel=f"change in {response} per SD", ylim=(len(effects) - 0.4, -0.6))
+    return ax
+
+
+@house_style()
 def plot_effect(effects: pd.DataFrame, predictor: str, *, ax: Axes | None = None) -> Axes:
     """Draw one predictor's partial effect and 95% interval, from one model's `effect_table`.
 

@@ -1,144 +1,92 @@
-"""The part of a lexicon report on the mixed models of durations."""
-
-import re
-from functools import partial
+"""The part of a lexicon report on models A, B and C of Schmitz et al."""
 
 import pandas as pd
 
-from semaphone.report.drawing import Drawing
-from semaphone.report.lexicon.figures import UNITS, plot_effect, plot_residuals
-from semaphone.report.page import Block, Figure, Section, Table
+from semaphone.report.lexicon.terms import column_name, control_names, level_name, response_name
+from semaphone.report.page import Block, Section, Table, headed
 from semaphone.results.study import Study
-from semaphone.stats.permutation import false_discovery_rate
+from semaphone.wording import format_p, join_words
 
-_NOT_CONVERGED = re.compile(r"Model [ABC], (full|final): .*failed to converge")
 _MODELS = {
-    "A": "traditional predictors",
-    "B": "the lexicon's measures and the affix",
-    "C": "the lexicon's measures alone",
+    "A": "the affix and two biphone probabilities",
+    "B": "the affix and the lexicon's measures",
+    "C": "the lexicon's measures",
 }
 _STEPS = {
-    "anova": "Type III tests",
-    "strength": "Predictor strength: the marginal R² lost without each",
-    "pairwise": "Comparisons of levels",
-    "variances": "Random effects",
-    "trace": "Backward selection",
-    "vif": "Variance inflation",
-    "left_out": "Terms left out",
-    "trimmed": "Trimmed tokens, by their row in the duration table",
+    "model_variances": "Random effects",
+    "model_vif": "Variance inflation",
+    "model_left_out": "Terms left out",
+    "model_correlations": "Correlated predictors",
+    "model_components": "Principal components of the correlated predictors (model B)",
+    "model_loadings": "Their loadings",
+    "model_exclusion": "Competition among correlated measures (model C)",
 }
-_SHARED = {
-    "comparison": "The final models on their common tokens, by maximum likelihood",
-    "correlations": "Correlated predictors",
-    "components": "Principal components of the correlated predictors (model B)",
-    "loadings": "Their loadings",
-    "exclusion": "Competition among correlated measures (model C)",
-}
+_FIT = {"model": "Model", "formula": "Formula after selection", "n": "Tokens"}
+_FIT |= {"n_trimmed": "Trimmed", "r2_marginal": "Marginal R², controls included"}
 
 
-def duration_findings(study: Study) -> list[str]:
-    """Say what the models found, by the tests made before selection and trimming."""
-    fit, terms = study.model_fit, study.model_coefficients.dropna(subset="full_p_value")
-    shares = ", ".join(
-        f"{row.r2_marginal:.0%} in model {row.model} ({_MODELS[row.model]})"
-        for row in fit.itertuples()
-    )
-    findings = [f"Of the variance in log duration, fixed effects explain {shares}."]
-    affixes = terms[(terms["model"] == "A") & terms["term"].str.startswith("affix")]
-    if len(affixes) == 1:
-        row = affixes.iloc[0]
-        findings.append(
-            f"With the affix {row['term'].removeprefix('affix')}, log duration differs by "
-            f"{row['full_estimate']:+.3f} (SE {row['full_se']:.3f}, p = {row['full_p_value']:.2g}) "
-            "in model A before backward selection."
-        )
-    measures = terms[(terms["model"] == "C") & terms["term"].isin(list(UNITS))]
-    if len(measures):
-        clear = measures[false_discovery_rate(measures["full_p_value"]) < 0.05]
-        effects = [
-            f"higher {row.term} goes with {'longer' if row.full_estimate > 0 else 'shorter'} tokens"
-            for row in clear.itertuples()
-        ]
-        findings.append(
-            "In model C before backward selection, at a false discovery rate of 5%, "
-            f"{'; '.join(effects) or 'there is no evidence that a measure predicts duration'}."
-        )
-    unsettled = {note[: len("Model A")] for note in study.notes if _NOT_CONVERGED.match(note)}
-    if unsettled:
-        findings.append(
-            f"{' and '.join(sorted(unsettled))} did not converge in every fit, so treat those "
-            "p-values with caution. The notes have R's warnings."
-        )
-    return findings
-
-
-def duration_section(study: Study) -> Section:
-    """Return the models' summary, then each model, then the steps that they share."""
-    summary = study.model_fit[
-        ["model", "formula", "n", "n_trimmed", "r2_marginal", "r2_conditional"]
+def affix_finding(study: Study) -> list[str]:
+    """Say what an affix does to duration in model A, by the test made before any selection."""
+    terms = _coefficients(study, "A").dropna(subset="full_p_value")
+    if len(rows := terms[terms["column"] == "affix"]) != 1:
+        return []
+    row = rows.iloc[0]
+    return [
+        f"With the {row['label']}, {response_name(study)} differs by {row['full_estimate']:+.3f} "
+        f"(SE {row['full_se']:.3f}, {format_p(row['full_p_value'])}), in a model without the "
+        "lexicon's measures (model A, before selection)."
     ]
-    headings = ["Model", "Final formula", "Tokens", "Trimmed", "Marginal R²", "Conditional R²"]
-    shared = [
-        Table(table, caption, folded=True)
-        for name, caption in _SHARED.items()
-        if len(table := study.tables[f"model_{name}"])
-    ]
-    models = [_model_section(study, letter) for letter in study.model_fit["model"]]
-    return Section("Durations", [Table(summary.set_axis(headings, axis=1)), *shared, *models])
 
 
-def duration_methods(study: Study) -> str:
-    """Describe the models for a methods section."""
-    settings = study.settings
-    return (
-        f"The log duration of {len(study.durations):,} tokens was modelled with lme4 (Bates "
-        "et al., 2015) and lmerTest (Kuznetsova et al., 2017), controlling for "
-        f"{', '.join(settings['covariates']) or 'nothing else'}, with random intercepts for "
-        f"{', '.join(settings['random']) or 'nothing'} (an entry is a row of the word table). "
-        "Measures were standardized over tokens. Predictors correlated at |rho| ≥ 0.5 were "
-        "replaced by principal components in model B and competed in model C. Terms were removed "
-        "backwards, then those with a variance inflation factor of 3 or more, and each model was "
-        "refitted without residuals beyond 2.5 SD. As selection and trimming make p-values too "
-        "small, conclusions rest on the full models, though in model C the competition has "
-        "already favoured the best of each set of correlated measures."
-    )
-
-
-def _model_section(study: Study, letter: str) -> Section:
-    def part(name: str) -> pd.DataFrame:
-        table = study.tables[f"model_{name}"]
-        return table[table["model"] == letter].drop(columns="model")
-
-    columns = {"term": "Term", "estimate": "Final estimate", "se": "Final SE", "p_value": "Final p"}
-    columns |= {"full_estimate": "Full estimate", "full_se": "Full SE", "full_p_value": "Full p"}
+def paper_section(study: Study) -> Section:
+    """Return the models' summary and their estimates, without p-values from after selection."""
     blocks: list[Block] = [
-        Table(
-            part("coefficients")[list(columns)].rename(columns=columns),
-            "Effects on log duration, for a measure per standard deviation. The full model is the "
-            "one before selection and trimming: test with its p-values.",
-        )
+        "These follow the paper's procedure, for comparison with it. Their terms were chosen by "
+        "the response, so they describe the data and test nothing.",
+        Table(headed(study.model_fit, _FIT)),
     ]
-    if len(effects := part("effects")):
-        caption = (
-            "The duration that the final model predicts along each predictor, averaged over the "
-            "others. Bands and bars are 95% intervals; a flat line means no effect."
-        )
-        blocks.append(Figure(f"effects-{letter}", _effects(effects), caption, effects))
-    caption = (
-        "Residuals of log duration, a point for each token. In A they should form an even band, "
-        "and in B follow the line; trimming has cut off both tails."
+    columns = {"label": "Term", "full_estimate": "Estimate before selection", "full_se": "Its SE"}
+    for letter in study.model_fit["model"]:
+        table = headed(_coefficients(study, letter), columns | {"estimate": "After selection"})
+        caption = f"Model {letter}: {_MODELS[letter]}, with the controls. Measures are per SD"
+        blocks.append(Table(table, caption, folded=True))
+    for name, caption in _STEPS.items():
+        if len(table := study.tables[name]):
+            hidden = [column for column in table if "p_value" in column or "simulated" in column]
+            blocks.append(Table(table.drop(columns=hidden), caption, folded=True))
+    return Section("Models A, B and C", blocks)
+
+
+def paper_methods(study: Study) -> str:
+    """Describe the models for a methods section."""
+    predictors = "; ".join(f"model {x} had {_MODELS[x]}" for x in study.model_fit["model"])
+    random = join_words([*map(column_name, study.settings["random"])])
+    return (
+        f"For comparison with Schmitz et al. (2021), {response_name(study)} was also modelled in "
+        "their way with lme4 (Bates et al., 2015) and lmerTest (Kuznetsova et al., 2017). Besides "
+        f"{join_words(control_names(study)) or 'an intercept'}, {predictors}. Random intercepts "
+        f"were by {random or 'nothing'}. Predictors correlated at |rho| ≥ 0.5 were replaced by "
+        "principal components in model B and competed in model C. Terms were removed backwards, "
+        "then those with a variance inflation factor of 3 or more, and each model was refitted "
+        "without residuals beyond 2.5 SD. No conclusion rests on the selected models."
     )
-    residuals = part("residuals")[["fitted", "standardized", "normal_quantile"]]
-    panels = [partial(plot_residuals, residuals, against) for against in ("fitted", "normal")]
-    blocks.append(Figure(f"residuals-{letter}", Drawing(panels, 2.4), caption, residuals))
-    blocks += [
-        Table(part(name), text, folded=True) for name, text in _STEPS.items() if len(part(name))
-    ]
-    return Section(f"Model {letter}: {_MODELS[letter]}", blocks)
 
 
-def _effects(effects: pd.DataFrame) -> Drawing:
-    labelled = effects.assign(response_label="duration (s)")
-    panels = [partial(plot_effect, labelled, name) for name in effects["predictor"].unique()]
-    columns = min(4, len(panels))
-    return Drawing(panels, 2.2, columns, width=0.7 + 2.2 * columns, sharey=True)
+def _coefficients(study: Study, letter: str) -> pd.DataFrame:
+    """Return a model's terms, each with the ``column`` that it is of, and a ``label`` in words."""
+    table = study.model_coefficients[study.model_coefficients["model"] == letter]
+    terms, columns, labels = set(table["term"]), {}, {"(Intercept)": "intercept"}
+    for name, values in study.durations.items():
+        if pd.api.types.is_bool_dtype(values):
+            columns[f"{name}TRUE"], labels[f"{name}TRUE"] = name, column_name(str(name))
+        elif not pd.api.types.is_numeric_dtype(values):
+            # R names a term by its factor and level, and gives the reference level no term.
+            levels = sorted(map(str, values.dropna().unique()), key=lambda x: (x != "NM", x))
+            against = next((level for level in levels if f"{name}{level}" not in terms), "")
+            for level in (level for level in levels if level and f"{name}{level}" in terms):
+                columns[f"{name}{level}"] = name
+                labels[f"{name}{level}"] = (
+                    f"{column_name(str(name))} {level_name(level)} against {level_name(against)}"
+                )
+    label = table["term"].map(lambda term: labels.get(term) or column_name(term))
+    return table.assign(column=table["term"].map(columns), label=label)

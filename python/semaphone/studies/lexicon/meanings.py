@@ -12,11 +12,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from semaphone.errors import InputError
+from semaphone.errors import InputError, require_between
 from semaphone.execution.stages import run_once
 from semaphone.ldl.cue_index import CueIndex
 from semaphone.meaning.lexomes import lexome_sums, simulate_meanings, simulate_vectors
+from semaphone.meaning.vector_formats import vectors_by_word
 from semaphone.meaning.word_vectors import language_model_vectors, read_word_vectors, text_lines
+from semaphone.studies.lexicon.options import LearningOptions, SourceOptions
 from semaphone.studies.lexicon.words import WordTable
 
 Sentences = str | Path | Iterable[str | Sequence[str]]
@@ -25,6 +27,7 @@ Vectors: TypeAlias = str | Path | pd.DataFrame
 MOST_DIMENSIONS = 5000
 # Without a number of dimensions, S gets at most this many cells: 400 dimensions for 100,000 words.
 _MOST_CELLS = 40_000_000
+_MOST_ASKED_CELLS = 1_000_000_000
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
 
 
@@ -45,33 +48,24 @@ class Meanings:
 
 
 def gather_meanings(
-    words: WordTable,
-    add: Sequence[str],
-    vectors: Vectors | None,
-    sentences: Sentences | None,
-    model: str | Path | None,
-    dimensions: int | None,
-    *,
-    n: int,
-    seed: int,
-    device: str | None,
-) -> tuple[str, Meanings]:
-    """Return the name of the source that the user chose, and the meanings from it."""
-    if sum(choice is not None for choice in (vectors, sentences, model)) > 1:
-        raise InputError("Meanings have one source. Give only one of vectors, sentences and model.")
-    if dimensions is not None and (vectors is not None or model is not None):
-        raise InputError("These vectors have their own dimensions. Leave the dimensions out.")
-    if vectors is not None:
-        return "vectors", _given_meanings(words, add, vectors)
-    if sentences is not None:
-        return "sentences", _learned_meanings(words, add, sentences, dimensions)
-    if model is not None:
-        return "model", _model_meanings(words, add, model, device)
-    return "simulated", _simulated_meanings(words, add, dimensions, n, seed)
+    words: WordTable, options: SourceOptions, learning: LearningOptions, device: str | None
+) -> Meanings:
+    """Return the meanings from the source that the user chose."""
+    add, dimensions = list(options.add), options.dimensions
+    if dimensions is not None:
+        what = f"For {len(words.table):,} words, the option dimensions (--dimensions)"
+        require_between(dimensions, 1, _MOST_ASKED_CELLS // len(words.table), what)
+    if options.vectors is not None:
+        return _given_meanings(words, add, options.vectors)
+    if options.sentences is not None:
+        return _learned_meanings(words, add, options.sentences, dimensions)
+    if options.model is not None:
+        return _model_meanings(words, add, options.model, device)
+    return _simulated_meanings(words, add, dimensions, learning.n, learning.seed)
 
 
 def _simulated_meanings(
-    words: WordTable, add: Sequence[str], dimensions: int | None, n: int, seed: int
+    words: WordTable, add: Sequence[str], dimensions: int | None, n: Sequence[int], seed: int
 ) -> Meanings:
     """Give each lexome a random vector, by default with a dimension for each cue."""
     real, invented = words.select(words.real), words.select(~words.real)
@@ -114,13 +108,15 @@ def _given_meanings(words: WordTable, add: Sequence[str], vectors: Vectors) -> M
     """Look the words up in a file or table of vectors, in lower case where they must be."""
     names = _names_to_look_up(words, add)
     source = "the vectors" if isinstance(vectors, pd.DataFrame) else str(vectors)
-    if not isinstance(vectors, pd.DataFrame):
+    if isinstance(vectors, pd.DataFrame):
+        vectors = vectors_by_word(vectors, source)
+    else:
         wanted, files = [*names, *map(str.lower, names)], [Path(vectors).expanduser()]
         vectors = run_once(read_word_vectors, vectors, wanted, label="Meanings", files=files)
     known = set(vectors.index)
     entries = {name: name if name in known else name.lower() for name in names}
     found = {name: entry for name, entry in entries.items() if entry in known}
-    vectors = vectors[~vectors.index.duplicated()].loc[list(found.values())].set_axis(list(found))
+    vectors = vectors.loc[list(found.values())].set_axis(list(found))
     return _from_word_vectors(words, add, vectors, source)
 
 

@@ -10,38 +10,52 @@ from semaphone.ldl.evaluation import accuracy_of
 from semaphone.ldl.groups import compare_measures
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.phonotactics import lexical_covariates
+from semaphone.studies.lexicon.options import WordOptions
 from semaphone.studies.lexicon.words import NO_AFFIX, WordTable
 
 TOP_K = 5
 _LEAST_GROUP = 3
 
 
+def group_column(measures: pd.DataFrame, words: WordTable, by: str | None) -> str | None:
+    """Return the column of the measures that holds the groups, if there is one."""
+    column = {name.lower(): name for name in words.table}.get((by or "affix").lower())
+    return f"given_{column}" if f"given_{column}" in measures else column
+
+
 def word_tables(
-    measures: pd.DataFrame, words: WordTable, by: str | None
-) -> tuple[dict[str, pd.DataFrame], str | None]:
-    """Return the tables that follow from the measures, and the column that holds their groups."""
+    measures: pd.DataFrame, words: WordTable, options: WordOptions, compare: bool
+) -> dict[str, pd.DataFrame]:
+    """Return the tables that follow from the measures, with a comparison of any groups."""
     table = _measure_table(measures, words)
-    tables = {"accuracy": _accuracy_table(measures, words), "measures": table}
-    by = {name.lower(): name for name in words.table}.get((by or "affix").lower())
-    by = f"given_{by}" if f"given_{by}" in table else by
-    if by and (groups := _group_table(table, by)) is not None:
+    kinds = measures.groupby(
+        measures["pseudoword"].map({False: "real words", True: "pseudowords"}), sort=False
+    )
+    accuracy = pd.concat([_accuracies(part, words, str(label)) for label, part in kinds])
+    tables = {"accuracy": accuracy.reset_index(drop=True), "measures": table}
+    by = group_column(table, words, options.by)
+    if compare and by and (groups := _group_table(table, by)) is not None:
         tables["groups"] = groups
-    return tables, by
+    return tables
 
 
-def _accuracy_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
-    """Return the accuracies of the real words and the pseudowords, from their measures."""
-    rows = []
-    for invented, part in measures.groupby("pseudoword"):
-        counts = None if words.frequency is None else words.frequency[part.index]
-        for task, rank, same_form in (
-            ("comprehension", "rank", "understood_form"),
-            ("production", "target_rank", "produced_correctly"),
-        ):
-            label = "pseudowords" if invented else "real words"
-            row = {"words": label, "task": task, "n_words": len(part)}
-            row |= accuracy_of(part[rank], part[same_form], counts, TOP_K)
-            rows.append(row | {"unseen_cues": part["unseen_cues"].sum()})
+def fold_tables(results: pd.DataFrame, real: WordTable) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the words' cross-validated results with their rows in the input, and the accuracies."""
+    accuracy = _accuracies(results, real, "cross-validated words")
+    return results.assign(input_row=real.table.index), accuracy
+
+
+def _accuracies(results: pd.DataFrame, words: WordTable, label: str) -> pd.DataFrame:
+    """Return a row for each task of which some words have results."""
+    counts, rows = None if words.frequency is None else words.frequency[results.index], []
+    for task, rank, same_form in (
+        ("comprehension", "rank", "understood_form"),
+        ("production", "target_rank", "produced_correctly"),
+    ):
+        if rank in results:
+            row = {"words": label, "task": task, "n_words": len(results)}
+            row |= accuracy_of(results[rank], results[same_form], counts, TOP_K)
+            rows.append(row | {"unseen_cues": results["unseen_cues"].sum()})
     return pd.DataFrame(rows)
 
 
@@ -52,7 +66,9 @@ def _measure_table(measures: pd.DataFrame, words: WordTable) -> pd.DataFrame:
     covariates = lexical_covariates(
         words.forms, real=words.real, simple=simple, frequency=frequency
     )
-    ours = measures.join(covariates).assign(input_row=words.table.index)
+    ours = measures.join(covariates).assign(
+        word_length=list(map(len, words.forms)), input_row=words.table.index
+    )
     shown = ["word", "pseudoword", *(["form"] if words.form_column == "form" else [])]
     theirs = words.table.drop(columns=shown).reset_index(drop=True)
     theirs = theirs.rename(columns=lambda name: f"given_{name}" if name in ours else name)
@@ -82,7 +98,11 @@ def _group_table(measures: pd.DataFrame, by: str) -> pd.DataFrame | None:
                     f"The comparison by {by} leaves out {small:,} {label} that are in no group of "
                     f"{_LEAST_GROUP} or more."
                 )
-            return compare_measures(part[large], by).assign(words=label)
+            part, within = part[large], ["word_length"]
+            if "frequency" in part and by != "frequency":
+                part = part.assign(frequency=np.ceil(3 * part["frequency"].rank(pct=True)))
+                within += ["frequency"]
+            return compare_measures(part, by, within=within).assign(words=label)
     _warn(f"No two groups of {by} have {_LEAST_GROUP} words each, so none were compared.")
     return None
 

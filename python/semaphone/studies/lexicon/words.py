@@ -11,6 +11,7 @@ import pandas as pd
 from semaphone.errors import InputError
 from semaphone.form.cues import Form, checked_forms
 from semaphone.io.tables import TableSource, read_table
+from semaphone.studies.lexicon.options import WordOptions
 
 FORM_COLUMNS = ("form", "phones", "disc", "arpabet", "transcription")
 NO_AFFIX = "NM"
@@ -30,6 +31,7 @@ class WordTable:
         table: Their columns, with ``pseudoword`` always among them. The index counts the rows
             of the input from 1.
         name: The table in messages.
+        word_column: The user's name for the column ``word``.
         form_column: Where the forms came from.
         forms: Each word's symbols, phones or syllables.
         lexomes: What each word's meaning is the sum of. A pseudoword lacks a content lexome.
@@ -38,6 +40,7 @@ class WordTable:
 
     table: pd.DataFrame
     name: str
+    word_column: str
     form_column: str
     forms: list[Form]
     lexomes: list[list[str]]
@@ -47,6 +50,12 @@ class WordTable:
     def explicit(self) -> bool:
         """Whether the user listed the lexomes."""
         return bool(self.lexome_columns)
+
+    @property
+    def key_columns(self) -> list[str]:
+        """The columns, besides the word and its affix, that tell entries apart."""
+        spelled = self.form_column in ("word", self.word_column)
+        return [*([] if spelled else [self.form_column]), *self.lexome_columns]
 
     @property
     def real(self) -> np.ndarray:
@@ -74,20 +83,14 @@ class WordTable:
         return pd.DataFrame({"input_row": words.index, "word": words.array, "reason": reason})
 
 
-def read_words(
-    source: TableSource,
-    *,
-    form: str | None,
-    separator: str | None,
-    lexomes: Sequence[str],
-    by: str | None,
-) -> tuple[WordTable, pd.DataFrame]:
+def read_words(source: TableSource, options: WordOptions) -> tuple[WordTable, pd.DataFrame]:
     """Return the usable words, and the rows that were left out."""
-    given = ["word", *filter(None, (form, by, *lexomes))]
+    given = [options.word, *filter(None, (options.form, options.by, *options.lexomes))]
     # Columns are found in any letter case, and then have the spelling that this list gives them.
     spelling = {name.lower(): name for name in (*given, *_STANDARD_COLUMNS)}
     named = list(dict.fromkeys(spelling[name.lower()] for name in given))
-    form, lexomes = form and spelling[form.lower()], [spelling[name.lower()] for name in lexomes]
+    word, form = named[0], options.form and spelling[options.form.lower()]
+    lexomes = [spelling[name.lower()] for name in options.lexomes]
     table = read_table(
         source,
         required=named,
@@ -95,8 +98,10 @@ def read_words(
         optional=["frequency"],
         what="word table",
     )
-    name = "The word table" + ("" if isinstance(source, pd.DataFrame) else f" {source}")
+    name = table_name(source, "word table")
     table.index += 1
+    if word != "word":
+        table = table.rename(columns={"word": "given_word"}).assign(word=table[word])
     table["word"] = table["word"].str.strip().str.normalize("NFC")
     table["pseudoword"] = _pseudowords(table, name)
     if "affix" in table:
@@ -107,10 +112,10 @@ def read_words(
     written = table[form].str.strip()
     # R writes a missing form as NA.
     written = written.mask((written == "NA") & (table["word"].str.upper() != "NA"), "")
-    forms = _forms(written, separator, is_spelling=form == "word")
+    forms = _forms(written, options.separator, is_spelling=form in ("word", word))
     lexomes = lexomes or _lexome_columns(table)
     lists = _listed_lexomes(table, lexomes) if lexomes else _base_and_affix(table)
-    words = WordTable(table, name, form, forms, lists, lexomes)
+    words = WordTable(table, name, word, form, forms, lists, lexomes)
     blank = (table["word"] == "").to_numpy() | np.array([not units for units in forms], dtype=bool)
     meaningless = ~blank & words.real & np.array([not one for one in lists], dtype=bool)
     # A table of tokens would otherwise make each word a crowd of homophones, and tests too sure.
@@ -123,6 +128,11 @@ def read_words(
     if words.real.sum() < 2:
         raise InputError(f"{name} needs at least two real words, each with a {form!r}.")
     return replace(words, forms=checked_forms(words.forms)), left_out
+
+
+def table_name(source: TableSource, what: str) -> str:
+    """Return a table as messages name it."""
+    return f"The {what}" + ("" if isinstance(source, pd.DataFrame) else f" {source}")
 
 
 def affix_labels(affixes: pd.Series) -> pd.Series:

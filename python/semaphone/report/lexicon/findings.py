@@ -1,0 +1,147 @@
+"""The findings of a lexicon study, the answer about the response first."""
+
+import pandas as pd
+
+from semaphone.report.lexicon.paper_models import affix_finding
+from semaphone.report.lexicon.terms import control_names, is_simulated, response_name
+from semaphone.results.study import Study
+from semaphone.wording import format_p, join_words
+
+FALSE_DISCOVERY_RATE = 0.05
+_TRAINED = ("real words", "pseudowords")
+
+
+def alerts(study: Study) -> list[str]:
+    """Say what the results lack."""
+    settings, lines = study.settings, []
+    if is_simulated(study):
+        lines.append(
+            "The meanings are simulated: they carry the words' shared lexomes and nothing of what "
+            "the words mean, so no result here is evidence about meaning."
+        )
+        withheld = [f"{settings['response']} was not tested"] if settings.get("response") else []
+        withheld += [f"groups of {settings['by']} were not compared"] if settings["by"] else []
+        if withheld and settings.get("simulate") is False:
+            lines.append(
+                f"For that reason {join_words(withheld)}. Give real meanings with the option "
+                "vectors, sentences or model (--vectors, --sentences, --model), or try the tests "
+                "out with simulate (--simulate)."
+            )
+    if "effects" in study.tables and settings["frequency_from"] is None:
+        lines.append(
+            "Frequency is not controlled, so a measure may stand in for it. A column 'frequency' "
+            "in the word table controls it."
+        )
+    if "model_fit" in study.tables and "effects" not in study.tables:
+        lines.append(
+            "An earlier release made these results, without controls for length and frequency. "
+            "Run the study again to test the measures."
+        )
+    return lines
+
+
+def findings(study: Study) -> list[str]:
+    """Return what a study found, a sentence or two at a time."""
+    lines = _of_effects(study) if "effects" in study.tables else []
+    if study.settings.get("response") and not lines:
+        lines.append(f"The responses are from {_speakers(study.settings['n_speakers'])}.")
+    if "model_fit" in study.tables:
+        lines += affix_finding(study)
+    if "groups" in study.tables:
+        tests = study.groups.drop_duplicates("measure")
+        differing = join_words(tests["measure"][tests["q_value"] < FALSE_DISCOVERY_RATE].tolist())
+        alike = " of like length" if (tests["test"] == "stratified rank").any() else ""
+        said = f"differ in {differing}" if differing else "show no evidence of differing"
+        lines.append(
+            f"{_opening(study, 'by')} {study.settings['by']}, the {tests['words'].iloc[0]}{alike} "
+            f"{said} (false discovery rate 5%)."
+        )
+    return lines + _of_accuracy(study) + _of_search(study)
+
+
+def _of_effects(study: Study) -> list[str]:
+    effects, summary, response = study.effects, study.effects_summary.iloc[0], response_name(study)
+    controls = join_words(control_names(study)) or "the mean"
+    data = f"{summary['n_tokens']:,} tokens of {summary['n_words']:,} words"
+    data += f", from {_speakers(summary['n_speakers'])}"
+    if effects.empty:
+        lines = [f"{_opening(study, 'no')} measure could be tested against {response} ({data})."]
+    else:
+        together = pd.notna(summary["added_r2"])
+        added = summary["added_r2"] if together else effects["added_r2"].max()
+        clear = effects[effects["q_value"] < FALSE_DISCOVERY_RATE].sort_values("p_value")
+        directions = ("shorter", "longer") if "durations" in study.tables else ("lower", "higher")
+        noun = "tokens" if "durations" in study.tables else study.settings["response"]
+        found = [
+            f"higher {row.measure} goes with {directions[int(row.estimate > 0)]} {noun} "
+            f"(adding {row.added_r2:.1%}, {format_p(row.q_value, 'q')})"
+            for row in clear.itertuples()
+        ]
+        none = f"there is no evidence that any of the {len(effects)} tested measures adds to them"
+        lines = [
+            f"{_opening(study, 'the')} lexicon's measures "
+            f"{'together add' if together else 'each add at most'} {added:.1%} to the explained "
+            f"variance in {response}, beyond {controls}.",
+            f"{_opening(study, 'over')} those controls, at a false discovery rate of 5%, "
+            f"{'; '.join(found) or none}.",
+            f"The controls explain {summary['controls_r2']:.1%}, in {data}.",
+        ]
+    by_reason = study.effects_left_out.groupby("reason", sort=False)["measure"].agg(list)
+    reasons = [
+        f"{join_words(names)}, {'each of ' if len(names) > 1 else ''}which {reason}"
+        for reason, names in by_reason.items()
+    ]
+    return [*lines, f"Left out of the tests: {'; '.join(reasons)}."] if reasons else lines
+
+
+def _of_accuracy(study: Study) -> list[str]:
+    lines = []
+    for words, scores in study.accuracy.groupby("words", sort=False):
+        by_task = scores.set_index("task")
+        heard = by_task.loc["comprehension"]
+        seen = " that it was trained on" if words in _TRAINED else ""
+        said = "".join(f" and produces {x:.1%}" for x in by_task["strict"].drop("comprehension"))
+        lines.append(
+            f"Of {heard['n_words']:,} {words}{seen}, the model understands {heard['strict']:.1%} "
+            f"({heard['same_form']:.1%} if homophones count){said}."
+        )
+    if "sound_accuracy" in study.tables:
+        sound = next(study.sound_accuracy.itertuples())
+        lines.append(
+            f"From the {study.settings['sound']} of speakers that it has not heard, it understands "
+            f"{sound.strict:.1%} of {sound.n_tokens:,} tokens by {sound.n_speakers:,} speakers, "
+            f"among {sound.n_words:,} words. Always answering the commonest word gives "
+            f"{sound.baseline:.1%}."
+        )
+    if epochs := study.settings.get("epochs_trained"):
+        lines.append(
+            f"The networks were trained for {epochs['comprehension']} (comprehension) and "
+            f"{epochs['production']} (production) of at most {study.settings['epochs']} epochs."
+        )
+    return lines
+
+
+def _of_search(study: Study) -> list[str]:
+    lines, measures, threshold = [], study.measures, study.settings["threshold"]
+    if study.settings["threshold_lowered"]:
+        lines.append(
+            f"The usual threshold left words without a candidate form, so a cue needs a support of "
+            f"only {threshold:g}. Compare path measures only at one threshold."
+        )
+    if (pathless := (measures["path_counts"] == 0).mean()) > 0.1 and threshold is not None:
+        lines.append(
+            f"For {pathless:.0%} of words no chain of cues passes the threshold of {threshold:g}, "
+            "so they lack path measures. Meanings with more dimensions, or a lower threshold, give "
+            "more."
+        )
+    if capped := int(measures["capped"].sum()):
+        lines.append(f"The search for forms met its cap for {capped:,} of the words.")
+    return lines
+
+
+def _opening(study: Study, word: str) -> str:
+    return f"With simulated meanings, {word}" if is_simulated(study) else word.capitalize()
+
+
+def _speakers(count: int) -> str:
+    return {0: "a table without speakers", 1: "1 speaker"}.get(count, f"{count:,} speakers")
