@@ -18,7 +18,7 @@ from harness import HEADERS, ROWS_FILE_VARIABLE, SKIPPED, duration, markdown_row
 HELPERS = {"all", "fake_pairs", "harness", "peers", "real_speech", "r_half"}
 HELPERS |= {"synthetic_vowels"}
 HELPERS |= {"browser", "width_cases", "width_inputs"}
-ONLY_WHEN_NAMED = {"calibration"}
+ONLY_WHEN_NAMED = {"calibration", "lexicon_calibration"}
 
 
 def run(script: Path, rows_file: Path) -> str:

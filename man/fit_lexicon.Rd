@@ -11,7 +11,14 @@
 \alias{read_lexicon}
 \title{The steps of a discriminative lexicon}
 \usage{
-fit_lexicon(forms, meanings, ridge = 0, ...)
+fit_lexicon(
+  forms,
+  meanings,
+  ridge = NULL,
+  ...,
+  learning = "endstate",
+  control = list()
+)
 
 cue_matrix(forms, n = 3, cues = NULL)
 
@@ -33,11 +40,16 @@ syllables.}
 
 \item{meanings}{A matrix with a row for each form.}
 
-\item{ridge}{0 gives the minimum-norm mappings; JudiLing uses 0.02.}
+\item{ridge}{0 gives the minimum-norm mappings. That is the default, but with a \code{frequency} it is
+JudiLing's 0.02.}
 
 \item{...}{Options of the Python function.}
 
-\item{n}{Units in a cue.}
+\item{learning}{\code{"endstate"}, \code{"incremental"} or \code{"deep"}.}
+
+\item{control}{Options of Python's \code{LDL} or \code{DeepLDL}, such as \code{epochs}, \code{hidden} and \code{device}.}
+
+\item{n}{Units in a cue, or several sizes.}
 
 \item{cues}{The column names of an earlier cue matrix, to give held-out words the same columns.}
 
@@ -51,7 +63,8 @@ syllables.}
 }
 \value{
 \code{cue_matrix()} gives a sparse matrix and \code{simulate_meanings()} a dense one. A lexicon
-stays in Python, and \code{$} reaches its parts, such as \code{lexicon$S} and \code{lexicon$ldl$F_}.
+holds all its data, so it survives \code{\link[=saveRDS]{saveRDS()}} and a cached knitr chunk. \code{$} reaches its parts,
+such as \code{lexicon$S} and \code{lexicon$ldl$F_}.
 \code{evaluate_lexicon()} and \code{lexicon_measures()} give a data frame, and \code{produce_forms()} two:
 \code{words} and \code{candidates}, whose \code{row} counts from 1.
 }

@@ -2,9 +2,9 @@
 % Please edit documentation in R/lexicon.R
 \name{lexicon_study}
 \alias{lexicon_study}
-\title{Fit a discriminative lexicon, and model durations with its measures}
+\title{Fit a discriminative lexicon, and test what its measures explain}
 \usage{
-lexicon_study(words, output, ...)
+lexicon_study(words, output, ..., vectors = NULL)
 }
 \arguments{
 \item{words}{A file or data frame with \code{word} and, as needed, \code{form}, \code{base}, \code{affix}, \code{lexomes},
@@ -12,11 +12,15 @@ lexicon_study(words, output, ...)
 
 \item{output}{The results folder.}
 
-\item{...}{Options of the Python function of the same name, such as \code{vectors}, \code{sentences},
-\code{add}, \code{algorithm}, \code{held_out} and \code{durations}.}
+\item{...}{The command's other options, with \verb{_} for \code{-}, such as \code{sentences}, \code{durations},
+\code{tokens}, \code{response}, \code{speaker}, \code{folds} and \code{simulate}.}
+
+\item{vectors}{Word vectors: a file, a matrix with the words as row names, or a data frame with
+the words in its first column.}
 }
 \value{
 The study, as \code{\link[=read_study]{read_study()}} gives it, with \code{measures}, \code{accuracy} and \code{candidates}.
+With a response and real meanings, \code{effects} has what each measure adds to the controls.
 }
 \description{
 Writes \code{measures.csv}, the model and a \code{report.html}, as the command \verb{semaphone lexicon} does.

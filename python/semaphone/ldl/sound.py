@@ -67,7 +67,7 @@ def comprehend_sound(
     Args:
         form: Any `Form` of the tokens, or an array (tokens, channels, steps).
         tokens: Their table, with the word and the speaker.
-        meanings: A row for each word that competes, with the word as its index.
+        meanings: A row for each word that competes, with the word as its index or first column.
         word, speaker: The table's columns for those. The speaker's usual names are found.
         folds: The most folds; each holds whole speakers.
         ridge: The penalty. By default, generalized cross-validation within each fold's training
@@ -90,6 +90,8 @@ def comprehend_sound(
             "The token table does not say who spoke, so no speaker can be held out. Name that "
             "column with the option speaker (--speaker)."
         )
+    if meanings.shape[1] and not pd.api.types.is_numeric_dtype(meanings.iloc[:, 0]):
+        meanings = meanings.set_index(meanings.columns[0])
     if not meanings.index.is_unique:
         twice = meanings.index[meanings.index.duplicated()][0]
         raise InputError(f"The word {twice!r} has more than one meaning. Keep one.")

@@ -53,6 +53,8 @@ def _answer(request: dict[str, Any]) -> Any:
         if not isinstance(error, SemaphoneError):
             blame_arguments(target, bound)
         raise
+    if "fields" in request:
+        return {name: getattr(result, name) for name in request["fields"]}
     return getattr(result, request["field"]) if "field" in request else result
 
 

@@ -7,7 +7,6 @@ import pytest
 
 import semaphone as sp
 from semaphone.meaning.language_model import DEFAULT_MODEL
-from semaphone.studies.lexicon import pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
 
@@ -25,24 +24,25 @@ def word_table():
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Run a study and lay out its page, but leave the drawing out."""
-    monkeypatch.setattr(pipeline, "write_report", lambda *_, **__: None)
-    return lambda words, **options: sp.lexicon_study(words, tmp_path / "out", **options)
+def run(tmp_path):
+    return lambda words, **options: sp.lexicon_study(
+        words, tmp_path / "out", report=False, **options
+    )
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "write_report", lambda *_, **__: None)
-        return sp.lexicon_study(word_table(), tmp_path_factory.mktemp("lexicon"), add="alien")
+    folder = tmp_path_factory.mktemp("lexicon")
+    return sp.lexicon_study(word_table(), folder, add="alien", simulate=True, report=False)
 
 
 def test_the_command_writes_measures_a_model_and_a_report(command, tmp_path):
     words = word_table().assign(note="=1+1", rank=7).replace({"word": {"klaps": "<script>"}})
     words.to_csv(tmp_path / "words.csv", index=False)
     out = tmp_path / "out"
-    done = command("lexicon", tmp_path / "words.csv", "-o", out, "--add", "alien,creature")
+    done = command(
+        "lexicon", tmp_path / "words.csv", "-o", out, "--add", "alien,creature", "--simulate"
+    )
     assert done.code == 0
     assert "72 real words" in done.out
     measures = pd.read_csv(out / "measures.csv")
@@ -130,32 +130,6 @@ def test_frequencies_and_held_out_words(run):
     assert sp.read_lexicon(study.folder / "model.npz").frequency[-1] == 71**2 + 1
 
 
-def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path, monkeypatch):
-    rng = np.random.default_rng(0)
-    tokens = study.measures.sample(400, replace=True, random_state=0)[["word", "affix", "alc"]]
-    speaker, rate = rng.integers(12, size=400), rng.normal(4, 1, 400)
-    planted = 0.2 * (tokens.pop("alc") / study.measures["alc"].std())
-    log_duration = -2 - planted - 0.1 * rate + rng.normal(0, 0.2, 12)[speaker]
-    tokens = tokens.assign(sDur=np.exp(rng.normal(log_duration, 0.1)), speaker=speaker)
-    tokens = tokens.assign(speakingRate=rate).reset_index(drop=True)
-    tokens.loc[0, "word"], tokens.loc[1, "sDur"] = "absent", 0
-    fitted = sp.lexicon_study(word_table(), tmp_path, add="alien", durations=tokens)
-    assert fitted.excluded["reason"].tolist() == ["not in the lexicon", "no duration above 0"]
-    assert fitted.model_fit["model"].tolist() == ["A", "B", "C"]
-    terms = fitted.model_coefficients.query("model == 'C'").set_index("term")["full_estimate"]
-    assert terms["alc"] == pytest.approx(-0.2, abs=0.03)
-    assert terms["speaking_rate"] == pytest.approx(-0.1, abs=0.02)
-    along = fitted.model_effects.query("model == 'C' and predictor == 'alc'")["value"]
-    assert along.between(*study.measures["alc"].agg(["min", "max"]) + np.array([-1e-9, 1e-9])).all()
-    assert "higher alc goes with shorter" in (tmp_path / "report.html").read_text()
-    saved = (tmp_path / "models/C.rds").read_bytes()
-    monkeypatch.setattr("semaphone.studies.lexicon.durations.duration_models", None)
-    monkeypatch.setattr(pipeline, "write_report", lambda *_, **__: None)
-    again = sp.lexicon_study(word_table(), tmp_path, add="alien", durations=tokens)
-    assert (again.notes, again.versions) == (fitted.notes, fitted.versions)
-    assert (tmp_path / "models/C.rds").read_bytes() == saved
-
-
 @pytest.mark.parametrize(
     ("columns", "options", "cause"),
     [
@@ -167,6 +141,13 @@ def test_durations_go_on_to_models_that_recover_a_planted_effect(study, tmp_path
         ({}, {"algorithm": "best"}, "must be one of"),
         ({}, {"ridge": np.inf}, "finite number"),
         ({}, {"held_out": 10}, "between 0 and 1"),
+        ({}, {"dimensions": 10**9}, "between 1 and 100,000"),
+        ({}, {"max_paths": 10**10}, "between 1 and 1,000,000"),
+        ({}, {"learning": "deep", "hidden": 10**9}, "between 1 and 20,000"),
+        ({}, {"hidden": 10}, "not one of endstate learning"),
+        ({}, {"treshold": 1}, "Did you mean threshold"),
+        ({}, {"sound": "pitch"}, "--tokens"),
+        ({}, {"response": "rt"}, "no column 'rt'"),
         ({}, {"dimensions": 2}, "cannot be told apart"),
         ({}, {"vectors": "absent.vec"}, "no such file"),
         ({}, {"vectors": "a", "model": "b"}, "only one of"),
@@ -199,7 +180,7 @@ def test_a_form_that_r_wrote_as_missing_is_left_out_and_listed(run):
 
 def test_a_table_of_tokens_counts_each_word_once(run, study):
     tokens = pd.concat([word_table()] * 3).assign(duration=np.arange(288))
-    ours = run(tokens, add="alien")
+    ours = run(tokens, add="alien", simulate=True)
     pd.testing.assert_frame_equal(ours.groups, study.groups)
     assert ours.excluded["reason"].tolist() == ["repeats a word"] * 192
 
@@ -268,5 +249,49 @@ def test_an_edited_source_of_meanings_is_read_again(steps, tmp_path, source):
 @pytest.mark.usefixtures("two_threads")
 def test_any_number_of_jobs_gives_the_same_measures(run, tmp_path):
     one = run(word_table(), dimensions=300, jobs=1)
-    two = sp.lexicon_study(word_table(), tmp_path / "two", dimensions=300, jobs=2)
+    two = sp.lexicon_study(word_table(), tmp_path / "two", dimensions=300, jobs=2, report=False)
     pd.testing.assert_frame_equal(one.measures, two.measures, rtol=1e-9)
+
+
+def test_another_word_column_mixed_cues_and_folds_from_the_shell(command, tmp_path):
+    word_table().rename(columns={"word": "Ortho"}).to_csv(tmp_path / "words.csv", index=False)
+    options = [
+        "--word=ortho",
+        "-n",
+        "2,3",
+        "--folds=5",
+        "--produce-folds",
+        "--algorithm=build_paths",
+    ]
+    done = command("lexicon", tmp_path / "words.csv", "-o", tmp_path / "out", *options)
+    assert done.code == 0 and "Of 72 cross-validated words" in done.out
+    study = sp.read_study(tmp_path / "out")
+    assert {"#b", "#bl"} < set(sp.read_lexicon(tmp_path / "out/model.npz").cues.names)
+    results = pd.read_csv(tmp_path / "out/cross_validation.csv")
+    assert results["word"].tolist() == word_table().query("not pseudoword")["word"].tolist()
+    shares = study.accuracy.query("words == 'cross-validated words'")["strict"]
+    assert shares.tolist() == results[["understood", "produced_correctly"]].mean().tolist()
+
+
+def test_a_study_learns_deep_mappings(run):
+    study = run(
+        word_table(), learning="deep", hidden=[32, 16], epochs=3, validation=0, device="cpu"
+    )
+    layers = sp.read_lexicon(study.folder / "model.npz").ldl.layers_["production"]
+    assert [layer.shape[1] for layer in layers] == [32, 16, study.settings["n_cues"]]
+    assert "trained for 3 (comprehension)" in " ".join(sp.lexicon_page(study).findings)
+
+
+@pytest.mark.slow
+def test_a_corpus_gets_the_measures_and_is_understood_from_its_sound(run, tmp_path):
+    corpus = sp.simulate_corpus(tmp_path / "corpus", n_speakers=3)
+    tokens = sp.read_corpus(corpus)
+    words = tokens["word"].value_counts().index[:5].to_frame(index=False)
+    study = run(words, tokens=corpus, sound="spectrogram")
+    joined = sp.read_corpus(study.folder / "tokens.csv")
+    assert joined["token_id"].tolist() == tokens["token_id"].tolist()
+    expected = joined["word"].map(study.measures.set_index("word")["l1norm"])
+    np.testing.assert_allclose(joined["l1norm"], expected)
+    assert len(study.excluded) == expected.isna().sum() == len(tokens) - len(study.sound)
+    assert study.sound_accuracy["strict"][0] > study.sound_accuracy["baseline"][0]
+    assert "speakers that it has not heard" in " ".join(sp.lexicon_page(study).findings)

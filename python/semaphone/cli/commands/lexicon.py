@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from semaphone.cli.derived import options_of
-from semaphone.cli.option_groups import RUNNING, takes
+from semaphone.cli.option_groups import READING, RUNNING, takes
 from semaphone.cli.options import OutputFolder
 from semaphone.cli.printing import print_report
 from semaphone.errors import InputError
@@ -29,7 +29,7 @@ Hidden = Annotated[
 ]
 
 
-@takes(*_GROUPS, RUNNING)
+@takes(*_GROUPS, {"encoding": READING["encoding"]}, RUNNING)
 def lexicon(
     words: Words, output: OutputFolder, n: CueSizes = "3", hidden: Hidden = None, **options: Any
 ) -> None:

@@ -88,7 +88,8 @@ def _effects(study: Study) -> Section:
     caption = (
         f"What each measure adds to the controls: the change in {response} for one standard "
         "deviation of it, with its 95% interval. Filled orange points hold at a false discovery "
-        "rate of 5%. Each is from the model in the table's row; correlated measures share an effect."
+        "rate of 5%. Each is from the model in the table's row; correlated measures "
+        "share an effect."
     )
     data = effects[["measure", "estimate", "lower", "upper", "q_value"]]
     panel = partial(plot_measure_effects, data, response)
@@ -159,7 +160,7 @@ def _groups(study: Study) -> Section:
             Figure("groups", _all_measures(measures, by), caption, _boxes(measures, by)),
             Table(
                 table.rename_axis("Measure").reset_index(),
-                "A dash under p means that the measure does not vary among the words that are compared.",
+                "A dash under p means that the measure does not vary among the compared words.",
             ),
         ],
     )

@@ -31,8 +31,8 @@ OTHER_DEFINITIONS = {
 GLOSSARY = (
     "A cue is a run of neighbouring phones or letters, such as #ca or cat, where # is the word's "
     "edge. Comprehension maps a word's cues to a predicted meaning. Production maps a meaning to a "
-    "support for each cue, about 1 where the word has it and 0 where not, and chains well-supported "
-    "cues into candidate forms. Both are the model's, not people's."
+    "support for each cue, about 1 where the word has it and 0 where not, and chains "
+    "well-supported cues into candidate forms. Both are the model's, not people's."
 )
 _COLUMNS = {
     "word_length": "word length",

@@ -119,7 +119,7 @@ def _terms(column: pd.Series) -> np.ndarray:
 
 
 def _groupings(tokens: pd.DataFrame, random: Sequence[str]) -> list[str]:
-    """Return the columns that get random intercepts. A measure is the word's, so words always do."""
+    """Return the columns with random intercepts. A measure is a word's, so words have them."""
     levels = {x: tokens[x].nunique() for x in ("entry", "word_group", "word_base", *random)}
     chosen = [name for name in random if name != "entry"]
     if levels["entry"] < len(tokens) or levels["word_group"] < _COARSER * len(tokens):

@@ -208,7 +208,7 @@ class ResponseOptions(Options):
     Attributes:
         durations: A table with word and duration, or an aligned corpus in which to time segments.
         segment: The word-final phones to time in such a corpus; by default S.
-        tokens: A table with a row for each token or trial, or a corpus. It gets its words' measures.
+        tokens: A table of tokens or trials, or a corpus, to join the measures to.
         response: The column to explain, such as a reaction time or accuracy. It is in the
             durations, or else the tokens, or else the word table.
         transform: log or none. By default durations and reaction times are logged.

@@ -14,6 +14,7 @@ from semaphone.execution.executor import limit_cores
 from semaphone.execution.stages import has_run
 from semaphone.form.measures import choose_measure
 from semaphone.io.tables import TableSource
+from semaphone.io.text_files import text_encoding
 from semaphone.ldl.evaluation import held_out_split
 from semaphone.ldl.measures import PAPER_MEASURES
 from semaphone.ldl.production import THRESHOLDS
@@ -92,6 +93,7 @@ def lexicon_study(
     output: str | Path,
     *,
     report: bool = True,
+    encoding: str | None = None,
     jobs: int | None = None,
     device: str | None = None,
     **options: Any,
@@ -105,6 +107,7 @@ def lexicon_study(
             ``pseudoword`` and ``frequency``.
         output: The results folder.
         report: Whether to draw ``report.html``.
+        encoding: That of text files, where it is unusual.
         jobs: The cores to use; by default all.
         device: The torch device of a language model or of deep mappings.
         options: Those of the command ``semaphone lexicon``, with ``_`` for ``-``: ``vectors``,
@@ -120,8 +123,10 @@ def lexicon_study(
     """
     plan, found = _Plan.of(options), _Results()
     report = as_annotated(report, bool, "The option report")
-    table, unusable = _read_words(words, plan)
+    with text_encoding(encoding):
+        table, unusable = _read_words(words, plan)
     with (
+        text_encoding(encoding),
         results_folder(output, "lexicon") as folder,
         limit_cores(jobs),
         warnings.catch_warnings(record=True) as caught,

@@ -1,4 +1,4 @@
-"""The response that a lexicon's measures are to explain: a duration, a reaction time, any column."""
+"""What a lexicon's measures are to explain: a duration, a reaction time, any column."""
 
 import re
 import warnings

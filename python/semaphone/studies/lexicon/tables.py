@@ -40,7 +40,7 @@ def word_tables(
 
 
 def fold_tables(results: pd.DataFrame, real: WordTable) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the words' cross-validated results with their rows in the input, and the accuracies."""
+    """Return the words' cross-validated results with their input rows, and the accuracies."""
     accuracy = _accuracies(results, real, "cross-validated words")
     return results.assign(input_row=real.table.index), accuracy
 

@@ -30,7 +30,8 @@ def join_measures(
         word: The tokens' column of words.
 
     >>> measures = sp.lexicon_measures(sp.fit_lexicon(["cat", "cap"], [[1, 0, 2], [0, 1, 3]]))
-    >>> sp.join_measures(pd.DataFrame({"word": ["Cap", "cat"]}), measures)["l1norm"].round().tolist()
+    >>> heard = pd.DataFrame({"word": ["Cap", "cat"]})
+    >>> sp.join_measures(heard, measures)["l1norm"].round().tolist()
     [4.0, 3.0]
     """
     require_columns(tokens.columns, [word], "The token table")
