@@ -19,7 +19,7 @@ parser.add_argument("-o", "--output", default="out/pseudowords")
 parser.add_argument("--sentences", help="learn meanings from this text, as the paper does")
 parser.add_argument("--vectors", help="take meanings from this file of word vectors")
 parser.add_argument("--dimensions", type=int)
-parser.add_argument("--durations", help="a table of /s/ durations, for models A, B and C")
+parser.add_argument("--durations", help="a table of /s/ durations, for the measures to explain")
 options = vars(parser.parse_args())
 
 real = sp.read_table(options.pop("words"), required=["word", "form"], text=["word", "form"])
@@ -53,7 +53,9 @@ words = pd.concat(
     ]
 )
 
+options["simulate"] = not (options["sentences"] or options["vectors"])
 with sp.show_progress():
     study = sp.lexicon_study(words, add=["alien", "creature"], **options)
-print(*sp.lexicon_page(study).findings, sep="\n")
+page = sp.lexicon_page(study)
+print(*page.findings, *page.alerts, sep="\n")
 print(study.groups.query("measure == 'nnc'").to_string(index=False))

@@ -284,7 +284,7 @@ def test_a_study_learns_deep_mappings(run):
 
 @pytest.mark.slow
 def test_a_corpus_gets_the_measures_and_is_understood_from_its_sound(run, tmp_path):
-    corpus = sp.simulate_corpus(tmp_path / "corpus", n_speakers=3)
+    corpus = sp.simulate_corpus(tmp_path / "corpus")
     tokens = sp.read_corpus(corpus)
     words = tokens["word"].value_counts().index[:5].to_frame(index=False)
     study = run(words, tokens=corpus, sound="spectrogram")

@@ -13,7 +13,7 @@ from semaphone.ldl.measures import PRECISION
 from semaphone.studies.lexicon.words import WordTable
 
 _COUNTS, _LOGGED = ("frequency", "freq"), ("log_frequency", "log_freq", "logfreq", "zipf")
-FREQUENCY_COLUMNS = _COUNTS + _LOGGED
+FREQUENCY_COLUMNS = _LOGGED + _COUNTS
 _ENGLISH_SHARE, _RAREST_ZIPF = 0.9, 1.5
 # Each further term of a control's curve needs this many more words.
 _WORDS_A_TERM = 15
