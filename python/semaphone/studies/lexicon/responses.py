@@ -125,7 +125,7 @@ def read_responses(
     random = [*map(column, options.random or ())]
     if options.random is None:
         session = find_role(table.columns, "session")
-        random = [one for one in ("speaker", session, "entry") if one in table]
+        random = [one for one in ("speaker", session, "entry") if one and one in table]
     table, word_controls, frequency_from = add_word_controls(
         table, words, options.without, response
     )
