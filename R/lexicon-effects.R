@@ -25,7 +25,7 @@ measure_effects <- function(response, measures, controls, groups, slopes, binary
     added <- max(0, c(beta %*% beyond %*% beta) - sum(beyond * vcov)) / total
     list(fit = fit, estimate = beta, se = sqrt(diag(vcov)), added = added, n = nrow(data))
   }
-  failed <- list(estimate = NA_real_, se = NA_real_, added = NA_real_, n = NA_integer_, df = NA_real_)
+  failed <- list(estimate = NA_real_, se = NA_real_, added = NA_real_, n = NA, df = NA_real_)
   rows <- lapply(names(measures), function(name) {
     one <- tryCatch({
       one <- add(measures[name], c(intercepts, if (slopes) "(0 + x | speaker)"))

@@ -6,6 +6,7 @@
 #' @param words A file or data frame with `word` and, as needed, `form`, `base`, `affix`, `lexomes`,
 #'   `pseudoword` and `frequency`.
 #' @param output The results folder.
+#' @param word The column of spellings, if it is not `word`.
 #' @param vectors Word vectors: a file, a matrix with the words as row names, or a data frame with
 #'   the words in its first column.
 #' @param ... The command's other options, with `_` for `-`, such as `sentences`, `durations`,
@@ -21,8 +22,8 @@
 #' lexicon_study(words, "out")$measures
 #' }
 #' @export
-lexicon_study <- function(words, output, ..., vectors = NULL) {
-  run_study("lexicon_study", words, output, vectors = with_words(vectors), ...)
+lexicon_study <- function(words, output, ..., word = NULL, vectors = NULL) {
+  run_study("lexicon_study", words, output, word = word, vectors = with_words(vectors), ...)
 }
 
 #' The steps of a discriminative lexicon

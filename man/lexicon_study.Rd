@@ -4,7 +4,7 @@
 \alias{lexicon_study}
 \title{Fit a discriminative lexicon, and test what its measures explain}
 \usage{
-lexicon_study(words, output, ..., vectors = NULL)
+lexicon_study(words, output, ..., word = NULL, vectors = NULL)
 }
 \arguments{
 \item{words}{A file or data frame with \code{word} and, as needed, \code{form}, \code{base}, \code{affix}, \code{lexomes},
@@ -14,6 +14,8 @@ lexicon_study(words, output, ..., vectors = NULL)
 
 \item{...}{The command's other options, with \verb{_} for \code{-}, such as \code{sentences}, \code{durations},
 \code{tokens}, \code{response}, \code{speaker}, \code{folds} and \code{simulate}.}
+
+\item{word}{The column of spellings, if it is not \code{word}.}
 
 \item{vectors}{Word vectors: a file, a matrix with the words as row names, or a data frame with
 the words in its first column.}
