@@ -16,6 +16,7 @@ _PACKAGES = (
     "form",
     "meaning",
     "stats",
+    "review",
     "inference",
     "ldl",
     "mappings",

@@ -14,6 +14,7 @@ from .phonology import *  # noqa: F403
 from .r import *  # noqa: F403
 from .report import *  # noqa: F403
 from .results import *  # noqa: F403
+from .review import *  # noqa: F403
 from .stats import *  # noqa: F403
 from .studies import *  # noqa: F403
 

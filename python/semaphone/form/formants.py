@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus.loading import Corpus
+from semaphone.corpus.loaded import Corpus
 from semaphone.errors import require_between, require_choice
 from semaphone.form.form import TRACKS, Form
 from semaphone.form.measure_base import MOST_STEPS, Measure, silence_faults, speaker_rows

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus.loading import Corpus
+from semaphone.corpus.loaded import Corpus
 from semaphone.form.form import Form
 from semaphone.form.segments import segment_lengths
 

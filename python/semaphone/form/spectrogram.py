@@ -193,6 +193,13 @@ def recorded_bands(tokens: pd.DataFrame, bands: int) -> int:
     return int(Spectrogram(bands=bands).recorded(tokens).all(axis=0).sum())
 
 
+def mel_power(samples: np.ndarray, bands: int) -> np.ndarray:
+    """Return (frames, bands) of power, for each 10 ms of 16 kHz samples."""
+    onsets = np.arange(0, len(samples) - WINDOW_SAMPLES + 1, WINDOW_SAMPLES)
+    squares = _squared_spectra(samples.copy(), onsets, WINDOW_SAMPLES)
+    return squares @ _mel_filters(bands, RATE_HZ / 2, RATE_HZ)
+
+
 def is_silent(form: np.ndarray) -> np.ndarray:
     """Return which spectrograms hold nothing but digital silence or dither."""
     return form.max(axis=(1, 2), initial=-np.inf) < _SILENCE_DB

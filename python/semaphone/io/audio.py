@@ -3,6 +3,7 @@
 Channels count from 1, as in Praat. ``None`` and 0 stand for the mean of all channels.
 """
 
+import io
 import math
 import os
 import re
@@ -124,6 +125,13 @@ def read_segments(
         with _opened(path) as sound:
             segments.append(_read_around(sound, path, *span, channel, rate))
     return segments
+
+
+def flac_bytes(samples: np.ndarray, rate: int) -> bytes:
+    """Encode a clip without loss: a lossy codec would blur the detail that a study is about."""
+    content = io.BytesIO()
+    soundfile.write(content, np.clip(np.nan_to_num(samples), -1, 1), rate, "PCM_16", format="FLAC")
+    return content.getvalue()
 
 
 @contextmanager

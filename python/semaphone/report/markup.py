@@ -35,6 +35,17 @@ class Attachment:
     priority: float
 
 
+def templates() -> jinja2.Environment:
+    """Return the pages' templates, in which all text is escaped."""
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("semaphone.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
 def page_files(
     page: Page,
     study: Study,
@@ -50,13 +61,7 @@ def page_files(
     inside only if ``embedded``. It lists the files written ``beside`` it, so that a later report
     can replace them.
     """
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("semaphone.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates()
     figures = blocks_of(Figure, page.sections)
     sections = list(enumerate(blocks_of(Section, page.sections), 1))
     speech: list[Recordings | Figure] = [*blocks_of(Recordings, page.sections)]

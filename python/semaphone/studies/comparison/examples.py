@@ -1,17 +1,15 @@
 """The most typical tokens of each group, cut out for the report's reader to hear."""
 
-import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import soundfile
 
 from semaphone.execution.stages import forget_stage, run_stage
 from semaphone.form.segments import RATE_HZ, locate_segments
 from semaphone.inference.covariates import two_levels
-from semaphone.io.audio import audio_info, read_segments
+from semaphone.io.audio import audio_info, flac_bytes, read_segments
 from semaphone.studies.comparison.pairs import Pair
 
 _TOKENS_PER_GROUP = 3
@@ -88,11 +86,4 @@ def _cut(span: _Span) -> list[bytes]:
     starts = [max(0, span.start - _BEFORE_S), span.start]
     ends = [min(audio_info(span.audio).duration, span.end + _AFTER_S), span.end]
     segments = read_segments(span.audio, starts, ends, channel=span.channel, rate=RATE_HZ)
-    return [_flac(samples) for samples in segments]
-
-
-def _flac(samples: np.ndarray) -> bytes:
-    """Encode without loss: a lossy codec would blur the detail that a study is about."""
-    content = io.BytesIO()
-    soundfile.write(content, np.clip(samples, -1, 1), RATE_HZ, "PCM_16", format="FLAC")
-    return content.getvalue()
+    return [flac_bytes(samples, RATE_HZ) for samples in segments]

@@ -1,0 +1,2 @@
+from .check import AlignmentCheck as AlignmentCheck
+from .check import check_alignment as check_alignment
