@@ -4,6 +4,7 @@ import base64
 import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -82,6 +83,20 @@ def test_a_study_of_each_speaker_names_none(tokens, tmp_path):
     assert b"fLaC" in embedded
     assert b"zq so" in embedded
     assert not re.search(b"zqann|Zq Bob|zq take", embedded)
+
+
+@pytest.mark.slow
+def test_an_effects_study_of_speakers_names_none(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"Participant": ["zqann", "Zq Bob", "70707"] * 40, "vowel": ["a", "i"] * 60}
+    ).assign(f1=rng.normal(500, 50, 120))
+    options = {"measured_in": "Hz", "draws": 99, "jobs": 1}
+    study = sp.effects_study(table, "f1 ~ Participant * vowel", tmp_path / "out", **options)
+    assert leaks(study.folder) == []
+    page = re.sub(r';base64,[^"]+', "", (study.folder / "report.html").read_text())
+    assert "anon1" in page
+    assert "70707" not in page
 
 
 def study_of(speakers, **parts):
