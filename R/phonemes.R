@@ -5,9 +5,9 @@
 #' @param corpus A folder of aligned recordings, or a token table with phones. It may be `NULL` if
 #'   the events of `recordings` list the phonemes.
 #' @param output The results folder.
-#' @param recordings A BIDS folder of MEG or EEG.
-#' @param ... Further options of Python's `phoneme_study`, such as `n_splits`, `seed` and
-#'   `scheduler`.
+#' @param recordings A BIDS folder of MEG, EEG or intracranial EEG.
+#' @param ... Further options of Python's `phoneme_study`, such as `tasks`, `window_ms`,
+#'   `event`, `columns` and `seed`. An unknown one is refused.
 #' @return The study, as [read_study()] returns it. `$decoding` has a verdict for each time course.
 #' @examples
 #' \dontrun{

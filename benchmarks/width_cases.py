@@ -179,5 +179,6 @@ AREAS = {
 # These are timed through the commands, which do little but call them. Reports draw every plot.
 IN_COMMANDS = (
     *("demo_study", "lexicon_study", "phoneme_study", "check_installation"),
+    *("PhonemeOptions", "evoked_response"),
     *("write_report", "redraw_report", "save_figure", "*_page", "plot_*"),
 )

@@ -12,10 +12,10 @@ the events of \code{recordings} list the phonemes.}
 
 \item{output}{The results folder.}
 
-\item{recordings}{A BIDS folder of MEG or EEG.}
+\item{recordings}{A BIDS folder of MEG, EEG or intracranial EEG.}
 
-\item{...}{Further options of Python's \code{phoneme_study}, such as \code{n_splits}, \code{seed} and
-\code{scheduler}.}
+\item{...}{Further options of Python's \code{phoneme_study}, such as \code{tasks}, \code{window_ms},
+\code{event}, \code{columns} and \code{seed}. An unknown one is refused.}
 }
 \value{
 The study, as \code{\link[=read_study]{read_study()}} returns it. \verb{$decoding} has a verdict for each time course.

@@ -6,6 +6,7 @@ from .epochs import Windows as Windows
 from .events import read_phoneme_events as read_phoneme_events
 from .halves import stimulus_blocks as stimulus_blocks
 from .latency import decode_latency as decode_latency
+from .sensors import evoked_response as evoked_response
 from .sequences import simulate_sequences as simulate_sequences
 from .simulate import simulate_recordings as simulate_recordings
 from .trajectories import sensor_maps as sensor_maps

@@ -55,9 +55,9 @@ class Windows:
 Epochs = np.ndarray | Windows
 
 
-def epoch_offsets(step_ms: int) -> np.ndarray:
-    """Return the samples from 200 ms before an onset to 600 ms after it."""
-    return np.arange(-(-EPOCH_MS[0] // step_ms), EPOCH_MS[1] // step_ms + 1)
+def epoch_offsets(step_ms: int, window_ms: tuple[int, int] = EPOCH_MS) -> np.ndarray:
+    """Return the samples within a window, counted from the onset."""
+    return np.arange(-(-window_ms[0] // step_ms), window_ms[1] // step_ms + 1)
 
 
 def as_epochs(X: Any) -> Epochs:

@@ -2,20 +2,27 @@
 
 import ast
 import csv
+import warnings
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pandas as pd
 
-from semaphone.errors import InputError, require_columns
+from semaphone.errors import InputError, SemaphoneWarning, require_columns
 from semaphone.phonology.phones import bare_phone
 
+# A user's own columns are carried under this prefix, so that none takes the place of ours.
+OWN = "own:"
 _LONGEST_CELL = 5000
 _SAME_TIME_S = 5e-4
 
 
-def read_events(path: str | Path) -> pd.DataFrame:
-    """Return an event file in time order, with ``kind`` and ``sound`` where it has them."""
+def read_events(path: str | Path, notes: list[str] | None = None) -> pd.DataFrame:
+    """Return an event file in time order, with ``kind`` and ``sound`` where it has them.
+
+    Rows whose onset is n/a are left out. Those of speech are counted in ``notes``, or in a warning.
+    """
     try:
         # BIDS fixes the format, and only "n/a" is missing: "None" is a word.
         events = pd.read_csv(
@@ -24,7 +31,7 @@ def read_events(path: str | Path) -> pd.DataFrame:
         ).dropna(how="all")  # fmt: skip
     except (ValueError, EOFError) as error:
         raise InputError(f"{path} is not tab-separated UTF-8 ({error}). Save it so.") from error
-    events = events.rename(columns=lambda name: "_".join(name.lower().split()))
+    events = events.rename(columns=_plain_name)
     require_columns(events.columns, ["onset", "duration"], f"The tab-separated event file {path}")
     if "trial_type" in events and events["trial_type"].str.startswith("{").any():
         fields = pd.DataFrame([_fields(cell, path) for cell in events["trial_type"]], events.index)
@@ -32,13 +39,21 @@ def read_events(path: str | Path) -> pd.DataFrame:
     for name, other in (("kind", "trial_type"), ("sound", "stim_file"), ("phoneme", "phone")):
         if name not in events:
             events[name] = events.get(other, pd.Series(index=events.index, dtype="str"))
+    if "word" not in events:
+        events["word"] = pd.Series(index=events.index, dtype="str")
     for name in events.columns.intersection(["onset", "duration", "start"]):
         numbers = pd.to_numeric(events[name], errors="coerce")
-        needed = events[name].notna() | (name == "onset")
-        if len(bad := events.loc[needed & ~np.isfinite(numbers), name]):
+        if len(bad := events.loc[events[name].notna() & ~np.isfinite(numbers), name]):
             raise InputError(f"{path} has the {name} {bad.iloc[0]!r}. Write seconds, as in 1.25.")
         events[name] = numbers
-    return events.sort_values("onset", kind="stable").reset_index(drop=True)
+    untimed = events.loc[events["onset"].isna(), ["word", "phoneme", "sound"]]
+    if lost := int(untimed.notna().any(axis=1).sum()):
+        note = f"Left out {lost:,} event rows of speech whose onset is n/a."
+        if notes is None:
+            warnings.warn(f"{path}: {note}", SemaphoneWarning, stacklevel=3)
+        else:
+            notes.append(note)
+    return events.dropna(subset="onset").sort_values("onset", kind="stable").reset_index(drop=True)
 
 
 def read_phoneme_events(path: str | Path) -> pd.DataFrame:
@@ -56,14 +71,22 @@ def read_phoneme_events(path: str | Path) -> pd.DataFrame:
     return phonemes_of(read_events(path), path)
 
 
-def phonemes_of(events: pd.DataFrame, path: str | Path) -> pd.DataFrame:
-    """Join each phoneme to the last word that began, and to its sound."""
-    phones = events[events["phoneme"].notna()]
-    words = events[events["word"].notna()] if "word" in events else events.head(0)
+def phonemes_of(
+    events: pd.DataFrame, path: str | Path, columns: Sequence[str] = (), words_suffice: bool = False
+) -> pd.DataFrame:
+    """Join each phoneme to the last word that began, and to its sound.
+
+    A phoneme without a value in one of the ``columns`` takes its word's. With ``words_suffice``,
+    a file without phonemes gives a row for each word, whose phone is empty.
+    """
+    phones, words = events[events["phoneme"].notna()], events[events["word"].notna()]
+    if phones.empty and words_suffice:
+        phones = words.assign(phoneme="")
     if phones.empty or words.empty or phones["duration"].isna().any():
         raise InputError(
             f"{path} needs rows with a 'phoneme' and its duration, and rows with a 'word'. Or give "
-            "rows with a 'stim_file', and the aligned sounds as CORPUS."
+            "rows with a 'stim_file', and the aligned sounds as CORPUS. Words alone need the "
+            "option event (--event word), and the option tasks (--task) leaves other tasks out."
         )
     words = words[words["phoneme"].isna() | (words["word"] != words["word"].shift())]
     token = np.searchsorted(words["onset"], phones["onset"] + _SAME_TIME_S) - 1
@@ -78,6 +101,10 @@ def phonemes_of(events: pd.DataFrame, path: str | Path) -> pd.DataFrame:
             "end": phones["onset"] + phones["duration"],
         }
     )
+    require_columns(events.columns, map(_plain_name, columns), f"The event file {path}")
+    for name in columns:
+        own, of_word = phones[_plain_name(name)], words[_plain_name(name)].to_numpy()[token]
+        table[OWN + name] = own.astype(object).where(own.notna(), of_word)
     if "sequence_id" in phones:
         table["sentence"] = pd.factorize(phones["sequence_id"])[0]
     sounds = sounds_of(events)
@@ -91,9 +118,7 @@ def phonemes_of(events: pd.DataFrame, path: str | Path) -> pd.DataFrame:
 
 def sounds_of(events: pd.DataFrame) -> pd.DataFrame:
     """Return ``sound`` and ``sound_onset`` of the rows that start a sound."""
-    starts = events["sound"].notna() & events[["phoneme"]].isna().all(axis=1)
-    if "word" in events:
-        starts &= events["word"].isna()
+    starts = events["sound"].notna() & events[["phoneme", "word"]].isna().all(axis=1)
     return events.loc[starts, ["sound", "onset"]].rename(columns={"onset": "sound_onset"})
 
 
@@ -108,7 +133,7 @@ def aligned_phonemes(events: pd.DataFrame, phones: pd.DataFrame, path: str | Pat
             )
         part = rows[audio]
         parts.append(
-            part[["word", "phone"]].assign(
+            part[["word", "phone", *part.filter(regex=f"^{OWN}")]].assign(
                 token_id=f"{play}:" + part["token_id"].astype(str),
                 start=part["start"] + onset,
                 end=part["end"] + onset,
@@ -126,6 +151,10 @@ def matching_file(sound: str, files: list[str]) -> str | None:
     if len(found) > 1:
         found = [file for file in found if Path(file).parent.name == wanted.parent.name]
     return found[0] if len(found) == 1 else None
+
+
+def _plain_name(column: str) -> str:
+    return "_".join(column.lower().split())
 
 
 def _fields(cell: object, path: str | Path) -> dict[str, object]:

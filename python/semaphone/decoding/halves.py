@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from semaphone.errors import InputError, require_at_least, require_choice
+from semaphone.errors import InputError, require_at_least, require_between, require_choice
 from semaphone.seeds import random_stream
 from semaphone.stats.folds import contiguous_folds, grouped_folds, shuffled_folds
 
@@ -16,6 +16,7 @@ SPLITS = ("blocks", "shuffle")
 # Neighbouring epochs share samples. In blocks this long, too few do so across a border to matter.
 BLOCK_EPOCHS = 250
 MOST_BLOCKS = 40
+MOST_SPLITS = 10_000
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,18 @@ def contiguous_blocks(n_epochs: int) -> np.ndarray:
     return contiguous_folds(n_epochs, int(np.clip(n_epochs // BLOCK_EPOCHS, 2, MOST_BLOCKS)))
 
 
-def stimulus_blocks(audio: ArrayLike, start: ArrayLike) -> np.ndarray:
+def stimulus_blocks(audio: ArrayLike, start: ArrayLike, n_blocks: int | None = None) -> np.ndarray:
     """Return contiguous blocks in which all repeats of one moment of one sound fall together.
+
+    The result has a block number for each epoch. By default a block has 250 moments or more.
 
     >>> sp.stimulus_blocks(["a.wav", "a.wav", "a.wav", "a.wav"], [0, 9, 0, 9]).tolist()
     [0, 1, 0, 1]
     """
     moments = np.column_stack([pd.factorize(np.asarray(audio))[0], np.round(np.asarray(start), 3)])
     distinct, place = np.unique(moments, axis=0, return_inverse=True)
-    return contiguous_blocks(len(distinct))[place]
+    count = len(distinct)
+    return (contiguous_folds(count, n_blocks) if n_blocks else contiguous_blocks(count))[place]
 
 
 def draw_halves(
@@ -52,7 +56,7 @@ def draw_halves(
 ) -> Halves:
     """Draw up to ``n_splits`` different splits. Each is followed by its mirror image."""
     require_choice(split, SPLITS, "split")
-    require_at_least(n_splits, 1, "The number of splits")
+    require_between(n_splits, 1, MOST_SPLITS, "The number of splits")
     require_at_least(n_epochs, 8, "The number of epochs")
     rng = random_stream(seed, "halves")
     if split == "shuffle":

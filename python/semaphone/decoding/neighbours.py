@@ -6,14 +6,17 @@ constant, one encoded feature, or a mere response to each onset, gets nearly all
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from semaphone.decoding.recordings import drift
 from semaphone.decoding.scratch import scratch_array, side_by_side
+from semaphone.decoding.signals import drift
 
 _REACH_MS = (-600, 600)
+# An epoch's first sample may still hold the response to what came this much earlier.
+_RESPONSE_MS = 400
 # The response to an onset is by far the largest, so it is followed more closely.
 _ONSET_SPACING_MS, _SPACING_MS = 20, 50
 # Listeners hear one story, so a lag that is left out leaks alike for all. They get more lags.
@@ -22,56 +25,80 @@ _EPOCHS_PER_COLUMN, _LISTENERS_EPOCHS_PER_COLUMN = 8, 4
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Covariates (epochs, columns), and which columns hold earlier phonemes' phonetic features."""
+    """What is held constant.
+
+    Attributes:
+        covariates: (epochs, columns).
+        is_history: Which columns hold earlier events' leading features.
+        until_ms: Up to which time they cover what an epoch responds to.
+    """
 
     covariates: np.ndarray
     is_history: np.ndarray
+    until_ms: float = np.inf
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The stream of phonemes from which some epochs are cut.
+
+    Attributes:
+        onsets: Every phoneme's sample, whether it has an epoch or not.
+        stimulus: For a listener, (samples, columns) on that clock.
+        high_pass_hz: For a listener, the recording's filter.
+    """
+
+    onsets: np.ndarray
+    stimulus: np.ndarray | None = None
+    high_pass_hz: float = 0.0
 
 
 def find_neighbours(
-    onsets: np.ndarray,
+    around: Surroundings,
+    epochs: np.ndarray,
     values: np.ndarray,
-    n_phonetic: int,
+    n_leading: int,
     step_ms: int,
-    stimulus: np.ndarray | None,
+    window_ms: tuple[int, int],
 ) -> Neighbours:
-    """Return the other phonemes' onsets and ``values``, phonetic ones first, near each lag.
+    """Return the other phonemes' onsets and ``values`` near each lag, for the mask ``epochs``.
 
-    ``onsets`` are samples of one signal. Only a listener has a ``stimulus``, (samples, columns) on
-    that clock. Few epochs get only the nearest lags.
+    The first ``n_leading`` values are those whose history is decoded. Few epochs get only the
+    nearest lags.
     """
+    onsets, stimulus = around.onsets, around.stimulus
     heard = np.zeros((onsets.max() + 1, 0)) if stimulus is None else stimulus
     per_column = _EPOCHS_PER_COLUMN if stimulus is None else _LISTENERS_EPOCHS_PER_COLUMN
-    budget, ones = len(onsets) // per_column, np.ones((len(onsets), 1))
-    timing = _near_lags(onsets, ones, heard[:, :0], _ONSET_SPACING_MS, step_ms, budget // 4)
-    parts = [values[:, :0], *(part for _, part in timing)]
-    if stimulus is not None:
-        parts += _drifts(onsets, np.hstack([ones, values]), len(stimulus), step_ms)
+    budget, ones = int(epochs.sum()) // per_column, np.ones((len(onsets), 1))
+    reach = min(_REACH_MS[0], window_ms[0] - _RESPONSE_MS), max(_REACH_MS[1], window_ms[1])
+    near = partial(_near_lags, onsets, epochs, step_ms, reach)
+    timing = near(ones, heard[:, :0], _ONSET_SPACING_MS, budget // 4)
+    parts = [values[epochs, :0], *(part for _, part in timing)]
+    if around.high_pass_hz:
+        # Filtering makes a slow wave of each response. It spans many seconds, and would pass for a
+        # code of the position in the sentence. It is followed at both ends of the reach.
+        ends = onsets[epochs, None] + np.array(reach) // step_ms
+        for column in np.hstack([ones, values]).T:
+            train = np.bincount(onsets, column, len(heard))
+            parts.append(drift(train, 1000 / step_ms, around.high_pass_hz).take(ends, mode="clip"))
     is_history = [False] * sum(part.shape[1] for part in parts)
-    for knot, part in _near_lags(onsets, values, heard, _SPACING_MS, step_ms, budget):
+    latest = 0
+    for lag_ms, part in near(values, heard, _SPACING_MS, budget):
+        latest = max(latest, lag_ms)
         parts.append(part)
-        is_history += [knot < 0 and column < n_phonetic for column in range(part.shape[1])]
-    return Neighbours(side_by_side(parts), np.array(is_history, dtype=bool))
-
-
-def _drifts(
-    onsets: np.ndarray, values: np.ndarray, n_samples: int, step_ms: int
-) -> Iterator[np.ndarray]:
-    """Follow the slow wave that filtering makes of each response, at both ends of the reach.
-
-    It spans many seconds, and would pass for a code of the position in the sentence.
-    """
-    at = onsets[:, None] + np.array(_REACH_MS) // step_ms
-    for column in values.T:
-        yield drift(np.bincount(onsets, column, n_samples), 1000 / step_ms).take(at, mode="clip")
+        is_history += [lag_ms < 0 and column < n_leading for column in range(part.shape[1])]
+    # The last lag's triangle, and the brain's delay, reach a step further.
+    return Neighbours(side_by_side(parts), np.array(is_history, dtype=bool), latest + _SPACING_MS)
 
 
 def _near_lags(
     onsets: np.ndarray,
+    epochs: np.ndarray,
+    step_ms: int,
+    reach_ms: tuple[int, int],
     values: np.ndarray,
     heard: np.ndarray,
     spacing_ms: int,
-    step_ms: int,
     most_columns: int,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Weigh what lies around evenly spaced lags by triangles, which interpolate its response."""
@@ -82,9 +109,9 @@ def _near_lags(
     triangle = 1 - np.abs(np.arange(1 - spacing, spacing)) / spacing
     smooth = scratch_array(trains.shape, float)
     convolve1d(trains, triangle, axis=0, output=smooth, mode="constant")
-    first, last = (round(ms / step_ms / spacing) for ms in _REACH_MS)
+    first, last = (round(ms / step_ms / spacing) for ms in reach_ms)
     for knot in sorted(range(first, last + 1), key=abs)[: most_columns // trains.shape[1]]:
-        at = onsets + knot * spacing
+        at = onsets[epochs] + knot * spacing
         part = smooth.take(at, axis=0, mode="clip") * ((at >= 0) & (at < len(smooth)))[:, None]
-        part[:, own] -= values * (knot == 0)
-        yield knot, part
+        part[:, own] -= values[epochs] * (knot == 0)
+        yield knot * spacing * step_ms, part

@@ -32,20 +32,64 @@ def score_decoders(
 
     They are averaged over the splits whose test half identifies the feature, and NaN if none does.
     """
+    design, solvers = _solved(stages, X, Y, backend, ridge, share_credit)
+    return _scores(stages, solvers, X, design, backend)
+
+
+def score_by_block(
+    stages: Sequence[SecondStage],
+    X: Epochs,
+    Y: np.ndarray,
+    backend: Backend,
+    ridge: float = 0.0,
+    share_credit: bool = False,
+) -> list[list[np.ndarray]]:
+    """Return each test block's term of `score_decoders`, for a single split. Their mean is that.
+
+    A score is a weighted sum over the test epochs, with weights that depend only on the training
+    half and the features. Blocks' terms are therefore as independent as their noise is.
+    """
+    design, solvers = _solved(stages, X, Y, backend, ridge, share_credit)
+    (train,) = stages[0].decoders.halves.train
+    blocks = np.flatnonzero(~train).tolist()
+    terms = (_scores(stages, solvers, X, design, backend, block) for block in blocks)
+    return [[len(blocks) * scores for scores in term] for term in terms]
+
+
+def _solved(
+    stages: Sequence[SecondStage],
+    X: Epochs,
+    Y: np.ndarray,
+    backend: Backend,
+    ridge: float,
+    share_credit: bool,
+) -> tuple[np.ndarray, list[Solvers]]:
     require_at_least(ridge, 0, "The second stage's penalty")
-    n_channels, halves, dtype = X.shape[1], stages[0].decoders.halves, float_type(X)
     design = scratch_array((len(Y), 1 + Y.shape[1]), float)
     design[:, 0] = 1
     np.subtract(Y, Y.mean(axis=0), out=design[:, 1:])
-    solvers = find_solvers(stages, design, dtype, ridge, share_credit, backend.jobs)
+    return design, find_solvers(stages, design, float_type(X), ridge, share_credit, backend.jobs)
+
+
+def _scores(
+    stages: Sequence[SecondStage],
+    solvers: list[Solvers],
+    X: Epochs,
+    design: np.ndarray,
+    backend: Backend,
+    only_block: int | None = None,
+) -> list[np.ndarray]:
+    n_channels, halves, dtype = X.shape[1], stages[0].decoders.halves, float_type(X)
+    blocks = np.flatnonzero(~halves.train.all(axis=0)) if only_block is None else [only_block]
     n_shared = max(solver.shared.shape[3] for solver in solvers)
     totals = [np.zeros(_shape(stage)) for stage in stages]
 
     def score_times(part: Epochs, times: slice) -> None:
-        tests = backend.put_floats(~halves.train, dtype)
+        tests = backend.put_floats(~halves.train[:, blocks], dtype)
 
         def sums(columns: np.ndarray, members: list[np.ndarray], test: Any) -> Any:
-            cross = cross_products(part, columns, members, backend).reshape(len(members), -1)
+            tested = [members[block] for block in blocks]
+            cross = cross_products(part, columns, tested, backend).reshape(len(tested), -1)
             return (test @ cross).reshape(len(test), columns.shape[1], -1)
 
         shared = sums(design, halves.members(), tests) if n_shared else None
@@ -56,7 +100,7 @@ def score_decoders(
             patterns = patterns.reshape(*patterns.shape[:3], -1, n_channels)
             _multiply(stage, patterns, times, total, backend)
 
-    n_splits, n_blocks = halves.train.shape
+    n_splits, n_blocks = len(halves.train), len(blocks)
     n_own = max(len(solver.columns) for solver in solvers)
     n_patterns = max(solver.own[0, ..., 0].size for solver in solvers)
     held = (n_splits + n_blocks) * (n_shared + n_own) + 2 * (n_splits * n_patterns + _ROWS_AT_ONCE)

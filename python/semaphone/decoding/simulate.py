@@ -9,9 +9,9 @@ import pandas as pd
 import scipy.signal
 import soundfile
 
+from semaphone.decoding.bids import import_mne
 from semaphone.decoding.events import read_phoneme_events
-from semaphone.decoding.recordings import import_mne
-from semaphone.errors import InputError, require_at_least, require_choice
+from semaphone.errors import InputError, require_between, require_choice
 from semaphone.form.continuous import envelope_and_pitch
 from semaphone.phonology.articulation import phonetic_features
 from semaphone.phonology.cohorts import read_frequencies
@@ -30,6 +30,7 @@ def simulate_recordings(
     code: str = "moving",
     n_listeners: int = 21,
     n_channels: int = 32,
+    n_words: int = 600,
     rate: int = 250,
     strength: float = 0.3,
     seed: int = 0,
@@ -40,19 +41,22 @@ def simulate_recordings(
     onset: in a pattern that travels from the back of the head to the front (``"moving"``), in one
     that stays (``"static"``), or not at all (``"none"``). To that come a response to the sound's
     envelope and 1/f noise, against whose SD ``strength`` is measured. Each file in ``events``, such
-    as those of MEG-MASC, is one story; without any, there is one of 600 random English words.
+    as those of MEG-MASC, is one story; without any, there is one of ``n_words`` random
+    English words.
 
     >>> root = sp.simulate_recordings("bids", n_listeners=1, n_channels=4, rate=50)
     >>> [file.name for file in root.rglob("*.fif")]
     ['sub-01_task-0_meg.fif']
     """
     require_choice(code, CODES, "code")
-    require_at_least(n_listeners, 1, "The number of listeners")
-    require_at_least(n_channels, 4, "The number of channels")
+    require_between(n_listeners, 1, 1000, "The number of listeners")
+    require_between(n_channels, 4, 10_000, "The number of channels")
+    require_between(n_words, 10, 100_000, "The number of words")
+    require_between(rate, 20, 10_000, "The rate")
     root, mne = Path(folder), import_mne()
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise InputError(f"{root} is not empty. Name a new or empty folder.")
-    stories = [read_phoneme_events(file) for file in events] or [_random_story(seed)]
+    stories = [read_phoneme_events(file) for file in events] or [_random_story(n_words, seed)]
     (root / "stimuli").mkdir(parents=True)
     description = {"Name": f"Simulated {code} code", "BIDSVersion": "1.9.0"}
     (root / "dataset_description.json").write_text(json.dumps(description))
@@ -86,11 +90,11 @@ def pink_noise(n_channels: int, n_samples: int, rng: np.random.Generator) -> np.
     return noise / noise.std()
 
 
-def _random_story(seed: int) -> pd.DataFrame:
+def _random_story(n_words: int, seed: int) -> pd.DataFrame:
     rng, frequencies = random_stream(seed, "story"), read_frequencies()
     entries, weights = list(frequencies), np.array(list(frequencies.values()))
     rows, time = [], _LEAD_S
-    for token, drawn in enumerate(rng.choice(len(entries), 600, p=weights / weights.sum())):
+    for token, drawn in enumerate(rng.choice(len(entries), n_words, p=weights / weights.sum())):
         word, phones = entries[drawn]
         time += 0.6 * (token % 12 == 0)
         for phone in phones:

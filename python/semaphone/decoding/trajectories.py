@@ -35,11 +35,18 @@ def sensor_maps(X: Any, Y: Any, *, kind: str = "weights") -> np.ndarray:
 
 
 def own_maps(
-    X: Epochs, Y: np.ndarray, covariates: np.ndarray, null: np.ndarray, kind: str
-) -> tuple[np.ndarray, np.ndarray]:
+    X: Epochs,
+    Y: np.ndarray,
+    covariates: np.ndarray,
+    null: np.ndarray,
+    kind: str,
+    blocks: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return maps per unit of each column of ``Y``, with the others and ``covariates`` constant.
 
-    The second result has the maps of what all those leave of the labels ``null``.
+    The second result has the maps of what all those leave of the labels ``null``. The third has
+    the regression slopes in the units of ``X``, as (blocks, features, times, channels) whose mean
+    over the ``blocks`` is the slope of all epochs.
     """
     design = side_by_side([Y, covariates])
     design -= design.mean(axis=0)
@@ -51,8 +58,12 @@ def own_maps(
     own = np.eye(len(scale), Y.shape[1]) * scale[:, None] * len(Y)
     labels = design @ solve_ridge(design.T @ design, np.hstack([own, -design.T @ null]))
     labels[:, Y.shape[1] :] += null
-    maps = _maps(X, labels, kind)
-    return maps[: Y.shape[1]], maps[Y.shape[1] :]
+    maps, blocks = _maps(X, labels, kind), np.zeros(len(Y)) if blocks is None else blocks
+    members = [np.flatnonzero(blocks == block) for block in np.unique(blocks)]
+    weights = labels[:, : Y.shape[1]] * len(members) / len(Y)
+    slopes = cross_products(X, weights, members, Backend("cpu"))
+    slopes = slopes.reshape(len(members), Y.shape[1], *maps.shape[1:])
+    return maps[: Y.shape[1]], maps[Y.shape[1] :], slopes
 
 
 def null_labels(Y: np.ndarray, shuffle: bool, rng: np.random.Generator) -> np.ndarray:

@@ -68,7 +68,7 @@ def phoneme_features(
     require_columns(
         phones.columns, ["token_id", "word", "phone", "start", "end"], "The phone table"
     )
-    table = _with_positions(phones)
+    table = with_positions(phones)
     phonetic, groups = phonetic_features(table["phone"].tolist(), features)
     known = phonetic.notna().all(axis=1).to_numpy()
     unknown = ", ".join(table["phone"][~known].value_counts().index[:10])
@@ -93,7 +93,8 @@ def phoneme_features(
     )
 
 
-def _with_positions(phones: pd.DataFrame) -> pd.DataFrame:
+def with_positions(phones: pd.DataFrame) -> pd.DataFrame:
+    """Sort phones into their words, and add the columns that `PhonemeFeatures` lists."""
     table = phones.reset_index(drop=True)
     if table.empty:
         raise InputError("The phone table has no rows.")

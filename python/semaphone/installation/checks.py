@@ -66,6 +66,7 @@ def check_installation(model: str | Path | None = None, device: str | None = Non
         extras: list[tuple[str, str, Callable[[], str]]] = [
             ("ffmpeg", "M4A, video and compressed SPHERE", _describe_ffmpeg),
             ("MNE", "MEG and EEG recordings", partial(_version_of, "mne")),
+            ("MNE-BIDS", "MEG and EEG recordings", partial(_version_of, "mne_bids")),
             ("Dask", "--scheduler", partial(_version_of, "distributed")),
             ("dask-jobqueue", "starting workers on SLURM", partial(_version_of, "dask_jobqueue")),
         ]

@@ -22,7 +22,7 @@ _R_NAMES |= {float: "one number", bool: "TRUE or FALSE"}
 _PLURALS = {str: "strings", int: "whole numbers", float: "numbers"}
 # The functions to which these pass their further options.
 _PASSED_ON = {
-    "phoneme_study": ("load_corpus",),
+    "phoneme_study": ("PhonemeOptions", "load_corpus"),
     "evaluate_lexicon": ("produce_forms",),
     "cross_validate_lexicon": ("produce_forms",),
 }

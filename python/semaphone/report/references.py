@@ -66,6 +66,8 @@ _WORKS = {
     "Tseng et al.": "Tseng, Y.-H., Ernestus, M. T. C., ten Bosch, L. F. M., & Baayen, R. H. "
     "(n.d.). Letters hide the truth from our eyes: English homophones have meaningfully different "
     "phonetic realizations.",
+    "Westfall and Young, 1993": "Westfall, P. H., & Young, S. S. (1993). Resampling-based multiple "
+    "testing: Examples and methods for p-value adjustment. Wiley.",
     "Wood, 2017": "Wood, S. N. (2017). Generalized additive models: An introduction with R "
     "(2nd ed.). Chapman and Hall/CRC.",
 }

@@ -1,4 +1,4 @@
-"""The one-sample cluster permutation test of Maris and Oostenveld, in one or two dimensions.
+"""The one-sample cluster permutation test of Maris and Oostenveld, over times, matrices or sensors.
 
 Flipping signs leaves each cell's sum of squares unchanged, so its t is a rising function of its
 sum. One matrix product therefore thresholds a batch of permutations, and t is computed only in
@@ -6,6 +6,7 @@ the few cells that pass.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,14 @@ from numpy.typing import ArrayLike
 from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
-from semaphone.errors import InputError, require_at_least
+from semaphone.errors import InputError, require_between
 from semaphone.seeds import random_stream
 from semaphone.stats.permutation import all_other_signs, permutation_p_value, sign_flips
 
 # A batch of this many cells stays in the processor's cache.
 _BATCH_CELLS = 100_000
 _LEAST_BATCH = 16
+MOST_PERMUTATIONS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,12 @@ class ClusterTest:
 
 
 def cluster_test(
-    values: ArrayLike, *, threshold_p: float = 0.05, n_permutations: int = 10_000, seed: int = 0
+    values: ArrayLike,
+    *,
+    threshold_p: float = 0.05,
+    n_permutations: int = 10_000,
+    seed: int = 0,
+    adjacency: Any = None,
 ) -> ClusterTest:
     """Test, two-tailed, where the mean over independent units differs from zero.
 
@@ -55,6 +62,8 @@ def cluster_test(
         threshold_p: Cells whose own t-test passes this form clusters with neighbours of their sign.
         n_permutations: Sign flips. All are tried where the units allow no more than this.
         seed: Seed of the sign flips.
+        adjacency: For values of (units, times, sensors), a square matrix that marks neighbouring
+            sensors, such as that of ``mne.channels.find_ch_adjacency``.
 
     >>> scores = np.random.default_rng(0).normal(size=(21, 50))
     >>> scores[:, 20:30] += 1.5
@@ -69,8 +78,14 @@ def cluster_test(
         )
     if not 0 < threshold_p < 1:
         raise InputError(f"threshold_p must lie between 0 and 1, not {threshold_p}.")
-    require_at_least(n_permutations, 1, "The number of permutations")
-    grid = _Grid(data, threshold_p)
+    require_between(n_permutations, 1, MOST_PERMUTATIONS, "The number of permutations")
+    if adjacency is not None and (data.ndim != 3 or np.shape(adjacency) != data.shape[2:] * 2):
+        raise InputError(
+            "adjacency needs a row and a column for each sensor of (units, times, sensors)."
+        )
+    # Runs lie along the last axis, which must be an ordered one.
+    swapped = adjacency is not None
+    grid = _Grid(data.mT if swapped else data, threshold_p, adjacency)
     flips = _flips(len(data), n_permutations, seed)
     null = np.zeros(len(flips))
     batch = max(_LEAST_BATCH, _BATCH_CELLS // grid.size)
@@ -83,7 +98,7 @@ def cluster_test(
     rank = np.argsort(order)[cluster]
     labels = np.full(grid.size, -1)
     labels[cells] = rank
-    along = pd.Series(np.unravel_index(cells, grid.shape)[0]).groupby(rank)
+    along = pd.Series(np.unravel_index(cells, grid.shape)[swapped]).groupby(rank)
     table = pd.DataFrame(
         {
             "mass": mass[order],
@@ -93,8 +108,8 @@ def cluster_test(
             "p_value": permutation_p_value(np.abs(mass[order]), null),
         }
     )
-    inside = (slice(-1),) * len(grid.shape)
-    return ClusterTest(one_sample_t(data), labels.reshape(grid.shape)[inside], table, null)
+    inside = labels.reshape(grid.shape)[(slice(-1),) * len(grid.shape)]
+    return ClusterTest(one_sample_t(data), inside.T if swapped else inside, table, null)
 
 
 def one_sample_t(values: np.ndarray) -> np.ndarray:
@@ -106,7 +121,7 @@ def one_sample_t(values: np.ndarray) -> np.ndarray:
 class _Grid:
     """The cells of one test, flattened, with a blank border that no cluster can cross."""
 
-    def __init__(self, data: np.ndarray, threshold_p: float) -> None:
+    def __init__(self, data: np.ndarray, threshold_p: float, adjacency: Any) -> None:
         scaled, freedom = _scaled(np.pad(data, [(0, 0)] + [(0, 1)] * (data.ndim - 1)))
         self.shape, self.size = freedom.shape, freedom.size
         self.freedom = np.maximum(freedom.ravel(), 1)
@@ -114,6 +129,10 @@ class _Grid:
         self.limit = critical / np.sqrt(self.freedom + critical**2)
         # In these units a cell passes when its absolute sum exceeds one.
         self.values = scaled.reshape(len(data), -1) / self.limit
+        self.later_rows = None
+        if adjacency is not None:
+            linked = sparse.csr_array(adjacency) != 0
+            self.later_rows = sparse.triu(linked + linked.T, 1, format="csr")
 
     def clusters(self, flips: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the passing cells of all flips, the cluster of each, and each cluster's mass."""
@@ -128,20 +147,29 @@ class _Grid:
         cluster = np.cumsum(opens) - 1
         if len(self.shape) == 2:
             ends = cells[np.r_[opens[1:], True]]
-            cluster = _join_runs(cells[opens], ends, positive[opens], self.shape[1])[cluster]
+            cluster = self._join_runs(cells[opens], ends, positive[opens])[cluster]
         return cells, cluster, np.bincount(cluster, weights=t)
 
+    def _join_runs(self, starts: np.ndarray, ends: np.ndarray, sign: np.ndarray) -> np.ndarray:
+        """Number the clusters that runs form with the runs of their sign in neighbouring rows."""
+        runs, shift = np.arange(len(starts)), self.shape[1]
+        if self.later_rows is not None:
+            row, edges = starts % self.size // shift, self.later_rows.indptr
+            runs, link = _ranges(edges[row], edges[row + 1])
+            shift = (self.later_rows.indices[link] - row[runs]) * shift
+        first = np.searchsorted(ends, starts[runs] + shift)
+        pair, lower = _ranges(first, np.searchsorted(starts, ends[runs] + shift, side="right"))
+        alike = sign[runs[pair]] == sign[lower]
+        links = (np.ones(alike.sum()), (runs[pair][alike], lower[alike]))
+        graph = sparse.csr_array(links, shape=(len(starts), len(starts)))
+        return connected_components(graph, directed=False)[1]
 
-def _join_runs(starts: np.ndarray, ends: np.ndarray, sign: np.ndarray, width: int) -> np.ndarray:
-    """Number the clusters that runs form with the runs of their sign in the next row."""
-    first = np.searchsorted(ends, starts + width)
-    count = np.searchsorted(starts, ends + width, side="right") - first
-    upper = np.repeat(np.arange(len(starts)), count)
-    lower = np.arange(len(upper)) + np.repeat(first - np.cumsum(count) + count, count)
-    alike = sign[upper] == sign[lower]
-    links = (np.ones(alike.sum()), (upper[alike], lower[alike]))
-    graph = sparse.csr_array(links, shape=(len(starts), len(starts)))
-    return connected_components(graph, directed=False)[1]
+
+def _ranges(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each member of the ranges from ``first`` to ``stop``, after its range's number."""
+    count = stop - first
+    which = np.repeat(np.arange(len(first)), count)
+    return which, np.arange(len(which)) + (stop - np.cumsum(count))[which]
 
 
 def _scaled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

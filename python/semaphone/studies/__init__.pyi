@@ -12,5 +12,6 @@ from .comparison.method import VerdictOptions as VerdictOptions
 from .comparison.selection import TokenOptions as TokenOptions
 from .lexicon.pipeline import lexicon_study as lexicon_study
 from .lexicon.tokens import join_measures as join_measures
+from .phonemes.options import PhonemeOptions as PhonemeOptions
 from .phonemes.pipeline import phoneme_study as phoneme_study
 from .review import review_corpus as review_corpus

@@ -44,13 +44,14 @@ def test_missing_extras_are_named_and_do_not_fail(command, monkeypatch, here, us
     use_r(**all_packages())
     monkeypatch.setattr(checks, "r_versions", dict)
     monkeypatch.setitem(sys.modules, "mne", None)
+    monkeypatch.setitem(sys.modules, "mne_bids", None)
     monkeypatch.setattr(checks, "find_program", lambda name: None)
     done = command("doctor", "-o", tmp_path / "found.csv")
     assert done.code == 0
     assert "MNE: Run: pip install mne" in done.out
     assert "apt install ffmpeg" in done.out
     found = pd.read_csv(tmp_path / "found.csv")
-    assert found.loc[~found["ok"], "component"].tolist() == ["ffmpeg", "MNE"]
+    assert found.loc[~found["ok"], "component"].tolist() == ["ffmpeg", "MNE", "MNE-BIDS"]
 
 
 def test_without_r_the_doctor_fails_and_lists_every_package(command, monkeypatch, here):

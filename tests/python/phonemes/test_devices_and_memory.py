@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import semaphone as sp
-from semaphone.decoding import backend, decoders, recordings, scoring, scratch
+from semaphone.decoding import backend, decoders, recordings, scoring, scratch, signals
 from semaphone.errors import SetupError
 from semaphone.studies.phonemes.events import heard_phonemes
 
@@ -37,7 +37,7 @@ def with_peak(job):
 def spill_early(monkeypatch):
     monkeypatch.setattr(scratch, "IN_MEMORY_BYTES", 2**12)
     monkeypatch.setattr(backend, "_THREAD_BYTES", 2**20)
-    monkeypatch.setattr(recordings, "_FILTERED_BYTES", 2**18)
+    monkeypatch.setattr(signals, "_FILTERED_BYTES", 2**18)
 
 
 def test_the_best_device_is_the_default_and_apples_is_not_used(monkeypatch):

@@ -55,6 +55,11 @@ def file_of(root, listener, end):
     return root / listener / "meg" / f"{listener}_task-0_{end}"
 
 
+def copy_listener(root, old, new):
+    for file in shutil.copytree(root / old, root / new).glob("meg/*"):
+        file.rename(file.with_name(file.name.replace(old, new)))
+
+
 def assert_same(a, b):
     assert (a.tables.keys(), a.arrays.keys()) == (b.tables.keys(), b.arrays.keys())
     for name, table in a.tables.items():
@@ -82,7 +87,7 @@ def test_only_what_depends_on_a_change_is_decoded_again(root, run, tmp_path):
     # Manner and place are scored against references that all listeners choose together.
     own = ~two.features["group"].isin(["manner", "place"])
     np.testing.assert_array_equal(three.brain_scores[1:, :, own], two.brain_scores[..., own])
-    shutil.copytree(root / "sub-03", root / "sub-04")
+    copy_listener(root, "sub-03", "sub-04")
     assert run()[1] == {"sub-04"}
 
 
@@ -97,7 +102,7 @@ def test_an_edited_file_is_never_stale(root, run):
     content = bytearray(last.read_bytes())
     content[content.index(raw.get_data()[:, -100].astype(">f4").tobytes())] ^= 1
     last.write_bytes(content)
-    file_of(root, "sub-02", "channels.tsv").write_text("name\tstatus\nMEG 001\tbad\n")
+    file_of(root, "sub-02", "channels.tsv").write_text("name\ttype\tstatus\nMEG 001\tMEGMAG\tbad\n")
     after, decoded = run()
     assert decoded == {"sub-01", "sub-02"}
     changed = (after.brain_scores != before.brain_scores)[..., 0].any(axis=1)
@@ -113,7 +118,7 @@ def test_an_edited_file_is_never_stale(root, run):
 
 def test_a_listener_that_fails_is_reported_and_the_others_stand(root, run, tmp_path):
     shutil.rmtree(root / "stimuli")
-    shutil.copytree(root / "sub-03", root / "sub-04")
+    copy_listener(root, "sub-03", "sub-04")
     file_of(root, "sub-01", "meg.fif").write_bytes(b"no recording")
     events = file_of(root, "sub-02", "events.tsv")
     good = events.read_text()
@@ -154,7 +159,8 @@ def test_the_order_of_a_corpus_does_not_matter(corpus, tmp_path):
 def test_brainvision_gives_the_epochs_of_fif(root):
     fif = find_recordings(root)[0]
     heard = heard_phonemes(fif, pd.DataFrame())
-    header = fif.path.with_name("sub-01_task-0_eeg.vhdr")
+    header = root / "sub-01" / "eeg" / "sub-01_task-0_eeg.vhdr"
+    header.parent.mkdir()
     data = mne.io.read_raw(fif.path, verbose="error").get_data()
     (data.T * 1e13).astype("<f4").tofile(header.with_suffix(".eeg"))
     header.write_text(
@@ -163,7 +169,9 @@ def test_brainvision_gives_the_epochs_of_fif(root):
         "NumberOfChannels=4\nSamplingInterval=25000\n[Binary Infos]\nBinaryFormat=IEEE_FLOAT_32\n"
         "[Channel Infos]\n" + "".join(f"Ch{n}=E{n},,1,uV\n" for n in range(1, 5))
     )
-    assert find_recordings(root)[0].path == header
+    assert find_recordings(root, datatype="eeg")[0].path == header
+    with pytest.raises(InputError, match="holds eeg and meg"):
+        find_recordings(root)
     expected = read_listener(heard, {}, 50).epochs.signal * 1e13
     signal = read_listener(heard.assign(recording=str(header)), {}, 50).epochs.signal * 1e6
     np.testing.assert_allclose(signal, expected, atol=1e-4)

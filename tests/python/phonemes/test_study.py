@@ -8,7 +8,7 @@ import pytest
 import semaphone as sp
 from semaphone.decoding import simulate as simulator
 from semaphone.decoding.recordings import find_recordings, read_listener
-from semaphone.report.phonemes.page import phoneme_findings
+from semaphone.report.phonemes.findings import phoneme_findings
 from semaphone.studies.phonemes.events import heard_phonemes
 
 QUICK = ("--step-ms", 20, "--splits", 2, "--bands", 16, "--permutations", 600)
@@ -39,7 +39,7 @@ def credited(study, analysis):
 
 def differences(study):
     """The brain's contrasts and comparisons of subsets that are significant."""
-    rows = study.comparisons.query("signal == 'brain' and p_value <= 0.05")
+    rows = study.comparisons.query("signal == 'brain' and q_value <= 0.05")
     return credited(study, "contrast") | {m for m in rows["measure"] if m.startswith(SUMMARIES)}
 
 
@@ -54,7 +54,7 @@ def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     )
     assert run.code == 0, run.err
     assert "The brain's code moves" in run.out
-    assert "The sound's code shows no sign of moving" in run.out
+    assert "The pattern in the sound was not found to change" in run.out
     study = sp.read_study(tmp_path / "out")
     features = verdicts(study, "brain", "feature")
     assert set(features["peak"].nlargest(3).index) == ENCODED
@@ -76,12 +76,12 @@ def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     assert front[300] > front[100] + 0.3
     overlap = study.overlap.groupby("signal")["overlap"].mean()
     assert overlap["sound"] > overlap["brain"]
-    assert (tmp_path / "out" / "report.html").read_text().count("<img") == 21
+    assert (tmp_path / "out" / "report.html").read_text().count("<figure>") == 22
 
 
 @pytest.mark.parametrize(
     ("code", "finding"),
-    [("static", "brain's code shows no sign of moving"), ("moving", "brain's code moves")],
+    [("static", "in the brain was not found to change"), ("moving", "brain's code moves")],
 )
 def test_codes_are_told_apart_on_real_event_times(
     command, tmp_path, shared, undrawn, code, finding
@@ -92,6 +92,9 @@ def test_codes_are_told_apart_on_real_event_times(
     study = sp.read_study(tmp_path / "out")
     assert credited(study, "feature") == ENCODED
     assert not differences(study)
+    curves = study.curves.query("signal == 'brain'").set_index(["series", "time_ms"])["score"]
+    drawn = curves["high surprisal"] - curves["low surprisal"]
+    np.testing.assert_allclose(drawn, curves["high - low surprisal"], atol=1e-6)
 
 
 def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undrawn, monkeypatch):
@@ -116,7 +119,7 @@ def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undr
     train, test = np.nonzero(study.brain_generalization_clusters[0])
     assert 40 <= study.brain_times[np.r_[train, test]].min() <= 100
     assert 280 <= study.brain_times[np.r_[train, test]].max() <= 360
-    assert "response to loudness and pitch left in" in phoneme_findings(study)[-1]
+    assert "response to loudness and pitch stays in" in phoneme_findings(study)[-1]
     front = study.sensors.set_index("sensor")["y"]
     assert front.index.tolist() == names
     assert front["Fp1"] > front["Cz"] > front["O1"]
@@ -132,7 +135,9 @@ def test_responses_to_onsets_and_loudness_credit_no_feature(
     assert "brain of 10 listeners: no phonetic feature" in run.out
     study = sp.read_study(tmp_path / "out")
     assert (study.decoding.query("signal == 'brain'")["q_value"] > 0.05).all()
-    assert study.comparisons.query("signal == 'brain' and p_value <= 0.05").measure.tolist() == [
+    assert study.shares.query("signal == 'brain'").empty
+    assert study.comparisons.query("signal == 'brain and sound'").empty
+    assert study.comparisons.query("signal == 'brain'").measure.tolist() == [
         "r of elapsed time, single responses: observed, zero"
     ]
     assert not study.brain_generalization_clusters.any()
@@ -173,12 +178,27 @@ def test_voicing_and_manner_are_decoded_from_real_speech(shared, tmp_path, undra
         (("corpus", "--split", "random"), "'blocks', 'shuffle'"),
         (("corpus", "--margin", 2), "from 0 to under 1"),
         (("corpus", "--step-ms", 0), "from 1 to 50"),
+        (("corpus", "--permutations", 10**12), "from 19 to 1,000,000"),
+        (("corpus", "--bands", 10**6), "from 1 to 1,024"),
+        (("corpus", "--window-ms", -0, 10**6), "between 200 and 2,000"),
+        (("corpus", "--window-ms", -2000, 2000, "--step-ms", 1), "4,001 samples"),
+        (("corpus", "--task", "story"), "(--task) needs brain recordings"),
+        (("corpus", "--layer", 3), "needs a language model"),
+        (("--recordings", "bids", "--filter-hz", 1, 200), "keeps only what is under 97.5 Hz"),
+        (("--recordings", "bids", "--word-tier", "words"), "is for reading a CORPUS"),
     ],
 )
 def test_mistakes_are_named(command, tmp_path, arguments, message):
     run = command("phonemes", "-o", tmp_path / "out", *arguments)
     assert run.code == 2
     assert message in run.err
+
+
+@pytest.mark.parametrize("source", [{"corpus": "talk"}, {"corpus": None, "recordings": "bids"}])
+def test_an_unknown_option_is_refused_before_anything_is_written(tmp_path, source):
+    with pytest.raises(sp.InputError, match=r"no option `tmin`.*window_ms"):
+        sp.phoneme_study(output=tmp_path / "out", tmin=-0.5, **source)
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_slower_code_has_an_angle_over_45_degrees():

@@ -9,7 +9,7 @@ import semaphone as sp
 from semaphone.report.comparison.methods import methods_paragraphs
 from semaphone.report.comparison.page import comparison_page
 from semaphone.report.page import Figure, blocks_of
-from semaphone.report.phonemes.page import phoneme_findings
+from semaphone.report.phonemes.findings import phoneme_findings
 
 
 @pytest.fixture

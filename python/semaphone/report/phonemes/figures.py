@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from semaphone.decoding.bids import import_mne
 from semaphone.decoding.dynamics import OVERLAP_T, PHONEME_MS
-from semaphone.decoding.recordings import import_mne
 from semaphone.decoding.units import FROM_OFFSET, FROM_ONSET, GENERALIZED, POSITIONS
 from semaphone.errors import require_choice
 from semaphone.form.continuous import HIGHEST_HZ, LOWEST_HZ
+from semaphone.report.phonemes.findings import event_of
 from semaphone.report.style import DIVERGING, GREY, PALETTE, SEQUENTIAL, axes_or_new, house_style
 from semaphone.results.study import Study
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TIME = "Time from phoneme onset (ms)"
+_TIME = "Time from {} onset (ms)"
 # Oranges count from a word's start and blues from its end, each darkest at the edge.
 _COLOURS = {
     **dict(zip(FROM_ONSET, ("#8e2d04", "#c54102", "#ec620f", "#fd8c3b", "#fdb170"), strict=True)),
@@ -101,12 +102,15 @@ def plot_time_courses(
         ax.plot(curve["time_ms"], bar, dashes, c=colour, lw=2, transform=ax.get_xaxis_transform())
     ax.axhline(0, color=GREY, lw=0.6)
     low, high = ax.get_ylim()
-    ax.set(xlabel=_TIME, ylabel="Share of explainable variance" if shares else "Score (β)")
+    ax.set(
+        xlabel=_TIME.format(event_of(study)),
+        ylabel="Share of explainable variance" if shares else "Score (β)",
+    )
     ax.set_ylim(low - 0.025 * len(names) * (high - low), high)
     if names:
         ax.legend(fontsize=7, loc="upper left", bbox_to_anchor=(1, 1), handlelength=2)
     else:
-        ax.text(0.5, 0.7, "too few phonemes", ha="center", transform=ax.transAxes)
+        ax.text(0.5, 0.7, f"too few {event_of(study)}s", ha="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
     return ax
 
@@ -135,7 +139,7 @@ def plot_generalization(
         ax.contour(times, times, clusters, [0.5], colors="k", linewidths=0.6)
     ax.figure.colorbar(mesh, ax=ax, label="Score (β)", shrink=0.7)
     ax.set(xlabel="Test time (ms)", ylabel="Training time (ms)", aspect=1)
-    ax.set_title(f"{subset.capitalize()} phonemes")
+    ax.set_title(f"{subset.capitalize()} {event_of(study)}s")
     return ax
 
 
@@ -209,7 +213,9 @@ def plot_position_stack(study: Study, *, signal: str = "sound", ax: Axes | None 
 
 
 @house_style()
-def plot_sensor_map(study: Study, feature: str, time_ms: float, *, ax: Axes | None = None) -> Axes:
+def plot_sensor_map(
+    study: Study, feature: str, time_ms: float, *, colorbar: bool = True, ax: Axes | None = None
+) -> Axes:
     """Draw a feature's magnitude over the sensors, seen from above with the nose up.
 
     >>> sp.plot_sensor_map(sp.read_study("brain"), "voiced", 200)  # doctest: +SKIP
@@ -220,10 +226,12 @@ def plot_sensor_map(study: Study, feature: str, time_ms: float, *, ax: Axes | No
     sensors = study.sensors.assign(power=maps[at] ** 2).round({"x": 3, "y": 3})
     power = sensors.groupby(["x", "y"])["power"].mean()
     places = np.array(power.index.tolist())
-    import_mne().viz.plot_topomap(
-        np.sqrt(power.to_numpy()), places * 0.09 / np.hypot(*places.T).max(), axes=ax, show=False,
-        cmap=SEQUENTIAL, vlim=(0, np.abs(maps).max()), contours=0, sensors=False,
+    image, _ = import_mne().viz.plot_topomap(
+        np.sqrt(power.to_numpy()) / np.abs(maps).max(), places * 0.09 / np.hypot(*places.T).max(),
+        axes=ax, show=False, cmap=SEQUENTIAL, vlim=(0, 1), contours=0, sensors=False,
     )  # fmt: skip
+    if colorbar:
+        ax.figure.colorbar(image, ax.inset_axes((1.08, 0.1, 0.07, 0.8)), label="Share of peak")
     ax.set_title(f"{feature.replace('_', ' ')}, {study.brain_times[at]:.0f} ms", size=8)
     return ax
 
@@ -253,7 +261,7 @@ def plot_latency(study: Study, *, ax: Axes | None = None) -> Axes:
     ax, table = axes_or_new(ax), study.latency
     ax.scatter(table["latency_ms"], table["predicted_ms"], 10, alpha=0.6)
     ax.axhline(table["latency_ms"].mean(), color=GREY, ls="--", lw=0.8)
-    ax.set(xlabel=_TIME, ylabel="Predicted time (ms)")
+    ax.set(xlabel=_TIME.format(event_of(study)), ylabel="Predicted time (ms)")
     return ax
 
 

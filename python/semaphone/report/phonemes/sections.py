@@ -10,26 +10,19 @@ import pandas as pd
 from semaphone.decoding.dynamics import PHONEME_MS
 from semaphone.decoding.units import FROM_OFFSET, FROM_ONSET, GENERALIZED, POSITIONS, SHIFT_PHONEMES
 from semaphone.report.drawing import Drawing, excerpt
-from semaphone.report.page import Block, Figure, Section, Table
+from semaphone.report.page import Block, Figure, Section
 from semaphone.report.phonemes import figures as plots
+from semaphone.report.phonemes.findings import decoded_rows, event_of, leading_is_decoded, smear_ms
+from semaphone.report.phonemes.tables import plain_table, verdict_table
 from semaphone.report.style import PAGE_WIDTH_IN
 from semaphone.results.study import Study
 
 _BARS = (
-    "Zero is chance. Bands are standard errors across units, and the bars below, in the legend's "
-    "order, mark clusters with p ≤ 0.05, before correction for the number of curves."
+    "In all time courses, zero is chance and bands are standard errors across units. The bars "
+    "below, in the legend's order, mark the times at which a curve passes its test."
 )
 _MOST_FEATURES = 18
 _MAP_TIMES_MS = range(0, 501, 100)
-
-
-def plain_table(frame: pd.DataFrame, caption: str, folded: bool = True) -> Table:
-    """Return a table whose headings are its column names in plain words."""
-
-    def heading(name: str) -> str:
-        return name.replace("_ms", " (ms)").replace("_value", "").replace("_", " ")
-
-    return Table(frame.rename(columns=heading), caption, folded)
 
 
 def speech(study: Study) -> Section:
@@ -47,50 +40,76 @@ def speech(study: Study) -> Section:
 
 def signal_section(study: Study, signal: str) -> Section:
     """Return the time courses, matrices and tables of the sound or the brain."""
-
-    def rows(table: str) -> pd.DataFrame:
-        return study.tables[table].query(f"signal == '{signal}'").drop(columns="signal")
-
-    courses = partial(_time_courses, study, signal)
+    courses, event = partial(_time_courses, study, signal), event_of(study)
     families = study.features.groupby("family", sort=False)["feature"].agg(list)
     features = [("feature", names[:_MOST_FEATURES]) for names in families]
     lettered = ", ".join(map("{} ({})".format, families.index, ascii_uppercase))
     cut = f" Each has its first {_MOST_FEATURES}." * (max(map(len, families)) > _MOST_FEATURES)
-    pairs = [["P1", "P-1"], ["short word", "long word"]]
-    pairs += [[f"low {name}", f"high {name}"] for name in ("surprisal", "entropy")]
     blocks: list[Block] = [
-        courses(
-            "families", [("family", None)],
-            "Each family's summed scores, as a share of the peak sum of all features.", shares=True,
-        ),
+        courses("families", [("family", None)], f"Each family's mean score. {_BARS}"),
         courses(
             "control", [("group", None), ("shifted", None)],
-            "Phonetic features and their control. A: the features. B: the same features taken from "
-            f"the phoneme {SHIFT_PHONEMES} places earlier, which should stay at zero.", sharey=True,
+            f"The {families.index[0]} features by group (A), and their control (B): the same "
+            f"features of the {event} {SHIFT_PHONEMES} places earlier, which should stay at zero.",
+            sharey=True,
         ),
-        courses("features", features, f"Single features by family: {lettered}.{cut}", shares=True),
-        courses(
-            "history", [("history", None), ("transfer", None)],
-            "What one response holds. A: the current and three earlier phonemes. B: decoders "
-            "trained on word-initial phonemes (P1), tested at other positions; P-1 is the last.",
-        ),
-        courses(
-            "positions", [("subset", FROM_ONSET), ("subset", FROM_OFFSET)],
-            "Phonetic features by position from the word's start (A) and end (B).", sharey=True,
-        ),
-        *_generalization(study, signal),
-        courses(
-            "contrasts", [("subset", pair) for pair in pairs],
-            "Word edges (A), word length at P1 (B), and the outer quartiles of surprisal (C) and "
-            "entropy (D) after P1. Bars test each curve alone. The table below tests their "
-            "differences, over just the features that both have, so it may not match the gaps.",
-        ),
-        plain_table(rows("decoding").query("analysis == 'contrast'"), "Contrasts", folded=False),
-        plain_table(rows("overlap"), "The share of each position's cells that another has too"),
-        plain_table(rows("shares"), "Each family's share of all scores"),
-        plain_table(rows("decoding"), "Every time course"),
+        courses("features", features, f"Single features by family: {lettered}.{cut}"),
     ]  # fmt: skip
+    if leading_is_decoded(study, signal):
+        blocks += _what_a_response_holds(study, signal)
+    else:
+        blocks.append(f"No {families.index[0]} feature is decoded, so nothing more is compared.")
+    shares = _rows(study, signal, "shares")
+    if len(shares) and "feature" in set(decoded_rows(study, signal)["analysis"]):
+        blocks.append(plain_table(shares, "Each family's share of the decoded features' scores"))
+    blocks.append(verdict_table(study, _rows(study, signal, "decoding"), "Every time course"))
     return Section(f"Decoding from the {signal}", blocks)
+
+
+def _rows(study: Study, signal: str, table: str) -> pd.DataFrame:
+    return study.tables[table].query(f"signal == '{signal}'").drop(columns="signal")
+
+
+def _what_a_response_holds(study: Study, signal: str) -> list[Block]:
+    courses, event = partial(_time_courses, study, signal), event_of(study)
+    history = (
+        f"The current and three earlier {event}s, in one response. Earlier ones count only from "
+        f"{smear_ms(study, signal):.0f} ms on, since frames and filters reach back that far."
+    )
+    matrices, sequence = _generalization(study, signal)
+    pairs = {"long and short words": ["short word", "long word"]}
+    blocks: list[Block] = [courses("history", [("history", None)], history), *matrices]
+    if event == "phoneme":
+        pairs = {"a word's first and last phoneme": ["P1", "P-1"]}
+        pairs["the first phonemes of long and short words"] = ["short word", "long word"]
+        for name in ("surprisal", "entropy"):
+            pairs[f"later phonemes in the outer quartiles of {name}"] = [
+                f"low {name}",
+                f"high {name}",
+            ]
+        blocks += [
+            courses(
+                "positions", [("subset", FROM_ONSET), ("subset", FROM_OFFSET), ("transfer", None)],
+                "By position in the word: P1 is its first phoneme (A), and P-1 its last (B). C: "
+                "decoders trained on P1 alone, tested at other positions.", sharey=True,
+            ),
+            sequence,
+        ]  # fmt: skip
+    lettered = "; ".join(map("{} ({})".format, pairs, ascii_uppercase))
+    caption = (
+        f"Pairs that are contrasted: {lettered}. Both curves average the same features. Bars test "
+        "each curve alone, and a gap is a difference only if the table of contrasts says so."
+    )
+    blocks.append(courses("contrasts", [("subset", pair) for pair in pairs.values()], caption))
+    if len(contrasts := _rows(study, signal, "decoding").query("analysis == 'contrast'")):
+        blocks.append(
+            verdict_table(study, contrasts, "Contrasts: the first less the second", False)
+        )
+    if len(overlap := _rows(study, signal, "overlap")):
+        blocks.append(
+            plain_table(overlap, "The share of each position's cells that another has too")
+        )
+    return blocks
 
 
 def code_section(study: Study) -> Section:
@@ -102,11 +121,18 @@ def code_section(study: Study) -> Section:
         f"{listeners['latency_r'].mean():.2f}; after averaging by time, as drawn, it is "
         f"{listeners['latency_r_averaged'].mean():.2f}. The dashed line is chance."
     )
-    drawing = Drawing([partial(plots.plot_latency, excerpt(study, "latency"))], width=6)
+    drawing = Drawing(
+        [partial(plots.plot_latency, excerpt(study, "latency", settings=["event"]))], width=6
+    )
     blocks: list[Block] = [Figure("latency", drawing, caption, study.latency)]
     if "trajectories" in study.tables:
         blocks += [_maps(study), _trajectories(study)]
         blocks.append(plain_table(study.structure, "Structure of the trajectories", folded=False))
+    if "sensor_clusters" in study.tables:
+        caption = (
+            "Where and when each decoded feature changes the response, by neighbouring sensors"
+        )
+        blocks.append(plain_table(study.sensor_clusters.drop(columns="sensors"), caption))
     if "sequences" in study.tables:
         caption = (
             "Phonemes reconstructed from simulated sums of the maps of voicing and plosives. A "
@@ -125,7 +151,6 @@ def _time_courses(
     choices: Sequence[tuple[str, Sequence[str] | None]],
     caption: str,
     *,
-    shares: bool = False,
     sharey: bool = False,
 ) -> Figure:
     """Return a figure with a panel for each analysis and its series."""
@@ -133,26 +158,43 @@ def _time_courses(
     for analysis, series in choices:
         rows = curves[curves["analysis"] == analysis]
         drawn.append(rows[rows["series"].isin(series)] if series else rows)
-    part = excerpt(study, curves=pd.concat(drawn) if any(map(len, drawn)) else curves)
-    for choice in choices:
-        panels.append(partial(plots.plot_time_courses, part, *choice, signal=signal, shares=shares))
-    drawing = Drawing(panels, 3.4 if shares else 2.8, min(2, len(panels)), sharey=sharey)
-    return Figure(f"{signal}-{name}", drawing, f"{caption} {_BARS}", pd.concat(drawn))
-
-
-def _generalization(study: Study, signal: str) -> list[Figure]:
-    scores, subsets = f"{signal}_generalization", ("all", "short", "long")
-    part = excerpt(study, f"{signal}_times", scores, f"{scores}_t", f"{scores}_clusters")
-    matrix_plots = plots.plot_generalization, plots.plot_generalization_slices
-    panels = [partial(plot, part, name, signal=signal) for plot in matrix_plots for name in subsets]
-    matrices = Figure(
-        f"{signal}-generalization",
-        Drawing(panels, 2.6, columns=3),
-        "Decoders trained at one time and tested at another. A–C: all phonemes, and the shortest "
-        "and longest quarter; red is above chance. A square is a static code, and a narrow "
-        "diagonal a moving one. Lines enclose clusters above chance with p ≤ 0.05. D–F: slices.",
-        _matrices(study, signal, scores, subsets),
+    part = excerpt(
+        study, settings=["event"], curves=pd.concat(drawn) if any(map(len, drawn)) else curves
     )
+    for choice in choices:
+        panels.append(partial(plots.plot_time_courses, part, *choice, signal=signal))
+    drawing = Drawing(
+        panels, 3.2 if name == "features" else 2.8, min(2, len(panels)), sharey=sharey
+    )
+    return Figure(f"{signal}-{name}", drawing, caption, pd.concat(drawn))
+
+
+def _generalization(study: Study, signal: str) -> tuple[list[Figure], Figure]:
+    """Return the figures of the matrices, and that of the positions in sequence."""
+    scores, event = f"{signal}_generalization", event_of(study)
+    arrays = f"{signal}_times", scores, f"{scores}_t", f"{scores}_clusters"
+    part, sizes = excerpt(study, *arrays, settings=["event"]), _rows(study, signal, "subsets")
+    share = sizes.set_index("subset")["n"] / sizes["n"].max()
+    matrix, slices = plots.plot_generalization, plots.plot_generalization_slices
+    matrices = [
+        Figure(
+            f"{signal}-generalization",
+            Drawing([partial(plot, part, "all", signal=signal) for plot in (matrix, slices)], 3.6),
+            "Decoders trained at one time and tested at another (A), and slices through that (B). "
+            "Red is above chance, and lines enclose what passes its test. A square means that one "
+            "pattern lasts, and a narrow diagonal that the pattern keeps changing.",
+            _matrices(study, signal, scores, ["all"]),
+        ),
+        Figure(
+            f"{signal}-generalization-by-duration",
+            Drawing(
+                [partial(matrix, part, name, signal=signal) for name in ("short", "long")], 3.6
+            ),
+            f"The same for the shortest {share['short']:.0%} of {event}s (A) and the longest "
+            f"{share['long']:.0%} (B): the outer quartiles of duration, with their ties.",
+            _matrices(study, signal, scores, ["short", "long"]),
+        ),
+    ]
     position_plots = plots.plot_position_contours, plots.plot_position_stack
     sequence = Figure(
         f"{signal}-sequence",
@@ -163,7 +205,7 @@ def _generalization(study: Study, signal: str) -> list[Figure]:
         "each diagonal's score.",
         _matrices(study, signal, f"{scores}_t", POSITIONS),
     )
-    return [matrices, sequence]
+    return matrices, sequence
 
 
 def _matrices(study: Study, signal: str, array: str, subsets: Sequence[str]) -> pd.DataFrame:
@@ -180,18 +222,23 @@ def _matrices(study: Study, signal: str, array: str, subsets: Sequence[str]) -> 
 def _maps(study: Study) -> Figure:
     names = study.settings["mapped_features"]
     part = excerpt(study, "maps", "brain_times", "sensors", settings=["mapped_features"])
-    panels = [partial(plots.plot_sensor_map, part, x, at) for x in names for at in _MAP_TIMES_MS]
+    times = [at for at in _MAP_TIMES_MS if at <= study.brain_times[-1]]
+    panels = [
+        partial(plots.plot_sensor_map, part, name, at, colorbar=at == times[-1])
+        for name in names
+        for at in times
+    ]
     caption = (
         "The magnitude of the listeners' mean map over the sensors. The head is seen from above, "
-        "nose up. Colours run from 0 (dark) to the row's peak (yellow), in arbitrary units."
+        "nose up. Each row is scaled to its own peak."
     )
-    steps = np.abs(study.brain_times[:, None] - np.array(_MAP_TIMES_MS)).argmin(axis=0)
+    steps = np.abs(study.brain_times[:, None] - np.array(times)).argmin(axis=0)
     columns = {
         f"{name}_{study.brain_times[step]:g}_ms": study.maps[number, step]
         for number, name in enumerate(names)
         for step in steps
     }
-    drawing = Drawing(panels, 1.6, columns=len(_MAP_TIMES_MS))
+    drawing = Drawing(panels, 1.6, columns=len(times))
     return Figure("maps", drawing, caption, study.sensors.assign(**columns))
 
 

@@ -1,65 +1,62 @@
 """The phoneme study's decoding of brain recordings, one listener at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from semaphone.decoding import trajectories
-from semaphone.decoding.epochs import Windows
+from semaphone.decoding.bids import recording_files
 from semaphone.decoding.halves import stimulus_blocks
 from semaphone.decoding.latency import LatencyDecoding, decode_latency
-from semaphone.decoding.recordings import read_listener, recording_files
-from semaphone.decoding.units import DecodingOptions, Unit, decode_unit, neighbours_of
+from semaphone.decoding.neighbours import Surroundings
+from semaphone.decoding.recordings import Listener, read_listener
+from semaphone.decoding.signals import Band
+from semaphone.decoding.units import (
+    DecodingOptions,
+    Unit,
+    decode_stretches,
+    decode_unit,
+    neighbours_of,
+)
 from semaphone.errors import InputError
 from semaphone.execution.stages import run_stage
 from semaphone.form.continuous import envelope_and_pitch
 from semaphone.form.phoneme_table import PhonemeFeatures
 from semaphone.io.audio import read_audio
-from semaphone.seeds import random_stream
-from semaphone.stats.permutation import LEAST_UNITS
+from semaphone.studies.phonemes.maps import ListenerMaps, listener_maps
 from semaphone.studies.phonemes.results import LEAST_PHONEMES, Results, first_seconds
 
-_MAPPED = ("voiced", "plosive", "fricative", "phoneme_in_word")
 _TRACES = 8
-
-
-@dataclass(frozen=True)
-class ListenerMaps:
-    """One listener's sensor maps.
-
-    Attributes:
-        sensors: The name and place of each channel.
-        maps: (features, times, channels), per unit of each feature.
-        spread: Each feature's SD.
-        null: (draws, `mapped_features`, times from the onset on, channels).
-    """
-
-    sensors: pd.DataFrame
-    maps: np.ndarray
-    spread: np.ndarray
-    null: np.ndarray
+# A listener alone is tested over stretches of at least this many different events.
+_EVENTS_OF_STRETCH = 80
+_FEWEST_STRETCHES, _MOST_STRETCHES = 8, 20
 
 
 @dataclass(frozen=True)
 class ListenerResult:
-    """All that is found for one listener. ``kept`` marks the phonemes that have an epoch."""
+    """All that is found for one listener.
+
+    ``scores`` has one entry, or one for each tested stretch of a listener who is alone. ``kept``
+    marks the events that have an epoch.
+    """
 
     name: str
-    scores: dict[str, np.ndarray]
+    scores: list[dict[str, np.ndarray]]
     maps: ListenerMaps
     latency: LatencyDecoding
     trf_r: float
     kept: np.ndarray
     traces: np.ndarray
+    band_hz: Band
+    until_ms: float
 
 
 def decode_listeners(
     described: PhonemeFeatures, options: DecodingOptions, results: Results
 ) -> list[ListenerResult]:
     """Decode each listener's residual responses, and tabulate what needs no test."""
-    heard = described.phonemes
+    heard, settings = described.phonemes, results.settings
     rows = heard.groupby("listener").indices
     units = {str(name): Unit.of(str(name), described, own) for name, own in rows.items()}
     stimuli = _stimuli(heard, options.step_ms)
@@ -67,30 +64,39 @@ def decode_listeners(
         (unit, {sound: stimuli[sound] for sound in unit.phonemes["sound"].unique() if stimuli})
         for unit in units.values()
     ]
+    chosen = {
+        "kind": settings["maps"],
+        "filter_hz": settings["filter_hz"],
+        "alone": len(units) == 1,
+    }
     outcomes = run_stage(
-        partial(_decode, options=options, kind=results.settings["maps"]),
+        partial(_decode, options=options, **chosen),
         items,
         label="Decoding the listeners",
-        files=lambda item: recording_files(item[0].phonemes["recording"].unique()),
+        files=_files,
         at_once=1,
         keep_failures=True,
     )
     listeners = list(results.survivors("brain", units, outcomes).values())
-    if len(listeners) < LEAST_UNITS:
-        results.notes.append(f"With under {LEAST_UNITS} listeners, no cluster can reach p < 0.05.")
     for listener in listeners:
         _tabulate(listener, results)
+    high_passes, low_passes = zip(*(listener.band_hz for listener in listeners), strict=True)
+    settings["band_hz"] = float(max(high_passes)), float(min(low_passes))
+    # A low-pass filter spreads an instant over half a period either way.
+    settings["smear_ms"]["brain"] = 500 / settings["band_hz"][1]
+    if len(units) == 1:
+        settings["n_stretches"] = len(listeners[0].scores)
     first = units[listeners[0].name]
     results.add_example(first_seconds(first.phonemes, "recording"))
-    results.arrays["example_brain"] = listeners[0].traces
-    results.add_subsets("brain", first.phonemes, first.values)
+    if len(listeners[0].traces):
+        results.arrays["example_brain"] = listeners[0].traces
+    results.add_subsets("brain", first)
     return listeners
 
 
-def mapped_features(features: list[str]) -> list[str]:
-    """Return the features whose trajectories are tested: the paper's, or else the first few."""
-    names = [name for name in _MAPPED if name in features]
-    return names if len(names) > 1 else list(dict.fromkeys([*names, *features[:3]]))
+def _files(item: tuple[Unit, object]) -> list:
+    paths = item[0].phonemes[["recording", "original"]].drop_duplicates().to_numpy().ravel()
+    return recording_files(filter(None, paths))
 
 
 def _stimuli(heard: pd.DataFrame, step_ms: int) -> dict[str, np.ndarray]:
@@ -109,52 +115,60 @@ def _envelope_and_pitch(file: str, step_ms: int) -> np.ndarray:
 
 
 def _decode(
-    item: tuple[Unit, dict[str, np.ndarray]], options: DecodingOptions, kind: str
+    item: tuple[Unit, dict[str, np.ndarray]],
+    options: DecodingOptions,
+    kind: str,
+    filter_hz: Band,
+    alone: bool,
 ) -> ListenerResult:
     unit, stimuli = item
-    listener = read_listener(unit.phonemes, stimuli, options.step_ms)
-    epochs = listener.epochs
-    traces = _traces(epochs.signal, first_seconds(unit.phonemes, "recording"), options.step_ms)
-    unit = unit.only(listener.kept)
-    table = unit.phonemes
-    if len(table) < LEAST_PHONEMES:
-        raise InputError(
-            f"{unit.name} has {len(table)} usable phonemes, and needs {LEAST_PHONEMES}."
-        )
-    blocks = stimulus_blocks(table["sound"], table["start"] - table["sound_onset"])
-    neighbours = neighbours_of(unit, epochs, options, listener.stimulus)
-    maps, null = _maps(unit, epochs, neighbours.covariates, options, kind)
+    listener = read_listener(unit.phonemes, stimuli, options.step_ms, options.window_ms, filter_hz)
+    example = first_seconds(unit.phonemes, "recording")
+    traces = _traces(listener, example["end"].max() - example["start"].min(), options.step_ms)
+    unit, epochs = replace(unit, lost=~listener.kept), listener.epochs
+    epoched = unit.epoched()
+    if len(table := epoched.phonemes) < LEAST_PHONEMES:
+        raise InputError(f"{unit.name} has {len(table)} usable events, and needs {LEAST_PHONEMES}.")
+    moments = table["sound"], (table["start"] - table["sound_onset"]).round(3)
+    around = Surroundings(listener.onsets, listener.stimulus, listener.band_hz[0])
+    neighbours = neighbours_of(unit, around, options)
+    if alone:
+        blocks = stimulus_blocks(*moments, 2 * _count_stretches(unit.name, *moments))
+        scores = decode_stretches(unit, epochs, neighbours, blocks, options)
+    else:
+        blocks = stimulus_blocks(*moments)
+        scores = [decode_unit(unit, epochs, neighbours, blocks, options)]
+    stretches = blocks // 2 if alone else None
     return ListenerResult(
         unit.name,
-        decode_unit(unit, epochs, neighbours, blocks, options),
-        ListenerMaps(listener.sensors, maps, unit.values.std().to_numpy(), null),
+        scores,
+        listener_maps(epoched, listener, neighbours.covariates, stretches, options, kind),
         decode_latency(epochs, options.times, groups=blocks, seed=options.seed),
         float(pd.Series(listener.trf_scores, dtype=float).mean()),
-        listener.kept,
+        listener.kept[unit.is_event],
         traces,
+        listener.band_hz,
+        neighbours.until_ms,
     )
 
 
-def _maps(
-    unit: Unit, epochs: Windows, covariates: np.ndarray, options: DecodingOptions, kind: str
-) -> tuple[np.ndarray, np.ndarray]:
-    mapped = unit.values[mapped_features(unit.values.columns.tolist())]
-    labels = (mapped / mapped.std()).fillna(0).to_numpy()
-    # Listeners hear the same story, so a null draw rotates it alike for all of them.
-    rng = random_stream(options.seed, "maps")
-    rotated = trajectories.null_labels(labels, options.split == "shuffle", rng)
-    maps, null = trajectories.own_maps(epochs, unit.regressors(options), covariates, rotated, kind)
-    # The null maps are nearly all that is kept of a listener, and need only three digits.
-    null = null[:, options.times >= 0].astype(np.float16)
-    return maps.copy(), null.reshape(-1, labels.shape[1], *null.shape[1:])
+def _count_stretches(name: str, sounds: pd.Series, starts: pd.Series) -> int:
+    different, needed = len(set(zip(sounds, starts, strict=True))), 2 * _EVENTS_OF_STRETCH
+    if different < needed * _FEWEST_STRETCHES:
+        raise InputError(
+            f"A test within one listener needs {needed * _FEWEST_STRETCHES:,} different events, "
+            f"and {name} has {different:,}. Add recordings, or other listeners."
+        )
+    return min(different // needed, _MOST_STRETCHES)
 
 
-def _traces(signal: np.ndarray, example: pd.DataFrame, step_ms: int) -> np.ndarray:
-    first, last = example["start"].iloc[0], example["end"].iloc[-1]
-    at = np.arange(round(first * 1000 / step_ms), round(last * 1000 / step_ms))
-    live = np.flatnonzero(signal.any(axis=0))
-    if not len(live):
+def _traces(listener: Listener, seconds: float, step_ms: int) -> np.ndarray:
+    """Return a few channels from the first phoneme on, or no samples if they came in epochs."""
+    signal = listener.epochs.signal
+    if not len(live := np.flatnonzero(signal.any(axis=0))):
         raise InputError("Every channel of the recordings is flat. Copy them again.")
+    length = round(seconds * 1000 / step_ms) * (len(signal) == len(listener.stimulus))
+    at = listener.onsets[0] + np.arange(length)
     return signal.take(at, axis=0, mode="clip")[:, live[:: -(-len(live) // _TRACES)]]
 
 
@@ -162,7 +176,7 @@ def _tabulate(listener: ListenerResult, results: Results) -> None:
     name, latency = listener.name, listener.latency
     if lost := int(np.sum(~listener.kept)):
         results.notes.append(
-            f"{name}: left out {lost:,} epochs at a recording's edge or marked as bad."
+            f"{name}: left out {lost:,} epochs that are bad or at a recording's edge."
         )
     results.add(
         "latency", unit=name, latency_ms=latency.latencies_ms, predicted_ms=latency.predicted_ms

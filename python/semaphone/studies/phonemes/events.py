@@ -1,5 +1,6 @@
 """The phonemes that the listeners of a brain study heard, and their features."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,33 +9,33 @@ from typing import Any
 import pandas as pd
 
 from semaphone.decoding import events
-from semaphone.decoding.recordings import Recording, find_recordings, import_mne
+from semaphone.decoding.recordings import Recording, find_recordings
 from semaphone.errors import InputError
 from semaphone.execution.stages import run_stage
-from semaphone.form.phoneme_table import PhonemeFeatures, phoneme_features
-from semaphone.studies.phonemes.results import Results, files_among
+from semaphone.form.phoneme_table import PhonemeFeatures
+from semaphone.studies.phonemes.features import built_in_features
+from semaphone.studies.phonemes.results import LEAST_OF_SOUND, TABLES, Results, files_among
+from semaphone.wording import join_words
+
+_CHOICES = ("tasks", "listeners", "datatype", "derivative", "processing")
 
 
-def heard_features(
-    root: Path, phones: pd.DataFrame, tables: dict[str, Any], results: Results
-) -> PhonemeFeatures:
+def heard_features(root: Path, phones: pd.DataFrame, results: Results) -> PhonemeFeatures:
     """Return every phoneme that any listener heard, with its ``sound_file`` if that is found.
 
     Each listener's features are found apart, so that they do not depend on what others heard.
     """
-    import_mne()
-    runs: dict[str, list[Recording]] = {}
-    for recording in find_recordings(root):
-        runs.setdefault(recording.listener, []).append(recording)
-    if len(runs) < 2:
-        raise InputError(f"{root} has one listener, and tests across listeners need more.")
+    settings, runs = results.settings, _runs_of_speech(root, phones, results)
     # A worker has another working folder.
-    tables = {name: next(iter(files_among({name: given})), given) for name, given in tables.items()}
+    tables = {
+        name: next(iter(files_among({name: settings[name]})), settings[name]) for name in TABLES
+    }
+    chosen = {"event": settings["event"], "columns": settings["columns"]}
     outcomes = run_stage(
-        partial(_describe, phones=phones, tables=tables),
+        partial(_describe, phones=phones, tables=tables, **chosen),
         list(runs.values()),
         label="Describing the phonemes",
-        files=lambda recordings: [*(one.events for one in recordings), *files_among(tables)],
+        files=lambda own: [*(run.events for run in own if run.events), *files_among(tables)],
         at_once=1,
         keep_failures=True,
     )
@@ -48,18 +49,62 @@ def heard_features(
     return replace(described, phonemes=heard.assign(sound_file=heard["sound"].map(files)))
 
 
-def heard_phonemes(recording: Recording, phones: pd.DataFrame) -> pd.DataFrame:
+def heard_phonemes(
+    recording: Recording,
+    phones: pd.DataFrame,
+    event: str = "phoneme",
+    columns: Sequence[str] = (),
+    notes: list[str] | None = None,
+) -> pd.DataFrame:
     """Return the phonemes of one run, from its events or from the corpus's ``phones``."""
-    rows = events.read_events(recording.events)
-    if phones.empty or rows["phoneme"].notna().any():
-        heard = events.phonemes_of(rows, recording.events)
+    if recording.events is None:
+        raise InputError(f"{recording.path} has no event file. Add its _events.tsv beside it.")
+    rows = events.read_events(recording.events, notes)
+    if phones.empty or rows["phoneme"].notna().any() or events.sounds_of(rows).empty:
+        heard = events.phonemes_of(rows, recording.events, columns, event == "word")
     else:
         heard = events.aligned_phonemes(rows, phones, recording.events)
     if "sound" not in heard:
         # Runs of one task count as repeats of one sound.
-        task = recording.path.name.partition("task-")[2].partition("_")[0]
-        heard = heard.assign(sound=f"task-{task}", sound_onset=heard["start"].iloc[0])
-    return heard.assign(listener=recording.listener, recording=str(recording.path))
+        heard = heard.assign(sound=f"task-{recording.task}", sound_onset=heard["start"].iloc[0])
+    paths = {"recording": str(recording.path), "original": str(recording.original or "")}
+    return heard.assign(listener=recording.listener, **paths)
+
+
+def _runs_of_speech(
+    root: Path, phones: pd.DataFrame, results: Results
+) -> dict[str, list[Recording]]:
+    """Return each listener's runs of the tasks that were named, or else of those with speech."""
+    settings = results.settings
+    found = find_recordings(root, **{name: settings[name] for name in _CHOICES})
+    tasks = sorted({run.task for run in found})
+    known = [] if phones.empty else phones["audio"].unique().tolist()
+    spoken = [
+        task
+        for task in tasks
+        if settings["tasks"]
+        or any(_holds_speech(run, known, settings["event"]) for run in found if run.task == task)
+    ] or tasks
+    if others := [task for task in tasks if task not in spoken]:
+        results.notes.append(f"Left out the task {join_words(others)}: no events of speech.")
+    settings["tasks"], settings["datatype"] = spoken, found[0].path.parent.name
+    names = sorted(folder.name for folder in root.glob("sub-*/") if folder.name != "sub-emptyroom")
+    runs = {name: [r for r in found if r.listener == name and r.task in spoken] for name in names}
+    if (idle := sum(not own for own in runs.values())) and not settings["listeners"]:
+        results.notes.append(f"Left out {idle} of {len(runs)} participants, who have no such run.")
+    return {name: own for name, own in runs.items() if own}
+
+
+def _holds_speech(run: Recording, known: list[str], event: str) -> bool:
+    if run.events is None:
+        return False
+    try:
+        rows = events.read_events(run.events, [])
+    except InputError:
+        return False
+    played = events.sounds_of(rows)["sound"].unique()
+    listed = rows[["phoneme", event]].notna().any(axis=None)
+    return bool(listed) or any(events.matching_file(sound, known) for sound in played)
 
 
 def stimulus_phonemes(described: PhonemeFeatures, results: Results) -> PhonemeFeatures | None:
@@ -68,26 +113,39 @@ def stimulus_phonemes(described: PhonemeFeatures, results: Results) -> PhonemeFe
     if not heard["sound_file"].all():
         results.notes.append(
             "The sounds that were played were not found, so the sound is not analysed and the "
-            "response to envelope and pitch is NOT removed. Put them in stimuli/, or give CORPUS."
+            "response to envelope and pitch is not removed. Put them in stimuli/, or give CORPUS."
         )
         return None
     first = heard.groupby("sound")[["recording", "sound_onset"]].transform("first")
     same_play = (heard["sound_onset"] - first["sound_onset"]).abs() < 0.5
     once = heard[(heard["recording"] == first["recording"]) & same_play]
+    if (count := once["is_event"].sum()) < LEAST_OF_SOUND:
+        results.notes.append(
+            f"The sound is not analysed: it has {count:,} events, and needs {LEAST_OF_SOUND:,}."
+        )
+        return None
     # Rounded and sorted, they are the same whoever heard them first, and in whatever order.
     times = {name: (once[name] - once["sound_onset"]).round(6) for name in ("start", "end")}
     table = once.assign(**times, into_word=once["into_word"].round(6), audio=once["sound_file"])
-    table = table.drop(columns=["recording", "sound_onset"]).sort_values("sound", kind="stable")
+    table = table.drop(columns=["recording", "original", "sound_onset"]).sort_values(
+        "sound", kind="stable"
+    )
     return replace(
         described, phonemes=table.assign(speaker=""), values=described.values.loc[table.index]
     )
 
 
 def _describe(
-    recordings: list[Recording], phones: pd.DataFrame, tables: dict[str, Any]
+    recordings: list[Recording],
+    phones: pd.DataFrame,
+    tables: dict[str, Any],
+    event: str,
+    columns: Sequence[str],
 ) -> PhonemeFeatures:
-    heard = pd.concat([heard_phonemes(one, phones) for one in recordings], ignore_index=True)
-    return phoneme_features(heard, **tables)
+    notes: list[str] = []
+    heard = [heard_phonemes(run, phones, event, columns, notes) for run in recordings]
+    described = built_in_features(pd.concat(heard, ignore_index=True), event, tables)
+    return replace(described, notes=notes + described.notes)
 
 
 def _pooled(listeners: dict[str, PhonemeFeatures]) -> PhonemeFeatures:

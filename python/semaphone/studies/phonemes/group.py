@@ -1,79 +1,147 @@
-"""The phoneme study's tests across speakers and listeners."""
+"""The phoneme study's tests across speakers and listeners, and of the brain against the sound."""
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
-from semaphone.decoding import trajectories
-from semaphone.decoding.group import GroupTests
-from semaphone.decoding.references import recoded, scores_against, sparsest_references, summands
-from semaphone.decoding.sequences import simulate_sequences
+from semaphone.decoding.comparisons import Comparisons
+from semaphone.decoding.group import Signal, SignalTests, overlap_table, score_floor
+from semaphone.decoding.references import scores_against, sparsest_references, summands
 from semaphone.decoding.units import mean_of_known
-from semaphone.stats.permutation import false_discovery_rate, permutation_p_value
-from semaphone.studies.phonemes.brain import ListenerResult, mapped_features
+from semaphone.decoding.verdicts import LEVEL
+from semaphone.stats.permutation import LEAST_UNITS
+from semaphone.studies.phonemes.brain import ListenerResult
+from semaphone.studies.phonemes.maps import add_maps
 from semaphone.studies.phonemes.results import Results
 
-_VERDICT = ["signal", "analysis", "series", "n", "peak", "peak_ms", "from_ms", "to_ms", "p_value"]
-_LEVEL = 0.05
+Scores = list[dict[str, np.ndarray]]
+# These tables have no rows where nothing is decoded.
+_MAY_BE_EMPTY = {
+    "shares": {"signal": "str", "family": "str", "share": float},
+    "overlap": {"signal": "str", "noise": float, "position": "str", "overlap": float},
+}
 
 
 def compare_units(
     features: pd.DataFrame,
     references: pd.DataFrame,
     times: np.ndarray,
-    sound: dict[float, list[dict[str, np.ndarray]]],
+    sound: dict[float, Scores],
     listeners: list[ListenerResult],
     *,
     n_permutations: int,
     margin: float,
     seed: int,
+    smear_ms: dict[str, float],
 ) -> Results:
     """Test the results of `decode_sound` and `decode_listeners`, either of which may be empty.
 
     ``references`` are those of `find_references` that every unit was scored against.
     """
-    tests = GroupTests(features, n_permutations, seed, margin)
-    results = Results(tests.parts, tests.arrays, {"floors": tests.floors})
+    results = Results(settings={"floors": {}})
+    tested: dict[str, SignalTests] = {}
 
-    def test(signal: str, scores: list[dict[str, np.ndarray]], evoked: float = 0) -> pd.DataFrame:
+    def test(signal: Signal, scores: Scores) -> pd.DataFrame:
         units = _stacked(scores)
         crossed = units.pop("crossed")
         chosen = sparsest_references(references, mean_of_known(crossed.mean(axis=1), 0))
-        _note_references(signal, chosen, results)
+        _note_references(signal.name, chosen, results)
         units["scores"] = scores_against(crossed, references, chosen)
-        tests.add_signal(signal, units, times, evoked)
+        tests = tested[signal.name] = SignalTests(
+            signal, features, units, n_permutations, seed, margin
+        )
+        results.update(Results(tests.parts, tests.arrays))
+        results.settings["floors"][signal.name] = tests.floor
         return chosen
 
-    for noise, scores in sound.items():
-        if noise:
-            units = _stacked(scores)
-            floor = tests.floor_of(units["crossed"].diagonal(axis1=2, axis2=3))
-            tests.add_overlap(units["generalization"], floor, noise)
-        else:
-            test("sound", scores)
+    if sound:
+        test(Signal("sound", times, smear_ms["sound"]), sound[0.0])
+        _add_noisy_overlaps(sound, times, margin, results)
     if listeners:
         r = np.array([listener.latency.r for listener in listeners])
         evoked = float(np.nan_to_num(mean_of_known(r, 0)).clip(0) ** 2)
-        chosen = test("brain", [listener.scores for listener in listeners], evoked)
-        tests.paired("r of elapsed time, single responses: observed, zero", r, np.zeros(len(r)))
-        if sound:
-            tests.compare_signals()
-    decoding = pd.concat(tests.parts["decoding"], ignore_index=True).reindex(columns=_VERDICT)
-    q_values = decoding.groupby(["signal", "analysis"])["p_value"].transform(false_discovery_rate)
-    results.parts["decoding"] = [decoding := decoding.assign(q_value=q_values)]
-    if listeners:
-        verdicts = decoding.query("signal == 'brain' and analysis == 'feature'")
-        credited = verdicts["series"][verdicts["q_value"] <= _LEVEL] if margin else chosen.index
-        maps = _add_maps(listeners, chosen, set(credited), times, results)
-        if {"voiced", "plosive"} <= maps.keys():
-            draws = {"n_permutations": n_permutations, "seed": seed}
-            table = simulate_sequences(maps["voiced"], maps["plosive"], times, **draws)
-            results.parts["sequences"].append(table)
-        else:
-            results.notes.append("Sequences were not simulated: that needs voiced and plosive.")
+        loud = any(np.isnan(listener.trf_r) for listener in listeners)
+        until_ms, alone = min(listener.until_ms for listener in listeners), len(listeners) == 1
+        if until_ms < times[-1]:
+            results.settings["tested_until_ms"] = float(until_ms)
+        signal = Signal("brain", times, smear_ms["brain"], evoked, until_ms, alone, not alone, loud)
+        chosen = test(signal, [unit for listener in listeners for unit in listener.scores])
+        if not loud and len(r) >= LEAST_UNITS and _is_above_zero(r):
+            measure = "r of elapsed time, single responses: observed, zero"
+            tested["brain"].comparisons.paired(measure, r, np.zeros(len(r)))
+        credited = features["feature"][tested["brain"].credited | (not margin)].tolist()
+        maps = {listener.name: listener.maps for listener in listeners}
+        add_maps(
+            maps,
+            chosen,
+            credited,
+            times,
+            results,
+            until_ms=until_ms,
+            n_permutations=n_permutations,
+            margin=margin,
+            seed=seed,
+        )
+    results.parts["comparisons"] = [tests.comparisons.table() for tests in tested.values()]
+    if len(tested) == 2:
+        results.parts["comparisons"].append(
+            _brain_against_sound(**tested, margin=margin, seed=seed)
+        )
+    for name, columns in _MAY_BE_EMPTY.items():
+        results.parts[name].insert(0, pd.DataFrame(columns=list(columns)).astype(columns))
     return results
 
 
-def _stacked(scores: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+def _is_above_zero(r: np.ndarray) -> bool:
+    """Test elapsed time at a fifth of the level: it does not wait for any feature to be decoded."""
+    return bool(
+        stats.ttest_1samp(r, 0, alternative="greater", nan_policy="omit").pvalue <= LEVEL / 5
+    )
+
+
+def _brain_against_sound(
+    brain: SignalTests, sound: SignalTests, margin: float, seed: int
+) -> pd.DataFrame:
+    """Compare the signals, in only those features that are decoded from both."""
+    found, both = Comparisons("brain and sound", bool(margin)), brain.credited & sound.credited
+    families = brain.features["family"].to_numpy()
+    means = [mean_of_known(tests.scores.mean(axis=1), 0) for tests in (brain, sound)]
+    for name, chosen in (
+        (brain.leading, families == brain.leading),
+        ("other", families != brain.leading),
+    ):
+        a, b = (mean[chosen & both] for mean in means)
+        found.rank_correlation(f"Spearman r of {name} features' scores", a, b, seed)
+    if len(shared := pd.unique(families[both])) > 1:
+        parts = [tests.credited_scores().clip(0) * both for tests in (brain, sound)]
+        for family in shared:
+            a, b = (
+                part[:, families == family].sum(axis=1)
+                / np.where(part.any(axis=1), part.sum(axis=1), np.nan)
+                for part in parts
+            )
+            found.unpaired(f"share of {family} features: brain, sound", a, b)
+    if brain.parts.get("overlap") and sound.parts.get("overlap") and not brain.signal.one_listener:
+        a, b = (tests.parts["overlap"][0]["overlap"].to_numpy() for tests in (brain, sound))
+        found.paired("overlap, across positions: brain, sound", a, b)
+    if brain.peaks_ms is not None and sound.peaks_ms is not None:
+        first, last = brain.peaks_ms - sound.mean_peaks_ms[:, None]
+        differ = min(brain.edges_q, sound.edges_q)
+        found.paired("peak's lag behind the sound (ms): P1, P-1", first, last, differ)
+    return found.table()
+
+
+def _add_noisy_overlaps(
+    sound: dict[float, Scores], times: np.ndarray, margin: float, results: Results
+) -> None:
+    for noise in filter(None, sound if results.parts.get("overlap") else ()):
+        units = _stacked(sound[noise])
+        floor = score_floor(units["crossed"].diagonal(axis1=2, axis2=3), margin)
+        table = overlap_table(units["generalization"], floor, times[1] - times[0])
+        results.add("overlap", signal="sound", noise=noise, **table.to_dict("series"))
+
+
+def _stacked(scores: Scores) -> dict[str, np.ndarray]:
     return {name: np.array([unit[name] for unit in scores]) for name in scores[0]}
 
 
@@ -84,55 +152,3 @@ def _note_references(signal: str, chosen: pd.DataFrame, results: Results) -> Non
             f"In the {signal}, {name} is a reference and has no score: it follows from "
             f"{', '.join(map(str, parts))}, whose scores measure how they differ from it."
         )
-
-
-def _add_maps(
-    listeners: list[ListenerResult],
-    references: pd.DataFrame,
-    credited: set[str],
-    times: np.ndarray,
-    results: Results,
-) -> dict[str, np.ndarray]:
-    """Add and return the mean maps of the credited features, and test their trajectories."""
-    candidates, sensors = mapped_features(references.index.tolist()), listeners[0].maps.sensors
-    names = [name for name in candidates if name in credited and name not in references.columns]
-    if others := [name for name in candidates if name not in names]:
-        results.notes.append(f"No sensor map for {', '.join(others)}: not credited in the brain.")
-    maps, null = _mean_maps(listeners, results)
-    spread = np.mean([listener.maps.spread for listener in listeners], axis=0)
-    maps = (recoded(maps.T, references) * spread).T[references.index.get_indexer(names)]
-    results.arrays["maps"], results.settings["mapped_features"] = maps, names
-    results.parts["sensors"].append(sensors)
-    if sensors["x"].count() < 4:
-        results.notes.append(
-            "The recordings give no sensor positions, so there are no sensor maps."
-        )
-        return dict(zip(names, maps, strict=True))
-    for name, own in zip(names, maps, strict=True):
-        draws = np.concatenate([own[None, times >= 0], null[:, candidates.index(name)]])
-        paths = trajectories.sensor_trajectory(draws, sensors)
-        right, front = paths[0].T
-        results.add(
-            "trajectories", feature=name, time_ms=times[times >= 0], right=right, front=front
-        )
-        observed, *chance = trajectories.trajectory_structure(paths)
-        p_value = float(permutation_p_value(observed, chance))
-        results.add(
-            "structure", feature=[name], structure=observed, null=np.mean(chance), p_value=p_value
-        )
-    return dict(zip(names, maps, strict=True))
-
-
-def _mean_maps(listeners: list[ListenerResult], results: Results) -> list[np.ndarray]:
-    """Average the true and the null maps. Sensors are matched to the first listener's by name."""
-    first = listeners[0].maps
-    totals: list[np.ndarray] = [np.zeros(first.maps.shape), np.zeros(first.null.shape, np.float32)]
-    for listener in listeners:
-        where = pd.Index(listener.maps.sensors["sensor"]).get_indexer(first.sensors["sensor"])
-        if missing := int(np.sum(where < 0)):
-            results.notes.append(
-                f"{listener.name} lacks {missing} of the sensors that the maps show."
-            )
-        for total, own in zip(totals, (listener.maps.maps, listener.maps.null), strict=True):
-            np.add(total, own.take(where, axis=-1), out=total, where=where >= 0)
-    return [total / len(listeners) for total in totals]

@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from semaphone.decoding.halves import BLOCK_EPOCHS
-from semaphone.decoding.units import subset_masks
+from semaphone.decoding.units import Unit, subset_masks
 from semaphone.errors import SemaphoneError
+from semaphone.stats.permutation import LEAST_UNITS
 
+TABLES = ("features", "lexicon", "morphemes")
 LEAST_PHONEMES = BLOCK_EPOCHS
+LEAST_OF_SOUND = LEAST_UNITS * LEAST_PHONEMES
 _EXAMPLE_S = 2.5
 
 
@@ -55,7 +58,7 @@ class Results:
         """
         named = dict(zip(names, outcomes, strict=True))
         failed = {name: error for name, error in named.items() if isinstance(error, Exception)}
-        if failed and len(named) - len(failed) < 2:
+        if failed and len(named) - len(failed) < min(2, len(named)):
             raise next(iter(failed.values()))
         for name, error in failed.items():
             reason = str(error) if isinstance(error, SemaphoneError) else repr(error)
@@ -64,9 +67,10 @@ class Results:
             self.notes.append(self.failures[-1])
         return {name: outcome for name, outcome in named.items() if name not in failed}
 
-    def add_subsets(self, signal: str, phonemes: pd.DataFrame, values: pd.DataFrame) -> None:
+    def add_subsets(self, signal: str, unit: Unit) -> None:
         """Tabulate each subset's size, mean duration and mean time into the word."""
-        for name, mask in subset_masks(phonemes, values).items():
+        phonemes = (unit := unit.epoched()).phonemes
+        for name, mask in subset_masks(phonemes, unit.values).items():
             self.add(
                 "subsets", signal=[signal], subset=name, n=int(mask.sum()),
                 duration_ms=1000 * (phonemes["end"] - phonemes["start"])[mask].mean(),

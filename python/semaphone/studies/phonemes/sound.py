@@ -1,5 +1,6 @@
 """The phoneme study's decoding of the sound."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,15 +9,22 @@ import pandas as pd
 
 from semaphone.decoding.epochs import Windows, pieces
 from semaphone.decoding.halves import BLOCK_EPOCHS, contiguous_blocks
+from semaphone.decoding.neighbours import Surroundings
 from semaphone.decoding.sound import analysis_rate, sound_epochs
 from semaphone.decoding.units import DecodingOptions, Unit, decode_unit, neighbours_of
 from semaphone.errors import InputError
 from semaphone.execution.stages import run_once, run_stage
+from semaphone.form.continuous import WINDOW_SAMPLES
 from semaphone.form.phoneme_table import PhonemeFeatures
 from semaphone.seeds import random_stream
 from semaphone.stats.folds import contiguous_folds
 from semaphone.stats.permutation import LEAST_UNITS
-from semaphone.studies.phonemes.results import LEAST_PHONEMES, Results, first_seconds
+from semaphone.studies.phonemes.results import (
+    LEAST_OF_SOUND,
+    LEAST_PHONEMES,
+    Results,
+    first_seconds,
+)
 
 # Scores from fewer phonemes are so noisy that one such speaker swamps the mean.
 _LEAST_OF_SPEAKER = 2 * BLOCK_EPOCHS
@@ -32,6 +40,7 @@ def decode_sound(
     units = {name: Unit.of(name, spoken, own) for name, own in rows.items()}
     files = spoken.phonemes["audio"].unique().tolist()
     rate = settings["rate_hz"] = analysis_rate(files)
+    settings["smear_ms"]["sound"] = 500 * WINDOW_SAMPLES / rate + options.step_ms / 2
     bands = {name: settings[name] for name in ("n_bands", "spacing", "scale")} | {"rate": rate}
     scores = {}
     for noise in dict.fromkeys([0.0, *map(float, settings["noise_levels"])]):
@@ -50,21 +59,24 @@ def decode_sound(
     results.arrays["example_sound"] = run_once(
         _spectrogram, example, rate, label="Reading an example", files=example["audio"][:1]
     )
-    sizes = [len(unit.values) for unit in units.values()]
+    sizes = [int(unit.has_epoch.sum()) for unit in units.values()]
     results.add("units", signal="sound", unit=list(units), n_phonemes=sizes)
     everyone = Unit.of("", spoken, np.concatenate([rows[name] for name in units]))
-    results.add_subsets("sound", everyone.phonemes, everyone.values)
+    results.add_subsets("sound", everyone)
     return {noise: [found[name] for name in units] for noise, found in scores.items()}
 
 
 def _decode(
     unit: Unit, options: DecodingOptions, bands: dict[str, Any], noise: float
 ) -> dict[str, np.ndarray]:
-    epochs = sound_epochs(unit.phonemes, step_ms=options.step_ms, **bands)
+    epochs = sound_epochs(
+        unit.phonemes, step_ms=options.step_ms, window_ms=options.window_ms, **bands
+    )
     if noise:
         _add_noise(epochs, noise, random_stream(options.seed, "noise", unit.name))
-    blocks = contiguous_blocks(len(unit.phonemes))
-    return decode_unit(unit, epochs, neighbours_of(unit, epochs, options), blocks, options)
+    neighbours = neighbours_of(unit, Surroundings(epochs.onsets), options)
+    epochs = replace(epochs, onsets=epochs.onsets[unit.has_epoch])
+    return decode_unit(unit, epochs, neighbours, contiguous_blocks(epochs.shape[0]), options)
 
 
 def _add_noise(epochs: Windows, noise: float, rng: np.random.Generator) -> None:
@@ -83,28 +95,28 @@ def _spectrogram(example: pd.DataFrame, rate: int) -> np.ndarray:
 def _units(phonemes: pd.DataFrame, results: Results) -> dict[str, np.ndarray]:
     """Return the rows of each speaker or, if too few speakers say enough, of each stretch."""
     speakers = {str(name): rows for name, rows in phonemes.groupby("speaker").indices.items()}
-    enough = {name: rows for name, rows in speakers.items() if len(rows) >= _LEAST_OF_SPEAKER}
+    is_event, events = phonemes["is_event"].to_numpy(), f"{results.settings['event']}s"
+    sizes = {name: int(is_event[rows].sum()) for name, rows in speakers.items()}
+    enough = {name: rows for name, rows in speakers.items() if sizes[name] >= _LEAST_OF_SPEAKER}
     if len(enough) >= LEAST_UNITS:
         if few := sorted(speakers.keys() - enough.keys()):
             results.notes.append(
-                f"Left out {len(few)} speaker(s) with under {_LEAST_OF_SPEAKER} phonemes. The "
+                f"Left out {len(few)} speaker(s) with under {_LEAST_OF_SPEAKER} {events}. The "
                 "table speakers_left_out lists them."
             )
-            results.add(
-                "speakers_left_out", speaker=few, n_phonemes=[len(speakers[x]) for x in few]
-            )
+            results.add("speakers_left_out", speaker=few, n_phonemes=[sizes[x] for x in few])
         results.settings["sound_units"] = "speakers"
         return enough
-    if len(phonemes) < LEAST_UNITS * LEAST_PHONEMES:
+    if is_event.sum() < LEAST_OF_SOUND:
         raise InputError(
-            f"The speech has {len(phonemes):,} usable phonemes, and decoding needs "
-            f"{LEAST_UNITS * LEAST_PHONEMES:,}, about three minutes. Add recordings."
+            f"The speech has {is_event.sum():,} usable {events}, and decoding needs "
+            f"{LEAST_OF_SOUND:,}, which for phonemes is about three minutes. Add recordings."
         )
-    count = int(np.clip(len(phonemes) // (4 * LEAST_PHONEMES), LEAST_UNITS, _MOST_STRETCHES))
+    count = int(np.clip(is_event.sum() // (4 * LEAST_PHONEMES), LEAST_UNITS, _MOST_STRETCHES))
     results.settings["sound_units"] = "stretches of speech"
     results.notes.append(
         f"The units of the sound's tests are {count} stretches of speech, as fewer than "
-        f"{LEAST_UNITS} speakers have {_LEAST_OF_SPEAKER} phonemes. They stand for no others."
+        f"{LEAST_UNITS} speakers have {_LEAST_OF_SPEAKER} {events}. They stand for no others."
     )
     folds = contiguous_folds(len(phonemes), count)
     return {f"stretch {fold + 1}": np.flatnonzero(folds == fold) for fold in range(count)}
