@@ -107,12 +107,14 @@ def test_epochs_in_a_file_are_never_loaded_whole(tmp_path, monkeypatch):
 
 
 def test_a_recording_is_never_loaded_whole(tmp_path, monkeypatch):
-    root = sp.simulate_recordings(tmp_path / "bids", n_listeners=1, n_channels=100, rate=50)
+    root = sp.simulate_recordings(
+        tmp_path / "bids", n_listeners=1, n_channels=100, n_words=100, rate=500
+    )
     (recording,) = recordings.find_recordings(root)
     heard = heard_phonemes(recording, sp.read_phoneme_events(recording.events).head(0))
-    expected = recordings.read_listener(heard, {}, 20).epochs.signal
+    expected = recordings.read_listener(heard, {}, 2).epochs.signal
     spill_early(monkeypatch)
-    peak, listener = with_peak(lambda: recordings.read_listener(heard, {}, 20))
+    peak, listener = with_peak(lambda: recordings.read_listener(heard, {}, 2))
     assert peak < expected.nbytes / 2
     np.testing.assert_array_equal(listener.epochs.signal, expected)
 

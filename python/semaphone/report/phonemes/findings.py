@@ -124,7 +124,15 @@ def _what_is_decoded(study: Study, signal: str, source: str) -> list[str]:
                 else f"None begins early enough to show the {event} before its onset."
             )
         )
-    if others := [*map(_plain, rest["series"][~is_leading])]:
+    named_families = {leading, *features["family"][features["feature"].isin(single["series"])]}
+    families = found["series"][
+        (found["analysis"] == "family") & ~found["series"].isin(named_families)
+    ]
+    others = [
+        *map(_plain, rest["series"][~is_leading]),
+        *(f"the {x} ones together" for x in families),
+    ]
+    if others:
         more = [f"{len(others) - _MOST_NAMED} more"] if len(others) > _MOST_NAMED else []
         named = join_words(others[:_MOST_NAMED] + more)
         sentences.append(f"Of the other features, the {signal} holds {named}.")
