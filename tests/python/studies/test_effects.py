@@ -127,6 +127,27 @@ def test_every_measure_gives_a_page_in_both_studies(tokens, tmp_path, form):
         assert study.form_about["description"][0][:30] in page
 
 
+@pytest.mark.slow
+def test_an_embedding_is_shown_as_its_size_over_time(tokens, tmp_path):
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.Wav2Vec2Config(**sizes, intermediate_size=16, conv_dim=(8,) * 7)
+    transformers.set_seed(0)
+    transformers.Wav2Vec2Model(config).save_pretrained(tmp_path / "model")
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(tmp_path / "model")
+    few = tokens.head(48)
+    options = {"speech_model": str(tmp_path / "model"), "context_s": 0, "draws": 99, "jobs": 1}
+    pairs = sp.contrast_study(
+        few, tmp_path / "a", by="word", form="layer", meaning=False, **options
+    )
+    terms = sp.effects_study(few, "layer ~ word", tmp_path / "b", **options)
+    assert (pairs.failures.empty, pairs.form.shape) == (True, (48, 16, 10))
+    assert pairs.surfaces["channel"].tolist() == terms.cells["channel"].tolist() == ["size"] * 10
+    for study in (pairs, terms):
+        assert "size over the model" in (study.folder / "report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
