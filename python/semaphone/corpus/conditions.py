@@ -77,12 +77,12 @@ class Condition:
         if self.operator in _ORDERS:
             return f"{name} was {_ORDERS[self.operator][1]} {self.values[0]:g}"
         verb = {IN: "was", NOT_IN: "was not", LIKE: "matched"}[self.operator]
-        return f"{name} {verb} {join_words([str(value) for value in self.values], 'or')}"
+        return f"{name} {verb} {join_words([f'‘{value}’' for value in self.values], 'or')}"
 
 
 @dataclass(frozen=True)
 class Group:
-    """A new column. With a label it marks one of several groups; without, it is "yes" or "no"."""
+    """A new column. With a label it marks one of several groups; without, it has two."""
 
     name: str
     label: str | None
@@ -132,7 +132,7 @@ def group_column(groups: Sequence[Group], tokens: pd.DataFrame) -> pd.Categorica
     name, labels = groups[0].name, [group.label for group in groups]
     if labels == [None]:
         known = has_value(tokens[groups[0].condition.column])
-        return pd.Categorical.from_codes(np.where(known, marks[0], -1), ["no", "yes"])
+        return pd.Categorical.from_codes(np.where(known, marks[0], -1), [f"not {name}", name])
     if None in labels or len(set(labels)) < len(labels):
         raise InputError(f"Give each group of {name!r} a label of its own, as in {name}:high.")
     if (twice := np.sum(marks, axis=0) > 1).any():

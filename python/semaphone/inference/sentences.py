@@ -26,6 +26,8 @@ def finding_sentence(
     numbers = [format_p(finding.p_value)]
     if finding.q_value is not None:
         numbers.append(format_p(finding.q_value, "q"))
+    if finding.p_value <= finding.smallest_p_value:  # More draws could have given less.
+        numbers = [number.replace("=", "≤") for number in numbers]
     size = finding.size
     measure = "slope" if term.slopes else "difference"
     if not size.signed:

@@ -31,6 +31,8 @@ TOKENS = pd.DataFrame(
         (["rate != 4"], [0, 2, 4]),
         (["place in word=2"], [1, 3]),
         (["sex=F", "sex=M"], [0, 1, 2, 3]),
+        (["next_phone like a*, ?"], [0, 1, 2, 3]),
+        (["next_phone like a?1"], [2]),
         (["sex != F"], [2, 3]),
         ({"rate": [3, "5"], "sex": "m"}, [2]),
     ],
@@ -46,7 +48,7 @@ def test_groups_are_made_from_values_and_leave_the_unknown_empty():
             pd.Series(group_column(parse_groups(groups), TOKENS)).astype(object).fillna("").tolist()
         )
 
-    assert made({"nasal": "next_phone in N, M"}) == ["yes", "yes", "no", "no", ""]
+    assert made({"nasal": "next_phone in N, M"}) == [*["nasal"] * 2, *["not nasal"] * 2, ""]
     assert made(["tempo:slow = rate < 4", "tempo:fast = rate>=5"]) == [
         "slow",
         "",

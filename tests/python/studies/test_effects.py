@@ -78,7 +78,7 @@ def test_groups_metadata_and_conditions_and_nothing_leaves_uncounted(long, tmp_p
     assert len(study.tokens) == len(study.form) == 195
     methods = " ".join(effects_page(study).sections[-1].blocks[:2])
     assert "whose age was below 31" in methods
-    assert "back was ‘yes’ if its vowel was U" in methods
+    assert "counted as ‘back’ if its vowel was ‘U’" in methods
 
 
 def test_a_corpus_gives_the_place_by_phone_and_durations_in_ms(corpus, tmp_path):
@@ -89,6 +89,21 @@ def test_a_corpus_gives_the_place_by_phone_and_durations_in_ms(corpus, tmp_path)
     means = 1000 * study.tokens.groupby("word")["duration"].mean()
     assert study.means["mean"].tolist() == pytest.approx(means.tolist())
     assert study.terms["unit"].tolist() == ["ms"]
+
+
+@pytest.mark.slow
+def test_a_group_is_not_adjusted_for_its_own_source_unless_asked(tokens, tmp_path):
+    table = tokens.assign(next_phone=tokens["word"].map({"wait": "N", "weight": "T"}))
+    options = {"by": "nasal", "groups": "nasal = next_phone = N", "meaning": False, "steps": 10}
+    study = sp.contrast_study(table, tmp_path, **options, **QUICK)
+    assert (study.pairs["verdict"][0], study.settings["without"]) == ("differs", ("next_phone",))
+    held = sp.contrast_study(table, tmp_path, covariates="next_phone", draws=99, jobs=1, **options)
+    assert "cannot be separated from next_phone" in (tmp_path / "report.html").read_text("utf-8")
+    assert held.surfaces["difference"].isna().all()
+    chosen = {"groups": options["groups"], "covariates": "next_phone", "draws": 99, "jobs": 1}
+    for response, own in {"duration": {}, "spectrogram": {"steps": 10}}.items():
+        study = sp.effects_study(table, f"{response} ~ nasal", tmp_path / response, **chosen | own)
+        assert "cannot be separated from next_phone" in findings(study)
 
 
 def test_a_token_tables_own_column_needs_no_recordings_but_speakers_are_asked_for(tokens, tmp_path):

@@ -53,7 +53,7 @@ def plot_term_means(
         cells, means = levels[level], [own["mean"] for own in levels.values()]
         limits = {"vmin": np.nanmin(means), "vmax": np.nanmax(means)}
         pictures.draw_surface(ax, cells, cells["mean"], cmap=SEQUENTIAL, **limits)
-        set_title(ax, f"{level}: mean of {cells['tokens'][0, 0]:,} tokens")
+        set_title(ax, f"{level}: {cells['tokens'][0, 0]:,} tokens")
         return ax
     number = first.channel(channel)
     label = with_unit(first.labels[number], first.units[number])

@@ -94,8 +94,8 @@ def token_sentences(study: Study) -> list[str]:
     if conditions:
         sentences.append(f"They were those whose {join_words([x.in_words() for x in conditions])}.")
     for group in settings.get("groups", ()):
-        marked = f"{group['name']} was ‘{group['label'] or 'yes'}’"
-        sentences.append(f"A token's {marked} if its {_condition(group).in_words()}.")
+        label = group["label"] or group["name"]
+        sentences.append(f"A token counted as ‘{label}’ if its {_condition(group).in_words()}.")
     if settings.get("margin_ms"):
         sentences.append(
             f"Each was taken with {settings['margin_ms']:g} ms of sound on either side."
@@ -108,11 +108,11 @@ def token_sentences(study: Study) -> list[str]:
 def form_sentences(study: Study) -> list[str]:
     """Say how the form was measured, and how much of it could not be."""
     sentences = [study.form_about["description"].iloc[0]]
-    held = study.surfaces.dropna(subset="difference") if "surfaces" in study.tables else None
-    if held is not None and study.form_about["kind"].iloc[0] == SURFACE:
+    if "surfaces" in study.tables and study.form_about["kind"].iloc[0] == SURFACE:
+        held = study.surfaces.query("measured_a > 0 and measured_b > 0")
         if (fewest := held.groupby("pair")["band"].nunique().min()) < len(study.form_channels):
             sentences.append(f"Low sample rates left a pair as few as {fewest} bands.")
-    elif missing := np.isnan(study.form).mean():
+    if missing := np.isnan(study.form).mean():
         sentences.append(f"Of all values, {max(missing, 0.001):.1%} were missing.")
     return sentences
 

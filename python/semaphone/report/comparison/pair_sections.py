@@ -98,7 +98,7 @@ def _key(study: Study) -> str:
             f"The generalized additive model (GAM), drawn with {bounds} ±1 SE, ignores speakers "
             "and neighbouring phones; it describes the sample and is no test."
         )
-    if "centroids" in study.tables and cells.kind != EMBEDDING:
+    if "centroids" in study.tables and _draws_meaning(cells):
         sentences.append(
             "Any vectors that tell two words apart can predict their difference, so the prediction "
             "from meaning counts only if it is better than that from random vectors."
@@ -107,6 +107,10 @@ def _key(study: Study) -> str:
         arpabet = study.phone_profiles["phone"].str.fullmatch(r"[A-Z]{1,3}\d?").all()
         sentences.append(f"Phones are the aligner's own labels{', in ARPAbet' if arpabet else ''}.")
     return " ".join(sentences)
+
+
+def _draws_meaning(cells: Cells) -> bool:
+    return cells.kind == SURFACE or (cells.kind == TRACKS and len(cells.labels) == 1)
 
 
 def _why_silent(study: Study, audio: bool) -> str:
@@ -118,7 +122,8 @@ def _why_silent(study: Study, audio: bool) -> str:
 def _blocks(study: Study, own: Own, stem: str, priority: float, audio: bool) -> Iterator[Block]:
     row = next(own["pairs"].itertuples())
     yield " ".join([row.sentence, *how_they_differ(study, own)])
-    yield _figure(study, own, row, stem, priority)
+    if (figure := _figure(study, own, row, stem, priority)).drawing.panels:
+        yield figure
     if speech_held(study, audio):
         yield _recordings(study, own["typical_tokens"], row, stem, priority)
     advice = own["suggestions"]["advice"] if "suggestions" in own else ()
@@ -157,10 +162,11 @@ def _panels(cells: Cells, own: Own) -> tuple[list[tuple[Any, dict]], str]:
     elif cells.kind != EMBEDDING:
         channels = [{"channel": label} for label in cells.labels]
         add("means", surfaces.plot_mean_form, *channels)
-    add("the adjusted difference", surfaces.plot_difference, *channels)
+    if "difference" in cells:
+        add("the adjusted difference", surfaces.plot_difference, *channels)
     if "gam_difference" in cells:
         add("the GAM's difference", surfaces.plot_gam_difference, *channels)
-    if "centroids" in own and cells.kind != EMBEDDING and len(channels) == 1:
+    if "centroids" in own and _draws_meaning(cells):
         add("the difference that meaning predicts", surfaces.plot_centroid_contrast, {})
     if (
         cells.kind == TRACKS
@@ -179,9 +185,7 @@ def _numbers(study: Study, own: Own, row: Any) -> pd.DataFrame:
         data = data.drop(columns="channel")
     if "phone_profiles" in own:
         data = data.join(_phone_shares(own["phone_profiles"], own["surfaces"]["step"]))
-    data.insert(
-        data.columns.get_loc("difference"), "difference_of", f"{row.word_b} minus {row.word_a}"
-    )
+    data.insert(1, "difference_of", f"{row.word_b} minus {row.word_a}")
     level = f"{100 * (1 - study.settings['alpha']):g}"
     headings = {"margin": f"half_width_of_{level}_band", "region": "in_region"}
     for key, word in (("a", row.word_a), ("b", row.word_b)):

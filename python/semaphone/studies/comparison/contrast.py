@@ -56,7 +56,8 @@ def contrast_study(
     ['differs']
     """
     options = given(options)
-    selection, method = take_options(TokenOptions, options), Method.of(options)
+    selection = take_options(TokenOptions, options)
+    method = Method.of(options).testing([by], selection)
     if within == by:
         raise InputError(f"The groups of {by!r} cannot be compared within {by!r} itself.")
     with method.run.writing(output, "contrast") as folder:

@@ -60,6 +60,7 @@ def effects_study(source: TableSource, formula: str, output: str | Path, **optio
     selection, layout = take_options(TokenOptions, options), take_options(TableOptions, options)
     is_measure = len(response) == 1 and response[0] in MEASURES and not layout.time
     method = Method.of(options | ({"form": response[0]} if is_measure else {}))
+    method = method.testing(formula_columns(terms), selection)
     with method.run.writing(output, "effects") as folder:
         chosen, sample = _sample(source, response, terms, layout, selection, method, options)
         return analyse_terms(folder, chosen, sample, terms, method)

@@ -3,13 +3,14 @@
 import inspect
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import Field, asdict, dataclass, field, fields
+from dataclasses import Field, asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from semaphone.corpus import load_corpus
+from semaphone.corpus.conditions import parse_groups
 from semaphone.errors import InputError, require_at_least, require_choice
 from semaphone.execution.cluster import cluster
 from semaphone.execution.executor import limit_cores
@@ -189,6 +190,18 @@ class Method:
             known = [*_study_options(), *measure_keywords(MEASURES[form])]
             require_choice(name, known, "An option's name")
         return method
+
+    def testing(self, columns: Collection[str], selection: TokenOptions) -> "Method":
+        """Return the method for a test of these columns, some of which may be groups.
+
+        A default covariate from which a tested group is made would leave nothing to compare, so it
+        is dropped. Speakers stay, as the units of a group that is theirs.
+        """
+        sources = {x.condition.column for x in parse_groups(selection.groups) if x.name in columns}
+        options = self.verdicts
+        kept = ("speaker", *options.covariates, *options.without)
+        dropped = [name for name in DEFAULT_COVARIATES if name in sources and name not in kept]
+        return replace(self, verdicts=replace(options, without=(*options.without, *dropped)))
 
     def measure_settings(self) -> dict[str, Any]:
         """Return the form and its options, for a study's manifest."""

@@ -29,7 +29,8 @@ def corpus_power(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the :func:`power_curve` of a contrast's tokens, and the tokens that were left out."""
     options = given(options | {"responses": response})
-    selection, method = take_options(TokenOptions, options), Method.of(options)
+    selection = take_options(TokenOptions, options)
+    method = Method.of(options).testing([by], selection)
     test = method.verdicts
     with limit_cores(method.run.jobs):
         chosen = choose_groups(source, selection, method, by, levels)

@@ -38,8 +38,8 @@ class TokenOptions(Options):
     Attributes:
         where: A condition that tokens must meet: 'sex=F', 'duration > 0.05', 'word != the',
             'next_phone in N, M, NG' or 'word like *ing'.
-        groups: A new column, which is yes or no: 'nasal = next_phone in N, M, NG'. For several
-            groups, give each its label: 'place:labial = next_phone in P, B'.
+        groups: A new column of two groups, as 'nasal = next_phone in N, M, NG' makes nasal and not
+            nasal. For more, give each its label: 'place:labial = next_phone in P, B'.
         unit: What a token is: word or phone.
         phones: Use this phone's tokens.
         position: Use each word's first, last or any phone.
