@@ -61,6 +61,15 @@ def test_a_rerun_is_cached_and_the_rows_order_changes_nothing(long, tmp_path, ca
     pd.testing.assert_frame_equal(first.contrasts, again.contrasts)
 
 
+@pytest.mark.slow
+def test_a_cluster_gives_the_same_tables(long, scheduler, tmp_path):
+    here = sp.effects_study(long, "f2 ~ vowel", tmp_path / "a", **LONG, **QUICK)
+    there = sp.effects_study(
+        long, "f2 ~ vowel", tmp_path / "b", scheduler=scheduler, **LONG, **QUICK
+    )
+    pd.testing.assert_frame_equal(here.contrasts, there.contrasts)
+
+
 def test_groups_metadata_and_conditions_and_nothing_leaves_uncounted(long, tmp_path):
     table = long.groupby(["Subject", "take"], as_index=False).last()
     table.loc[0, "f2"], table.loc[1, "rate"] = np.nan, -1
