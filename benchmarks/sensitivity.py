@@ -86,7 +86,9 @@ def main() -> None:
     words = frequent_words(given.corpus or shared("data/librispeech"))
     for rows in (effect_rows, edge_rows, speaker_rows, prediction_rows):
         if re.search(given.rows, rows.__name__):
-            for number, line in enumerate(rows(words, given.runs, np.random.default_rng(given.seed))):
+            for number, line in enumerate(
+                rows(words, given.runs, np.random.default_rng(given.seed))
+            ):
                 rule = "\n|" + "---|" * (line.count("|") - 1) if number == 0 else ""
                 print(line + rule, flush=True)
             print()

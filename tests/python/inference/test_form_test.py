@@ -91,7 +91,9 @@ def test_each_cell_with_gaps_is_fitted_to_the_tokens_that_have_it():
     information = cell_information(everyone, rate, missing)
     for cell, known in enumerate(~missing.T):
         own = Adjustment(code_covariates(tokens[known], ["speaker"]), ratios)
-        np.testing.assert_allclose(found[known, cell], own.residuals(values[known, cell]), atol=2e-3)
+        np.testing.assert_allclose(
+            found[known, cell], own.residuals(values[known, cell]), atol=2e-3
+        )
         expected = rate[known].T @ own.residuals(rate[known])
         np.testing.assert_allclose(information[cell], expected, rtol=1e-3)
 

@@ -14,7 +14,9 @@ def words(shared):
 
 
 def test_fake_predictors_hold_the_level(words):
-    rates = [rejections(scenario, words, 20, seed) for seed, scenario in enumerate(NO_EFFECT.values())]
+    rates = [
+        rejections(scenario, words, 20, seed) for seed, scenario in enumerate(NO_EFFECT.values())
+    ]
     # Of 560 runs, a true 5% passes 99 times in 100, and a true 10% once in 50.
     assert np.mean(rates) <= 0.073
     assert max(rates) <= 0.25
