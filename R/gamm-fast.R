@@ -21,7 +21,7 @@
 #' @param ... Other arguments of [mgcv::bam()], which then fits the model.
 #' @return An mgcv object of the classes `fast_bam`, `bam` and `gam`, for mgcv's, itsadug's and
 #'   gratia's functions. Its large parts, such as `Vp`, are computed when they are first used.
-#' @seealso [fast_bam_methods]
+#' @seealso [fast_bam_methods], [form_gamm()]
 #' @references Wood, Li, Shaddick and Augustin (2017), JASA 112, for the model and its criterion;
 #'   Gilmour, Thompson and Cullis (1995), Biometrics 51, for the average information.
 #' @examples
@@ -56,9 +56,7 @@ fast_bam <- function(formula, family = stats::gaussian(), data = list(), weights
     return(eval(call, caller))
   }
   if (estimate || rho != 0) check_series(model, estimate)
-  fit <- if (estimate) estimate_rho(model) else fit_at_rho(model, rho)
-  if (!fit$converged) warn("The variances did not converge. The model may have redundant terms.")
-  as_mgcv(model, fit, call)
+  as_mgcv(model, if (estimate) estimate_rho(model) else fit_at_rho(model, rho), call)
 }
 
 needs_bam <- function(...) {
@@ -111,23 +109,23 @@ whiten <- function(rows, rho, start) {
   (rows - lag * rows[c(1, seq_len(nrow(rows) - 1)), , drop = FALSE]) / sqrt(1 - lag^2)
 }
 
-fit_at_rho <- function(model, rho, start = NULL) {
+fit_at_rho <- function(model, rho, ...) {
   columns <- whiten(sqrt(model$weights) * cbind(model$x[, model$kept, drop = FALSE],
                                                 model$y - model$offset - model$centre),
                     rho, model$start)
   system <- random_system(model$random, columns, rho, model$start)
   gram <- crossprod(columns)
-  fit <- fit_variances(system, gram, model$penalties, nrow(columns), start)
+  fit <- fit_variances(system, gram, model$penalties, nrow(columns), ...)
   fit$log_jacobian <- (sum(log(model$weights)) - sum(!model$start) * log(1 - rho^2)) / 2
   fit$score <- fit$score - fit$log_jacobian
   c(fit, list(rho = rho, gram = gram))
 }
 
 # Brent's search of the profile REML criterion. Each fit starts from the best so far.
-estimate_rho <- function(model) {
+estimate_rho <- function(model, ...) {
   best <- NULL
   stats::optimize(function(z) {
-    fit <- fit_at_rho(model, tanh(z), best$log_precision)
+    fit <- fit_at_rho(model, tanh(z), start = best$log_precision, ...)
     if (is.null(best) || fit$score < best$score) best <<- fit
     fit$score
   }, atanh(c(-0.9, 0.999)), tol = 0.005)

@@ -2,6 +2,7 @@
 # the formula.
 
 as_mgcv <- function(model, fit, call) {
+  if (!fit$converged) warn("The variances did not converge. The model may have redundant terms.")
   order <- coefficient_order(model)
   posterior <- posterior_parts(model, fit, order)
   rows <- row_parts(model, fit)

@@ -129,14 +129,24 @@ sparse_parts <- function(terms, token, first, columns, rho, start) {
     to_tokens = function(values) as.matrix(Matrix::crossprod(cross, values)),
     absorb = function(precision) {
       blocks <- invert_blocks(own, precision)
-      c(blocks, list(gram = gram - Matrix::tcrossprod(cross %*% blocks$root)))
+      c(blocks, list(gram = sparse_minus(gram, Matrix::tcrossprod(cross %*% blocks$root))))
     }
   ))
 }
 
+# Matrix's own subtraction is slow, and the two nearly always have the same pattern.
+sparse_minus <- function(a, b) {
+  if (!identical(list(class(a), a@p, a@i), list(class(b), b@p, b@i))) {
+    return(a - b)
+  }
+  a@x <- a@x - b@x
+  a
+}
+
 # For a block-diagonal `gram`. The inverse is `root` times its transpose.
 invert_blocks <- function(gram, precision) {
-  factor <- Matrix::chol(Matrix::forceSymmetric(gram + Matrix::Diagonal(x = precision)))
+  Matrix::diag(gram) <- Matrix::diag(gram) + precision
+  factor <- Matrix::chol(Matrix::forceSymmetric(gram))
   root <- Matrix::solve(factor, sparse = TRUE)
   inverse <- Matrix::tcrossprod(root)
   list(
@@ -147,8 +157,9 @@ invert_blocks <- function(gram, precision) {
 }
 
 dense_solver <- function(gram) {
+  diagonal <- seq(1, length(gram), by = nrow(gram) + 1)
   function(precision) {
-    diag(gram) <- diag(gram) + precision
+    gram[diagonal] <- gram[diagonal] + precision
     factor <- chol(gram)
     list(
       factor = factor, logdet = sum(log(diag(factor)^2 / precision)),

@@ -4,8 +4,9 @@
 # `system`. Its `factorize(precision)` returns `logdet`, which is log|A| - log|P|, `solve(rhs)`, and
 # `edf()`, the diagonal of I - P A^-1. The fixed terms form a small dense border of A.
 
-# `gram` is the cross product of the fixed design and the response.
-fit_variances <- function(system, gram, penalties, n, start = NULL) {
+# `gram` is the cross product of the fixed design and the response. The search ends when the next
+# step promises less than `enough` log likelihood.
+fit_variances <- function(system, gram, penalties, n, start = NULL, enough = 2e-4) {
   evaluate <- function(log_precision, log_sp = NULL, fixed = FALSE) {
     variance_state(system, gram, penalties, n, log_precision, log_sp, fixed)
   }
@@ -15,12 +16,12 @@ fit_variances <- function(system, gram, penalties, n, start = NULL) {
     slopes <- variance_slopes(system, fit)
     steps <- variance_steps(slopes, fit$log_precision <= neutral - 22)
     gain <- sum(abs(steps[[1]] * (slopes$wiggle - slopes$edf))) / 2
-    if (converged <- gain < 2e-4) break
+    if (converged <- gain < enough) break
     for (step in steps) {
       trial <- evaluate(fit$log_precision + step, fit$log_sp)
       if (better <- trial$score < fit$score + 1e-5) break
     }
-    converged <- gain < 0.02
+    converged <- gain < enough + 0.05
     if (!better || iteration == 100) break
     fit <- trial
   }

@@ -102,3 +102,30 @@ plot.difference_gam <- draw_autoplot
 
 #' @export
 plot.duration_models <- draw_autoplot
+
+#' @rdname tidy_methods
+#' @export
+tidy.form_gamm <- function(x, ...) {
+  broom_names(x$contrasts)
+}
+
+broom_names <- function(table) {
+  names(table)[names(table) == "p_value"] <- "p.value"
+  table
+}
+
+#' @rdname tidy_methods
+#' @export
+glance.form_gamm <- function(x, ...) {
+  data.frame(nobs = sum(x$models$n_values), n_models = nrow(x$models),
+             n_excluded = nrow(x$excluded), n_failed_checks = sum(!x$checks$ok))
+}
+
+#' @rdname tidy_methods
+#' @export
+as.data.frame.form_gamm <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint: object_name_linter, line_length_linter.
+  x$cells
+}
+
+#' @export
+plot.form_gamm <- draw_autoplot

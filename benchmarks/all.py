@@ -1,7 +1,7 @@
 """Run the benchmarks, each in its own process, and print their ratios, peak memory and growth.
 
-Every script in this folder is one, apart from the helper modules. `calibration` and `phoneme_nulls`
-measure error rates rather than speed, and run only when named.
+Every script in this folder is one, apart from the helper modules. Those that measure error rates
+rather than speed run only when named.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from harness import HEADERS, ROWS_FILE_VARIABLE, SKIPPED, duration, markdown_row
 HELPERS = {"all", "fake_pairs", "harness", "peers", "real_speech", "r_half"}
 HELPERS |= {"synthetic_vowels"}
 HELPERS |= {"browser", "width_cases", "width_inputs"}
-ONLY_WHEN_NAMED = {"calibration", "lexicon_calibration", "phoneme_nulls"}
+ONLY_WHEN_NAMED = {"calibration", "gamm_calibration", "lexicon_calibration", "phoneme_nulls"}
 
 
 def run(script: Path, rows_file: Path) -> str:

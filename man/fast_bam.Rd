@@ -63,5 +63,5 @@ Wood, Li, Shaddick and Augustin (2017), JASA 112, for the model and its criterio
 Gilmour, Thompson and Cullis (1995), Biometrics 51, for the average information.
 }
 \seealso{
-\link{fast_bam_methods}
+\link{fast_bam_methods}, \code{\link[=form_gamm]{form_gamm()}}
 }

@@ -10,6 +10,9 @@
 \alias{tidy.duration_models}
 \alias{glance.duration_models}
 \alias{as.data.frame.duration_models}
+\alias{tidy.form_gamm}
+\alias{glance.form_gamm}
+\alias{as.data.frame.form_gamm}
 \title{Fits and tests as data frames}
 \usage{
 \method{tidy}{fast_bam}(x, ...)
@@ -27,6 +30,12 @@
 \method{glance}{duration_models}(x, ...)
 
 \method{as.data.frame}{duration_models}(x, row.names = NULL, optional = FALSE, ...)
+
+\method{tidy}{form_gamm}(x, ...)
+
+\method{glance}{form_gamm}(x, ...)
+
+\method{as.data.frame}{form_gamm}(x, row.names = NULL, optional = FALSE, ...)
 }
 \arguments{
 \item{x}{A fit or a test.}

@@ -6,6 +6,10 @@ from .durations import DurationModels as DurationModels
 from .durations import duration_models as duration_models
 from .gam import DifferenceGam as DifferenceGam
 from .gam import difference_gam as difference_gam
+from .gamm import FormGamm as FormGamm
+from .gamm import form_gamm as form_gamm
+from .gamm_terms import GammPlan as GammPlan
+from .gamm_terms import gamm_plan as gamm_plan
 from .mixed import MixedModel as MixedModel
 from .mixed import compare_models as compare_models
 from .mixed import effect_table as effect_table

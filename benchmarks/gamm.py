@@ -1,0 +1,88 @@
+"""The GAMM with random smooths for speakers and words, beside bam(discrete = TRUE) and mssm.
+
+Times are processor times on one thread. mssm is timed if it can be imported.
+"""
+
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+from harness import measured, show_memory, show_ratio, show_skipped, show_time
+from r_half import run_r_half
+from threadpoolctl import threadpool_limits
+
+SMALL, LARGE, HUGE = (2_000, 40, 100), (10_000, 60, 300), (50_000, 60, 3_000)
+PEER, MSSM_LIMIT_S = "bam(discrete = TRUE)", 60
+
+
+def run(job: str, size: tuple[int, int, int]) -> dict:
+    return run_r_half(__file__, job, *map(str, size))
+
+
+def name(size: tuple[int, int, int]) -> str:
+    return "GAMM, {:,} tokens, {} speakers, {:,} words".format(*size)
+
+
+def against_bam(size: tuple[int, int, int], target: float) -> tuple[float, float]:
+    ours, peer = run("fast", size), run("bam", size)
+    for part in ("estimate", "se"):
+        assert np.max(np.abs(np.subtract(ours[part], peer[part])) / peer["se"]) < 0.01
+    show_ratio(name(size), ours["seconds"], PEER, peer["seconds"], target)
+    with_curve = [fit["seconds"] + fit["curve_seconds"] for fit in (ours, peer)]
+    show_ratio(
+        "the same, with vcov() and a difference curve", with_curve[0], PEER, with_curve[1], 2
+    )
+    return ours["seconds"], peer["seconds"]
+
+
+def fit_mssm(long: pd.DataFrame) -> float:
+    """Its nearest model, which has B-splines, so the results are not compared."""
+    import resource
+
+    from mssm.models import GAMM, Formula, Gaussian, f, fs, i, lhs
+
+    resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + MSSM_LIMIT_S,) * 2)
+    terms = [i(), f(["time"]), f(["time"], binary=["group", "b"]), fs(["time"], rf="speaker")]
+    terms += [fs(["time"], rf="speaker", by_cont="second"), fs(["time"], rf="word")]
+    long = long.astype(dict.fromkeys(["token", "speaker", "word", "group"], object))
+    long["second"] = (long["group"] == "b").astype(float)
+    started = time.process_time()
+    with threadpool_limits(1):
+        formula = Formula(lhs("f2"), terms, long, series_id="token", print_warn=False)
+        GAMM(formula, Gaussian()).fit(rho=0.6, method="Chol", n_cores=1, progress_bar=False)
+    return time.process_time() - started
+
+
+def against_mssm(size: tuple[int, int, int], ours_s: float) -> None:
+    if not find_spec("mssm"):
+        return show_skipped(f"{name(size)}, beside mssm", "needs mssm")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        job = pool.submit(fit_mssm, pd.DataFrame(run("table", size)))
+        stopped = type(job.exception()).__name__ == "BrokenProcessPool"
+    peer, seconds = (
+        ("mssm, stopped unfinished", MSSM_LIMIT_S) if stopped else ("mssm", job.result())
+    )
+    show_ratio(name(size), ours_s, peer, seconds, 2)
+
+
+def main() -> None:
+    against_mssm(SMALL, against_bam(SMALL, 20)[0])
+    _, peer_s = against_bam(LARGE, 100)
+    # bam's time goes with the number of coefficients, which gaps leave as it is.
+    gaps_s = run("gaps", LARGE)["seconds"]
+    show_ratio(f"{name(LARGE)}, 5% missing", gaps_s, f"{PEER}, none missing", peer_s, 10)
+    for job, what in {
+        "rho": "estimating rho",
+        "tokens": "a smooth for every token",
+        "tokens_gaps": "a smooth for every token, 5% missing",
+    }.items():
+        show_time(f"{name(LARGE)}, {what}", run(job, LARGE)["seconds"])
+    _, peak_gb, fit = measured(lambda: run("once", HUGE))
+    show_memory(name(HUGE), fit["seconds"], peak_gb, 4)
+
+
+if __name__ == "__main__":
+    main()
