@@ -68,6 +68,10 @@ class StageCache:
         for name in self.names(group):
             (self._folder / name).unlink()
 
+    def is_used(self, name: str) -> bool:
+        """Tell whether this run has read or written a value."""
+        return self._folder / name in self._used
+
     def unuse(self, name: str) -> None:
         """Say that a value was read in vain."""
         self._used.discard(self._folder / name)

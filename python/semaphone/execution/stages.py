@@ -175,6 +175,7 @@ def _fill_from_cache(rows: _Rows, keys: np.ndarray, cache: StageCache, group: st
     for place, key in enumerate(keys.tolist()):
         places.setdefault(key, []).append(place)
     for name in cache.names(group):
+        needed_before = cache.is_used(name)
         if (kept := cache.get(name)) is ABSENT:
             continue
         own, values = kept
@@ -182,7 +183,7 @@ def _fill_from_cache(rows: _Rows, keys: np.ndarray, cache: StageCache, group: st
         if found:
             source, target = np.array(found).T
             rows.fill(target, values[source])
-        else:
+        elif not needed_before:
             cache.unuse(name)
 
 

@@ -26,7 +26,7 @@ _RANGE_DB = 30
 _FRAMES, _MIDDLE, _COSINES = 21, slice(2, 19), 5
 _BANDWIDTH_WEIGHT, _MISSING_COST, _LEAST_ROUGHNESS = 3.0, 0.1, 1e-5
 # The spread of a speaker's log ceilings, and the tokens that it takes to know their centre.
-_SPEAKER_SPREAD, _LEAST_TOKENS = 0.1, 10
+_SPEAKER_SPREAD, _LEAST_TOKENS, _MOST_TOKENS = 0.1, 10, 60
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Formants(Measure):
     steps: int = 21
     normalize: str | None = None
     ceiling_hz: float | None = None
-    reference_tokens: ClassVar[int] = 150
+    reference_tokens: ClassVar[int] = 100
 
     def __post_init__(self) -> None:
         require_between(self.steps, 2, MOST_STEPS, "The number of steps")
@@ -103,7 +103,7 @@ class Formants(Measure):
         """Return each speaker's median ceiling, among tokens that were free to take any."""
         if self.ceiling_hz or not (speakers := speaker_rows(reference)):
             return {}
-        spread = [rows[:: -(-len(rows) // self.reference_tokens)] for rows in speakers.values()]
+        spread = [rows[:: -(-len(rows) // _MOST_TOKENS)] for rows in speakers.values()]
         sample = reference.iloc[np.concatenate(spread)]
         chosen = self._tracks(sample, _FRAMES, {}, "Speakers' formant ceilings", jobs)
         ceilings = pd.Series(chosen[:, _FORMANTS, 0]).groupby(sample["speaker"].to_numpy(object))

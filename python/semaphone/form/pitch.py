@@ -139,7 +139,7 @@ class Pitch(Measure):
             lowest_floor_hz=("floor_hz", "min"),
         )
         return {
-            "voicing": pd.DataFrame(voicing).rename(index=str).reset_index(names="group"),
+            "voicing": pd.DataFrame(voicing).rename(index=str).reset_index(names="level"),
             "pitch_ranges": ranges.reset_index(names="speaker"),
         }
 

@@ -69,16 +69,16 @@ def pillai_scores(
 
 
 def vowel_trajectories(form: Form, groups: pd.Series, speakers: pd.Series) -> pd.DataFrame:
-    """Return each speaker's median ``f1`` and ``f2`` by ``group`` and ``time``, from 20% to 80%."""
+    """Return each speaker's median ``f1`` and ``f2`` by ``level`` and ``time``, from 20% to 80%."""
     times = (form.times[0] + _TRAJECTORY * np.ptp(form.times)).round(6)
     values = values_at(form, times)[:, :2].mT.reshape(-1, 2)
     rows = np.repeat(np.arange(len(form)), len(times))
-    keys = {"group": groups.array[rows], "speaker": speakers.array[rows]}
+    keys = {"level": groups.array[rows], "speaker": speakers.array[rows]}
     table = pd.DataFrame(values, columns=["f1", "f2"]).assign(
         **keys, time=np.tile(times, len(form))
     )
-    medians = table.groupby(["group", "speaker", "time"], observed=True).median().reset_index()
-    return medians.astype({"group": "str"}).assign(unit=form.channels["unit"][0])
+    medians = table.groupby(["level", "speaker", "time"], observed=True).median().reset_index()
+    return medians.astype({"level": "str"}).assign(unit=form.channels["unit"][0])
 
 
 def _pillai(points: np.ndarray, labels: np.ndarray, alpha: float) -> list[float]:

@@ -90,7 +90,7 @@ def draw_token(picture: pd.DataFrame, tracks: pd.DataFrame, *, ax: Axes | None =
     elif len(tracks):
         ax.legend(fontsize=7, ncols=3, loc="upper center", frameon=True, columnspacing=0.8)
     ax.set(xlim=extent[:2], ylim=extent[2:], xlabel="Time (ms)", ylabel="Frequency (Hz)")
-    ax.set_title(token["title"], size=float(np.clip(330 / max(1, len(token["title"])), 5, 10)))
+    ax.set_title(token["title"], size=9)
     return ax
 
 
@@ -113,11 +113,11 @@ def plot_vowels(
 
 
 @house_style()
-def draw_vowels(trajectories: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def draw_vowels(trajectories: pd.DataFrame, *, title: str = "", ax: Axes | None = None) -> Axes:
     """Draw a table from `vowel_trajectories`."""
     ax = axes_or_new(ax, height=4)
     times = np.unique(trajectories["time"])
-    groups = trajectories.groupby("group", sort=False)
+    groups = trajectories.groupby("level", sort=False)
     for number, (name, own) in enumerate(groups):
         colour = PALETTE[number % len(PALETTE)]
         marker = _MARKERS[(number + number // len(PALETTE)) % len(_MARKERS)]
@@ -131,6 +131,7 @@ def draw_vowels(trajectories: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         ax.annotate("", path[-1], path[-2], arrowprops=arrow | {"mutation_scale": 16})
     unit = trajectories["unit"].iloc[0]
     ax.set(xlabel=f"F2 ({unit})".removesuffix(" ()"), ylabel=f"F1 ({unit})".removesuffix(" ()"))
+    ax.set_title(title)
     ax.xaxis.set_inverted(True)
     ax.yaxis.set_inverted(True)
     ax.legend(fontsize=8, ncols=1 + len(groups) // 7, handletextpad=0)

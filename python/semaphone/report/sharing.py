@@ -42,7 +42,9 @@ def speech_held(study: Study, audio: bool = True) -> str:
         return "a stretch of transcript" + " and its spectrogram" * (
             "example_sound" in study.arrays
         )
-    return "recordings and transcripts" * ("clip" in study.tables.get("typical_tokens", ()))
+    if "clip" in study.tables.get("typical_tokens", ()):
+        return "recordings and transcripts"
+    return "spectrograms of single tokens" if "token_pictures" in study.tables else ""
 
 
 def speech_saved(study: Study) -> str:
@@ -50,7 +52,8 @@ def speech_saved(study: Study) -> str:
     parts = {
         "recordings": "clip" in study.tables.get("typical_tokens", ()),
         "transcripts": "tokens" in study.tables or "example" in study.tables,
-        "spectrograms": "example_spectrogram" in study.arrays or "example_sound" in study.arrays,
+        "spectrograms": bool({"example_spectrogram", "example_sound"} & study.arrays.keys())
+        or "token_pictures" in study.tables,
     }
     return join_words([name for name, saved in parts.items() if saved])
 

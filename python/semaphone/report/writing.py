@@ -118,7 +118,7 @@ def _page(study: Study, audio: bool) -> Page:
     if study.layout == "effects":
         from semaphone.report.comparison.effects_page import effects_page
 
-        return effects_page(study)
+        return effects_page(study, audio=audio)
     from semaphone.report.comparison.page import comparison_page
 
     return comparison_page(study, audio=audio)

@@ -7,7 +7,7 @@ from typer import Argument
 
 from semaphone.cli.comparison_options import MODEL, SELECTION, TABLE, VERDICTS
 from semaphone.cli.derived import measure_options
-from semaphone.cli.option_groups import CLUSTER, READING, RUNNING, takes
+from semaphone.cli.option_groups import CLUSTER, READING, RUNNING, SHARING, takes
 from semaphone.cli.options import OutputFolder
 from semaphone.cli.printing import print_verdicts
 
@@ -28,7 +28,7 @@ Formula = Annotated[
 ]
 
 
-@takes(SELECTION, TABLE, VERDICTS, measure_options, MODEL, READING, RUNNING, CLUSTER)
+@takes(SELECTION, TABLE, VERDICTS, measure_options, MODEL, READING, RUNNING, CLUSTER, SHARING)
 def effects(source: Source, formula: Formula, output: OutputFolder, **options: Any) -> None:
     """Test the effects of factors, numbers and their interactions on any measure."""
     from semaphone.studies.comparison.effects import effects_study

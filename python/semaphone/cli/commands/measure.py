@@ -1,11 +1,12 @@
 """``semaphone measure``."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from semaphone.cli.comparison_options import FORM, SELECTION
+from semaphone.cli.comparison_options import FORM, SELECTION, VERDICTS
 from semaphone.cli.corpus_options import CorpusArgument
 from semaphone.cli.option_groups import READING, takes
 from semaphone.cli.options import Device, Jobs
@@ -13,7 +14,7 @@ from semaphone.cli.printing import print_exclusions
 from semaphone.errors import InputError
 
 
-@takes(*FORM, SELECTION, READING)
+@takes(*FORM, SELECTION, partial(VERDICTS, only=["check_alignment"]), READING)
 def measure(
     corpus: CorpusArgument,
     output: Annotated[

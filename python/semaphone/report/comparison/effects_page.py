@@ -22,6 +22,7 @@ from semaphone.report.comparison.effects_figures import (
     plot_term_means,
     plot_term_missing,
 )
+from semaphone.report.comparison.measure_section import measure_sections
 from semaphone.report.comparison.methods import (
     form_sentences,
     in_words,
@@ -46,7 +47,7 @@ _INTERACTIONS = (
 )
 
 
-def effects_page(study: Study) -> Page:
+def effects_page(study: Study, *, audio: bool = False) -> Page:
     """Return the report of an effects study, or of a contrast of many groups."""
     terms = list(study.terms.itertuples())
     parts: list[Block] = [] if study.form.shape[2] == 1 else [how_to_read(study, _HIGHER)]
@@ -57,6 +58,7 @@ def effects_page(study: Study) -> Page:
     sections = [
         Section("Term by term", parts),
         *_responses(study),
+        *measure_sections(study, audio),
         data_section(study, False, _balance(study)),
         methods_section(_methods(study)),
     ]

@@ -8,6 +8,7 @@ import numpy as np
 
 from semaphone.corpus.conditions import Condition, parse_conditions
 from semaphone.form.form import SURFACE
+from semaphone.report.comparison.measure_section import alignment_sentences
 from semaphone.report.references import exclusion_sentences, software_sentence
 from semaphone.results.failures import TESTS
 from semaphone.results.study import Study
@@ -102,7 +103,7 @@ def token_sentences(study: Study) -> list[str]:
         )
     if settings.get("pair_by"):
         sentences.append(f"They formed minimal sets by {in_words([settings['pair_by']])[0]}.")
-    return sentences + exclusion_sentences(study)
+    return sentences + alignment_sentences(study) + exclusion_sentences(study)
 
 
 def form_sentences(study: Study) -> list[str]:

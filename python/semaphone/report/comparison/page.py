@@ -8,6 +8,7 @@ from semaphone.report.comparison.cells import with_unit
 from semaphone.report.comparison.data_section import data_section
 from semaphone.report.comparison.descriptions import descriptive_sections, per_pair
 from semaphone.report.comparison.differences import effects_with_intervals, probabilities
+from semaphone.report.comparison.measure_section import measure_sections
 from semaphone.report.comparison.methods import (
     alignment_allows_for,
     counted,
@@ -39,6 +40,7 @@ def comparison_page(study: Study, *, audio: bool) -> Page:
     sections = [
         _effects(study),
         pair_by_pair(study, by_pair, audio),
+        *measure_sections(study, audio),
         *descriptive_sections(study),
         data_section(study, audio),
         methods_section(methods_paragraphs(study)),

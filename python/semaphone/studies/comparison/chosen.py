@@ -15,12 +15,16 @@ from semaphone.results.folder import ResultsFolder
 from semaphone.results.stored_form import form_tables
 from semaphone.results.study import Study
 from semaphone.studies.comparison.columns import Sources
+from semaphone.studies.comparison.label_fit import well_aligned
 from semaphone.studies.comparison.method import Method, RunOptions
 from semaphone.studies.comparison.record import Record, describe_source
 from semaphone.studies.comparison.sample import Sample, check_responses
 from semaphone.studies.comparison.selection import TokenOptions, select_tokens
 
-_AS_CSV = ("pairs", "terms", "contrasts", "responses", "accuracies", "balance", "excluded")
+_AS_CSV = (
+    *("pairs", "terms", "contrasts", "responses", "accuracies", "balance", "excluded"),
+    *("pillai", "misaligned"),
+)
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,8 @@ def choose_tokens(
         levels=levels,
     )
     check_responses(tokens, options.responses)
+    if options.check_alignment:
+        tokens = well_aligned(corpus, tokens, record)
     whole_words = not (selection.margin_ms or "phone" in tokens)
     phones = corpus.phones_of(tokens) if whole_words else None
     reference = method.measure.reference_in(corpus, tokens["speaker"].unique())

@@ -19,6 +19,7 @@ from semaphone.studies.comparison.homophone_tokens import (
     choose_homophones,
     parse_pairs,
 )
+from semaphone.studies.comparison.label_fit import well_aligned
 from semaphone.studies.comparison.method import Method, given
 from semaphone.studies.comparison.pairs import Pair
 from semaphone.studies.comparison.pipeline import compare_pairs
@@ -68,6 +69,8 @@ def _choose(
         tokens, words, record = choose_homophones(loaded, source, named, choice, method)
     tokens = with_columns(tokens, method.verdicts.columns, Sources(loaded, method))
     check_responses(tokens, method.verdicts.responses)
+    if method.verdicts.check_alignment:
+        tokens = well_aligned(loaded, tokens, record)
     phones = loaded.phones_of(tokens)
     reference = method.measure.reference_in(loaded, tokens["speaker"].unique())
     settings = {"corpus": source, "pairs": named or None, **asdict(choice)}

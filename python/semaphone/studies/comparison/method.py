@@ -40,6 +40,7 @@ class VerdictOptions(Options):
         alpha: The false discovery rate, and the level of regions and intervals.
         draws: Null draws for each test.
         seed: The seed of all sampling, folds and permutations.
+        check_alignment: Whether to leave out recordings whose labels plainly do not fit the sound.
     """
 
     covariates: Sequence[str] = option((), flag="--covariate", metavar="COLUMN")
@@ -51,6 +52,7 @@ class VerdictOptions(Options):
     alpha: float = 0.05
     draws: int = option(DEFAULT_DRAWS, least=1, most=100_000)
     seed: int = 0
+    check_alignment: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

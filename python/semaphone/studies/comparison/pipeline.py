@@ -19,6 +19,7 @@ from semaphone.studies.comparison.method import Method
 from semaphone.studies.comparison.pairs import Pair, Tables, gather
 from semaphone.studies.comparison.sample import embed, measure_sample
 from semaphone.studies.comparison.spaces import Spaces, find_spaces, without_gaps
+from semaphone.studies.comparison.summaries import summary_tables
 from semaphone.studies.comparison.verdicts import judge_pairs, verdict_tables
 
 _ACCURACIES = ["lda_accuracy", "comprehension_accuracy", "production_accuracy"]
@@ -52,6 +53,7 @@ def compare_pairs(
     tables |= judge_experiments(tables, method.verdicts.alpha)
     tables |= _across_pairs(chosen.kind, pairs, tokens, spaces, seed)
     tables |= landmark_tables(pairs, sample, chosen.phones, chosen.margin_ms, method.measure)
+    tables |= summary_tables(chosen, sample, pairs, method)
     if not method.run.audio:
         transcribed = tables["balance"]["covariate"] == "context"
         tables["balance"].loc[transcribed, ["commonest_a", "commonest_b"]] = None

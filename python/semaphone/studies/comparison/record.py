@@ -14,12 +14,19 @@ from semaphone.results.failures import failure_lines, failure_table
 
 @dataclass
 class Record:
-    """Tables of the tokens that were left out, remarks, and each pair's failed stages."""
+    """Tables of the tokens that were left out, remarks, and each pair's failed stages.
+
+    ``tables`` are further ones for the results. ``label_scores`` say by ``token_id`` how well the
+    tokens' labels fit. ``unmeasured`` holds the tokens that got no values, once a measure has run.
+    """
 
     excluded: list[pd.DataFrame]
     notes: list[str] = field(default_factory=list)
     failures: list[tuple[str, str, str]] = field(default_factory=list)
     remarks: dict[str, list[str]] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    label_scores: pd.Series = field(default_factory=pd.Series)
+    unmeasured: pd.DataFrame | None = None
 
     def keep(self, tokens: pd.DataFrame, kept: np.ndarray, reason: str) -> pd.DataFrame:
         """Return the kept tokens, and list the others with a reason."""
@@ -53,13 +60,13 @@ class Record:
         self.failures.append((pair, stage, f"{kind}{error}"))
 
     def close(self) -> dict[str, pd.DataFrame]:
-        """Warn of failures and remarks, and return the tables ``excluded`` and ``failures``."""
+        """Warn of failures and remarks. Return the tables, with ``excluded`` and ``failures``."""
         failures = failure_table(self.failures)
         remarks = [f"{', '.join(pairs)}: {remark}" for remark, pairs in self.remarks.items()]
         for line in [*failure_lines(failures), *remarks]:
             self.warn(line)
         excluded = pd.concat([files_aside([]), *self.excluded], ignore_index=True)
-        return {"excluded": excluded, "failures": failures}
+        return self.tables | {"excluded": excluded, "failures": failures}
 
 
 def describe_source(source: str | Path | pd.DataFrame) -> str:

@@ -52,6 +52,7 @@ def measure_sample(
     while True:
         try:
             form = measure(tokens, method.measure, reference=reference, device=method.run.device)
+            record.unmeasured = tokens[form.faults != ""]
             return without_faults(Sample(tokens, form), record)
         except RecordingError as error:  # Reading the corpus opened only the headers.
             message, path = error.args

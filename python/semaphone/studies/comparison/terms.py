@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_integer_dtype
+from pandas.api.types import is_float_dtype, is_integer_dtype
 
 from semaphone.execution.stages import run_stage
 from semaphone.form.form import EMBEDDING, Form
@@ -20,9 +20,10 @@ from semaphone.studies.comparison.chosen import Chosen, publish
 from semaphone.studies.comparison.landmarks import edges_of, profiles_over_time
 from semaphone.studies.comparison.measurements import columns_as_form
 from semaphone.studies.comparison.method import Method, VerdictOptions
-from semaphone.studies.comparison.pairs import Tables
+from semaphone.studies.comparison.pairs import Pair, Tables
 from semaphone.studies.comparison.record import Record
 from semaphone.studies.comparison.sample import Sample
+from semaphone.studies.comparison.summaries import summary_tables
 
 # More mean forms than this cannot be told apart in a figure.
 _MOST_MEANS = 16
@@ -59,11 +60,22 @@ def analyse_terms(
             stacked = pd.concat(parts, names=["response"])
             tables[saved] = stacked.reset_index("response").reset_index(drop=True)
     tables |= _landmarks(chosen, sample, method)
+    tables |= summary_tables(chosen, sample, _groupings(terms, sample.tokens), method)
     settings = chosen.settings | {"formula": f"{chosen.settings['form']} ~ {terms}"}
     settings |= method.test_settings()
     return publish(
         folder, Study(chosen.kind, tables, settings=settings), sample, record, method.run
     )
+
+
+def _groupings(terms: str, tokens: pd.DataFrame) -> list[Pair]:
+    """Return the formula's columns that divide the tokens into a few groups."""
+    levels = {name: tokens[name].dropna().unique().tolist() for name in formula_columns(terms)}
+    return [
+        Pair(name, name, {name: own})
+        for name, own in levels.items()
+        if 1 < len(own) <= (2 if is_float_dtype(tokens[name]) else _MOST_MEANS)
+    ]
 
 
 def _test(sample: Sample, terms: str, options: VerdictOptions) -> Tables:

@@ -1,0 +1,105 @@
+"""What a study shows of its measuring: the measure's own tables, single tokens, and label fit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from semaphone.execution.stages import forget_stage, run_once, run_stage
+from semaphone.form.form import SURFACE
+from semaphone.form.token_pictures import token_pictures
+from semaphone.stats.permutation import false_discovery_rate
+from semaphone.studies.comparison.chosen import Chosen
+from semaphone.studies.comparison.label_fit import compare_scores
+from semaphone.studies.comparison.method import Method
+from semaphone.studies.comparison.pairs import Pair, Tables, gather
+from semaphone.studies.comparison.sample import Sample
+
+_MOST_PICTURES = 12
+_PICTURES = "Pictures of tokens"
+
+
+def summary_tables(
+    chosen: Chosen, sample: Sample, groupings: Sequence[Pair], method: Method
+) -> Tables:
+    """Return tables for each grouping of the tokens, which is named in the column ``pair``."""
+    record, tables = chosen.record, {}
+    if len(record.label_scores) and groupings:
+        tables["label_fit"] = _label_fit(sample, groupings, record.label_scores, method)
+    if record.unmeasured is None or not groupings:  # The values came from a table.
+        return tables
+    whole, by_grouping = _with_unmeasured(sample, record.unmeasured), {}
+    for grouping in groupings:
+        part = whole.take(grouping.rows(whole.tokens))
+        levels, alpha = part.tokens[grouping.by], method.verdicts.alpha
+        own = method.measure.summarize(part.form, part.tokens, levels, alpha)
+        by_grouping[grouping.name] = {x: table.assign(term=grouping.by) for x, table in own.items()}
+    tables |= gather(by_grouping)
+    if not method.run.audio:
+        forget_stage(_PICTURES)
+    elif sample.form.kind != SURFACE:  # A surface is its own picture.
+        tables |= _pictures(chosen, sample, groupings, method)
+    return tables
+
+
+def _with_unmeasured(sample: Sample, unmeasured: pd.DataFrame) -> Sample:
+    if unmeasured.empty:
+        return sample
+    form, tokens = sample.form, pd.concat([sample.tokens, unmeasured], ignore_index=True)
+    values = np.pad(form.values, ((0, len(unmeasured)), (0, 0), (0, 0)), constant_values=np.nan)
+    details = form.details.reindex(tokens.index)
+    return Sample(tokens, replace(form, values=values, details=details, ids=pd.DataFrame()))
+
+
+def _label_fit(
+    sample: Sample, groupings: Sequence[Pair], scores: pd.Series, method: Method
+) -> pd.DataFrame:
+    tasks = []
+    for grouping in groupings:
+        own = sample.tokens.iloc[grouping.rows(sample.tokens)]
+        columns = {"level": own[grouping.by], "score": own["token_id"].map(scores)}
+        tasks.append(own[["speaker", "word"]].assign(**columns).dropna().reset_index(drop=True))
+    compare = partial(compare_scores, seed=method.verdicts.seed)
+    found = run_stage(compare, tasks, label="Comparing the groups' alignment")
+    p_values = [table["p_value"].max() for table in found]
+    named = zip(groupings, found, false_discovery_rate(p_values), strict=True)
+    tables = {x.name: {"fit": table.assign(term=x.by, q_value=q)} for x, table, q in named}
+    return gather(tables)["fit"]
+
+
+def _pictures(chosen: Chosen, sample: Sample, groupings: Sequence[Pair], method: Method) -> Tables:
+    """Picture the most typical token of each group, and the least, where errors would show."""
+    picks = []
+    for grouping in groupings:
+        rows = grouping.rows(sample.tokens)
+        levels = sample.tokens[grouping.by].iloc[rows]
+        for level, own in levels.groupby(levels, observed=True).indices.items():
+            if len(picks) < _MOST_PICTURES:
+                order = rows[own][np.argsort(_oddness(sample.form.values[rows[own]]))]
+                ends = {"most typical": order[0], "least typical": order[-1]}
+                picks += [(grouping.by, str(level), which, row) for which, row in ends.items()]
+    about = pd.DataFrame(picks, columns=["term", "level", "which", "row"])
+    some = sample.tokens.iloc[about["row"]].reset_index(drop=True)
+    tables = run_once(
+        token_pictures,
+        some,
+        method.measure,
+        reference=chosen.reference,
+        device=method.run.device,
+        label=_PICTURES,
+        files=some["audio"].unique(),
+        depends_on=sample.form.values[about["row"]],
+        own_progress=True,
+    )
+    return tables | {"token_pictures": tables["token_pictures"].join(about)}
+
+
+def _oddness(values: np.ndarray) -> np.ndarray:
+    """Return each token's mean distance from the cells' medians, in their median distances."""
+    cells = pd.DataFrame(values.reshape(len(values), -1))
+    apart = (cells - cells.median()).abs()
+    scaled = apart / apart.median().replace(0, np.nan)
+    # A token with few values is neither typical nor plainly odd.
+    return scaled.where(cells.notna(), 1.5).mean(axis=1).fillna(0).to_numpy()
