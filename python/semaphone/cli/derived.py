@@ -41,9 +41,16 @@ def measure_options() -> "Group":
         forms_of: dict[str, list[str]] = {}
         for form, own in by_form.items():
             text = help_texts(MEASURES[form]).get(own.name, "")
-            default = "" if own.default in (None, ()) else f" Default: {own.default}."
+            default = (
+                ""
+                if own.default in (None, ()) or own.default is False
+                else f" Default: {own.default}."
+            )
             forms_of.setdefault(text + default, []).append(form)
-        text = " ".join(f"For {join_words(forms)}: {said}" for said, forms in forms_of.items())
+        text = " ".join(
+            said if len(forms) == len(MEASURES) else f"For {join_words(forms)}: {said}"
+            for said, forms in forms_of.items()
+        )
         group[keyword] = (_declared(keyword, next(iter(by_form.values())), text), None)
     return group
 

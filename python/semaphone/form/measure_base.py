@@ -1,7 +1,7 @@
 """What every measure has in common."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +19,12 @@ class Measure:
     """A way to turn tokens into a :class:`Form`. Its fields are its options.
 
     A subclass checks its options in ``__post_init__``, and gets a line in ``measures.MEASURES``.
+
+    Attributes:
+        register_phones: Whether to warp time so that each phone of a word gets an equal share.
     """
+
+    register_phones: bool = field(default=False, kw_only=True)
 
     #: How many of each speaker's tokens, from the whole corpus, it wants as ``reference``.
     reference_tokens: ClassVar[int] = 0

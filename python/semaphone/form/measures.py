@@ -15,6 +15,7 @@ from semaphone.form.layer import Layer
 from semaphone.form.measure_base import Measure
 from semaphone.form.moments import Moments
 from semaphone.form.pitch import Pitch
+from semaphone.form.registration import finer, phone_boundaries, registered
 from semaphone.form.spectrogram import Spectrogram
 
 MEASURES: dict[str, type[Measure]] = {
@@ -45,6 +46,7 @@ def measure(
     form: str | Measure = "spectrogram",
     *,
     reference: pd.DataFrame | None = None,
+    phones: pd.DataFrame | None = None,
     jobs: int | None = None,
     device: str | None = None,
     **options: Any,
@@ -57,6 +59,8 @@ def measure(
             ``"layer"``.
         reference: Tokens from which to learn about each speaker, such as a pitch range. By
             default, the tokens themselves.
+        phones: The tokens' phones, as :func:`read_corpus` gives them with ``unit="phone"``, for
+            ``register_phones=True``. That gives each phone of a word an equal share of the steps.
         jobs: The cores to use; by default all.
         device: The torch device of a measure that runs a model; by default the best available.
         **options: The measure's own, such as ``steps``.
@@ -69,6 +73,12 @@ def measure(
     (3, 1, 20)
     """
     chosen = choose_measure(form, **options)
+    if chosen.register_phones:
+        boundaries = phone_boundaries(tokens, phones)
+        found = measure(tokens, finer(chosen), reference=reference, jobs=jobs, device=device)
+        return registered(found, chosen, tokens, boundaries)
+    if phones is not None:
+        raise InputError("The phones serve only the option register_phones. Set it to true.")
     short = chosen.too_short(tokens)
     found = chosen(tokens[~short], reference=reference, jobs=jobs, device=device)
     if short.any():

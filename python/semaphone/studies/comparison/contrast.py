@@ -69,7 +69,9 @@ def contrast_study(
                 f"Only two groups are compared within a column, and {by!r} has more. Give two of "
                 f"its levels, or test '{method.form} ~ {by} * {within}' in an effects study."
             )
-        sample = measure_sample(chosen.tokens, chosen.reference, method, chosen.record)
+        sample = measure_sample(
+            chosen.tokens, chosen.reference, chosen.phones, method, chosen.record
+        )
         chosen.record.notes.append(
             "GAMs, classifiers and mappings need two groups, and were not run."
         )

@@ -81,7 +81,9 @@ def _sample(
     if table is None and name in MEASURES:
         _refuse(asdict(layout), None, f"measuring {name}")
         chosen = choose_tokens(source, "effects", selection, method, needed)
-        sample = measure_sample(chosen.tokens, chosen.reference, method, chosen.record)
+        sample = measure_sample(
+            chosen.tokens, chosen.reference, chosen.phones, method, chosen.record
+        )
         return replace(chosen, settings=chosen.settings | method.measure_settings()), sample
 
     own = {key for measure in MEASURES.values() for key in measure_keywords(measure)}

@@ -4,6 +4,7 @@ import pandas as pd
 
 from semaphone.execution.stages import run_once
 from semaphone.form.measure_base import Measure
+from semaphone.form.registration import evenly_spaced
 from semaphone.inference.descriptives import phone_profiles
 from semaphone.studies.comparison.pairs import Pair, Tables, gather
 from semaphone.studies.comparison.sample import Sample
@@ -23,6 +24,7 @@ def landmark_tables(
         return gather({name: {"edges": pd.DataFrame([own])} for name, own in edges.items()})
     if phones is None or phones.empty or steps == 1:
         return {}
+    phones = evenly_spaced(phones) if measure.register_phones else phones
     return run_once(_profiles, pairs, tokens, phones, steps, label="Phone profiles")
 
 

@@ -49,7 +49,9 @@ def write_tracks(
         )
     with limit_cores(method.run.jobs):
         chosen = choose_tokens(source, "measure", selection, method, needed=[])
-        sample = measure_sample(chosen.tokens, chosen.reference, method, chosen.record)
+        sample = measure_sample(
+            chosen.tokens, chosen.reference, chosen.phones, method, chosen.record
+        )
         table = track_table(sample.form, sample.tokens, at=at)
         write_table(iter([table]), output, table)
         if pictures:

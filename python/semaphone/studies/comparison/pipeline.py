@@ -36,7 +36,7 @@ def compare_pairs(
 ) -> Study:
     """Measure the tokens, analyse each pair and all together, and stage the results."""
     record, seed = chosen.record, method.verdicts.seed
-    sample = measure_sample(chosen.tokens, chosen.reference, method, record)
+    sample = measure_sample(chosen.tokens, chosen.reference, chosen.phones, method, record)
     tokens = sample.tokens
     start_r_early(pairs, sample)
     meaning = embed(tokens, method.language, method.run.device)

@@ -40,7 +40,7 @@ def corpus_power(
             form: Any = response
             tokens = record.keep(tokens, known, f"no value for {response}")
         else:
-            sample = measure_sample(tokens, chosen.reference, method, record)
+            sample = measure_sample(tokens, chosen.reference, chosen.phones, method, record)
             tokens, form = sample.tokens, sample.form
         curve = power_curve(
             form,

@@ -46,12 +46,18 @@ def check_responses(tokens: pd.DataFrame, responses: Sequence[str]) -> None:
 
 
 def measure_sample(
-    tokens: pd.DataFrame, reference: pd.DataFrame | None, method: Method, record: Record
+    tokens: pd.DataFrame,
+    reference: pd.DataFrame | None,
+    phones: pd.DataFrame | None,
+    method: Method,
+    record: Record,
 ) -> Sample:
     """Measure the tokens, and leave out those that prove to have no form."""
+    phones = phones if method.measure.register_phones else None
     while True:
         try:
-            form = measure(tokens, method.measure, reference=reference, device=method.run.device)
+            given: dict = {"reference": reference, "phones": phones, "device": method.run.device}
+            form = measure(tokens, method.measure, **given)
             record.unmeasured = tokens[form.faults != ""]
             return without_faults(Sample(tokens, form), record)
         except RecordingError as error:  # Reading the corpus opened only the headers.
