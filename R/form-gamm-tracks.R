@@ -19,7 +19,8 @@ fit_track <- function(channel, plan, k, rho) {
   list(
     fit = fit, residuals = residual_quantiles(label, fit$std.rsd),
     autocorrelation = cbind(channel = label, lags),
-    model = data.frame(channel = label, formula = deparse1(formula), rho, n_values = nrow(long)),
+    model = data.frame(channel = label, formula = gsub(" +", " ", deparse1(formula)), rho,
+                       n_values = nrow(long)),
     checks = cbind(channel = label, rbind(
       residual_checks(fit$std.rsd), autocorrelation_check(lags),
       basis_check(time_basis_used(fit), k < steps)

@@ -165,17 +165,18 @@ def _treatment_columns(values: np.ndarray | pd.Categorical) -> np.ndarray:
     return values[:, None]
 
 
+def _numbered(name: str, columns: np.ndarray) -> dict[str, np.ndarray]:
+    """Levels go by number, since reports print the formula and a level may be a name."""
+    several = columns.shape[1] > 1
+    return {f"{name} {n}" if several else name: x for n, x in enumerate(columns.T, 2)}
+
+
 def _add_tested(table: _Columns, term: Term) -> list[str]:
     """A main effect is a factor or a centred number; an interaction is their products."""
     if len(term.variables) == 1:
         return [table.add(term.name, _natural(term.variables[0]))]
     parts = [
-        zip(
-            [f"{x.predictor.name} {level}" for level in x.levels[1:]] or [x.predictor.name],
-            _treatment_columns(_natural(x)).T,
-            strict=True,
-        )
-        for x in term.variables
+        _numbered(x.predictor.name, _treatment_columns(_natural(x))).items() for x in term.variables
     ]
     return [
         table.add(" ".join(name for name, _ in own), reduce(np.multiply, (x for _, x in own)))
@@ -198,7 +199,7 @@ def _add_covariates(table: _Columns, model: Model) -> list[str]:
             continue
         if not is_measured(column):
             levels = pd.get_dummies(column.astype("str").fillna("missing"), drop_first=True)
-            found |= {f"{name} {level}": levels[level].to_numpy(float) for level in levels}
+            found |= _numbered(name, levels.to_numpy(float))
             continue
         values = rounded_numbers(column)
         if name == "duration":

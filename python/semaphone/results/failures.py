@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-TESTS, GAMS, EXPERIMENTS = "Tests", "GAMs", "Experiments"
+TESTS, GAMS, GAMMS, EXPERIMENTS = "Tests", "GAMs", "GAMMs", "Experiments"
 LOSSES = {
     TESTS: "not analysed",
     GAMS: "no GAM was fitted",
+    GAMMS: "no GAMM was fitted",
     EXPERIMENTS: "no accuracies or mappings were computed",
 }
 

@@ -51,6 +51,15 @@ def test_the_design_decides_the_random_smooths():
     assert random_terms(levels) == {("speaker", ""), ("speaker by vowel", "")}
 
 
+def test_the_formula_names_no_level():
+    rng = np.random.default_rng(0)
+    tokens = design(rng).assign(said=rng.choice(["x ann", "x bob", "x cy"], 160))
+    form = tracks(rng.normal(size=(160, 1, 9)))
+    plan = sp.gamm_plan(form, tokens, "nasal * vowel", covariates=["said"])
+    assert plan.tested == ["nasal", "vowel", "nasal vowel 2", "nasal vowel 3"]
+    assert plan.covariates == ["said 2", "said 3"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [tracks, surface])
 def test_planted_differences_slopes_and_interactions_are_recovered(kind):

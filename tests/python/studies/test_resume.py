@@ -73,7 +73,7 @@ def test_a_rerun_computes_nothing(first, rerun):
     ("change", "expected"),
     [
         ({"draws": 99}, {"Tests"}),
-        ({"gam_basis": 4}, {"GAMs", "Experiments"}),
+        ({"gam_basis": 4}, {"GAMs", "GAMMs", "Experiments"}),
         ({"window": 2}, {"Embeddings", "Components of meanings", "Experiments", "Map of meanings"}),
     ],
 )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from semaphone.form.form import SURFACE
 from semaphone.inference.verdicts import DIFFERS, NO_EVIDENCE
+from semaphone.report.comparison import gamms
 from semaphone.report.comparison.cells import with_unit
 from semaphone.report.comparison.data_section import data_section
 from semaphone.report.comparison.differences import (
@@ -50,11 +51,14 @@ _INTERACTIONS = (
 def effects_page(study: Study, *, audio: bool = False) -> Page:
     """Return the report of an effects study, or of a contrast of many groups."""
     terms = list(study.terms.itertuples())
-    parts: list[Block] = [] if study.form.shape[2] == 1 else [how_to_read(study, _HIGHER)]
+    key = " ".join([how_to_read(study, _HIGHER), *gamms.how_to_read_gamm(study)])
+    parts: list[Block] = [] if study.form.shape[2] == 1 else [key]
     for number, term in enumerate(terms, 1):
         stem = f"term-{number:02d}-{re.sub('[^A-Za-z0-9]+', '-', term.term)[:40]}".strip("-")
         folded = len(terms) > 3 and term.verdict != DIFFERS
         parts.append(Section(term.term, list(_blocks(study, term, stem)), folded, term.verdict))
+    if "gamm_checks" in study.tables:
+        parts.append(gamms.checks_section(study, study.tables, "terms"))
     sections = [
         Section("Term by term", parts),
         *_responses(study),
@@ -153,6 +157,8 @@ def _blocks(study: Study, term: Any, stem: str) -> Iterator[Block]:
     estimated = study.cells[study.cells["term"] == term.term].dropna(subset="estimate")
     if len(drawn := contrasts[contrasts["contrast"].isin(estimated["contrast"])]):
         yield _contrasts_figure(study, term.term, drawn, stem)
+        if gamms.has_gamm(study, term.term):
+            yield _gamm_figure(study, term.term, drawn, stem)
     if len(contrasts) > 1:
         caption = f"The {len(contrasts)} contrasts of {term.term}, corrected together."
         yield _table(study, contrasts, "contrast", caption, len(contrasts) > _MOST_ROWS_OPEN)
@@ -174,14 +180,31 @@ def _means_figure(study: Study, term: str, stem: str) -> Figure:
     return Figure(f"{stem}-means", _drawing(panels, steps, len(levels)), caption, data, 1)
 
 
-def _contrasts_figure(study: Study, term: str, contrasts: pd.DataFrame, stem: str) -> Figure:
-    rows, steps = study.cells[study.cells["term"] == term], study.form.shape[2]
+def _shown(
+    study: Study, cells: pd.DataFrame, term: str, contrasts: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, list]:
+    """Return the contrasts that a figure has room for, their cells, and each one's panels."""
+    rows, steps = cells[cells["term"] == term], study.form.shape[2]
     channels = list(rows["channel"].unique()[:_MOST_PANELS])
     if study.form_about["kind"].iloc[0] == SURFACE:
         channels = [None]
     most = _MOST_ROWS_DRAWN if steps == 1 else max(1, _MOST_CONTRAST_PANELS // len(channels))
     shown = _by_importance(contrasts).head(most).sort_index()
-    rows = rows[rows["contrast"].isin(shown["contrast"])]
+    return shown, rows[rows["contrast"].isin(shown["contrast"])], channels
+
+
+def _gamm_figure(study: Study, term: str, contrasts: pd.DataFrame, stem: str) -> Figure:
+    shown, rows, channels = _shown(study, study.gamm_cells, term, contrasts)
+    plot = partial(gamms.plot_gamm, excerpt(study, "form_about", "edges", gamm_cells=rows), term)
+    panels = [partial(plot, name, channel=x) for name in shown["contrast"] for x in channels]
+    drawing = _drawing(panels, study.form.shape[2], len(shown), len(channels))
+    caption = f"The same {'contrasts' if len(shown) > 1 else 'effect'} of {term}, from the GAMM."
+    return Figure(f"{stem}-gamm", drawing, caption, rows.drop(columns=["term", "step"]), 2)
+
+
+def _contrasts_figure(study: Study, term: str, contrasts: pd.DataFrame, stem: str) -> Figure:
+    shown, rows, channels = _shown(study, study.cells, term, contrasts)
+    steps = study.form.shape[2]
     part = excerpt(study, "form_about", "edges", cells=rows, contrasts=shown)
     names = [None] if steps == 1 else shown["contrast"]
     panels = [
@@ -244,6 +267,7 @@ def _methods(study: Study) -> list[Block]:
             f"held at {study.settings['alpha']:g} over terms, and over each term's contrasts "
             "(Benjamini and Hochberg, 1995).",
         ],
-        [software_sentence(study)],
+        gamms.gamm_sentences(study),
+        [software_sentence(study, "R", "mgcv")],
     ]
-    return [" ".join(sentences) for sentences in paragraphs]
+    return [" ".join(sentences) for sentences in paragraphs if sentences]

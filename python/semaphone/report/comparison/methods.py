@@ -8,6 +8,7 @@ import numpy as np
 
 from semaphone.corpus.conditions import Condition, parse_conditions
 from semaphone.form.form import SURFACE
+from semaphone.report.comparison.gamms import gamm_sentences
 from semaphone.report.comparison.measure_section import alignment_sentences
 from semaphone.report.references import exclusion_sentences, software_sentence
 from semaphone.results.failures import TESTS
@@ -160,13 +161,13 @@ def _tests(study: Study) -> list[str]:
 
 
 def _descriptions(study: Study) -> list[str]:
-    settings, sentences = study.settings, []
-    if "mgcv" in study.versions:
+    settings, sentences = study.settings, gamm_sentences(study)
+    if study.surfaces["gam_difference"].notna().any():
         tested_only = ("speaker", "previous_phone", "next_phone")
         controls = in_words(x for x in study.balance["covariate"] if x not in tested_only)
         sentences.append(
-            "Descriptive differences came from generalized additive models (Wood, 2017) with a "
-            f"basis of {settings['gam_basis']} along each axis, and controlled for "
+            "ΔAIC came from descriptive generalized additive models (Wood, 2017), which had a "
+            f"basis of {settings['gam_basis']} along each axis and controlled for "
             f"{f'only {join_words(controls)}' if controls else 'nothing'}."
         )
     if "meaning" in study.arrays:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from semaphone.form.form import EMBEDDING, SURFACE, TRACKS
 from semaphone.inference.verdicts import DIFFERS
-from semaphone.report.comparison import surfaces
+from semaphone.report.comparison import gamms, surfaces
 from semaphone.report.comparison.cells import Cells
 from semaphone.report.comparison.differences import describe_difference, describe_response
 from semaphone.report.comparison.methods import in_words, kept_apart
@@ -21,9 +21,10 @@ from semaphone.report.page import Block, Figure, Recording, Recordings, Section,
 from semaphone.report.sharing import file_name, speech_held
 from semaphone.results.study import Study
 
-_DRAWN = ("surfaces", "centroids", "phone_profiles", "edges")
+_DRAWN = ("surfaces", "centroids", "phone_profiles", "edges", "gamm_cells")
 _OF_EACH_PAIR = (
     *_DRAWN,
+    *gamms.CHECKS,
     "pairs",
     "designs",
     "responses",
@@ -92,13 +93,16 @@ def _key(study: Study) -> str:
     """Say once how all the pairs' figures are read."""
     cells = Cells(study, study.surfaces[study.surfaces["pair"] == study.pairs["pair"].iloc[0]])
     sentences = [how_to_read(study, "the second of a pair")]
-    if study.surfaces["gam_difference"].notna().any():
+    sentences += gamms.how_to_read_gamm(study)
+    meaning = "centroids" in study.tables and _draws_meaning(cells)
+    with_gam = study.surfaces.loc[study.surfaces["gam_difference"].notna(), "pair"].unique()
+    if any(meaning or not gamms.has_gamm(study, pair) for pair in with_gam):
         bounds = "broken contours at" if cells.kind == SURFACE else "a band of"
         sentences.append(
-            f"The generalized additive model (GAM), drawn with {bounds} ±1 SE, ignores speakers "
-            "and neighbouring phones; it describes the sample and is no test."
+            f"The paper's model (GAM), drawn with {bounds} ±1 SE, ignores speakers and "
+            "neighbouring phones; it describes the sample and is no test."
         )
-    if "centroids" in study.tables and _draws_meaning(cells):
+    if meaning:
         sentences.append(
             "Any vectors that tell two words apart can predict their difference, so the prediction "
             "from meaning counts only if it is better than that from random vectors."
@@ -132,6 +136,8 @@ def _blocks(study: Study, own: Own, stem: str, priority: float, audio: bool) -> 
         yield _accuracies(own["accuracies"], kept_apart(excerpt(study, designs=own["designs"])))
     if "balance" in own:
         yield _balance(own["balance"], row)
+    if "gamm_checks" in own:
+        yield gamms.checks_section(study, own, stem)
 
 
 def _figure(study: Study, own: Own, row: Any, stem: str, priority: float) -> Figure:
@@ -164,10 +170,14 @@ def _panels(cells: Cells, own: Own) -> tuple[list[tuple[Any, dict]], str]:
         add("means", surfaces.plot_mean_form, *channels)
     if "difference" in cells:
         add("the adjusted difference", surfaces.plot_difference, *channels)
-    if "gam_difference" in cells:
+    if "gamm_cells" in own:
+        fitted = [{"channel": label} for label in own["gamm_cells"]["channel"].unique()]
+        add("the GAMM's difference", gamms.plot_gamm, *([{}] if cells.kind == SURFACE else fitted))
+    elif "gam_difference" in cells:
         add("the GAM's difference", surfaces.plot_gam_difference, *channels)
     if "centroids" in own and _draws_meaning(cells):
-        add("the difference that meaning predicts", surfaces.plot_centroid_contrast, {})
+        over = ", with the paper's GAM" if "gam_difference" in cells else ""
+        add(f"the difference that meaning predicts{over}", surfaces.plot_centroid_contrast, {})
     if (
         cells.kind == TRACKS
         and min(cells["measured_a"].min(), cells["measured_b"].min()) < MOSTLY_MEASURED
@@ -180,7 +190,10 @@ def _panels(cells: Cells, own: Own) -> tuple[list[tuple[Any, dict]], str]:
 
 def _numbers(study: Study, own: Own, row: Any) -> pd.DataFrame:
     """Return a pair's cells under headings that need no key."""
-    data = own["surfaces"].drop(columns=["pair", "band", "step"]).dropna(axis=1, how="all")
+    data = own["surfaces"].drop(columns=["pair", "band"]).dropna(axis=1, how="all")
+    if "gamm_cells" in own:
+        data = data.join(gamms.as_columns(own["gamm_cells"]), on=["channel", "step"])
+    data = data.drop(columns="step")
     if "frequency_hz" in data:
         data = data.drop(columns="channel")
     if "phone_profiles" in own:
@@ -188,6 +201,7 @@ def _numbers(study: Study, own: Own, row: Any) -> pd.DataFrame:
     data.insert(1, "difference_of", f"{row.word_b} minus {row.word_a}")
     level = f"{100 * (1 - study.settings['alpha']):g}"
     headings = {"margin": f"half_width_of_{level}_band", "region": "in_region"}
+    headings |= {f"gamm_{name}": f"gamm_{heading}" for name, heading in headings.items()}
     for key, word in (("a", row.word_a), ("b", row.word_b)):
         headings |= {f"{name}_{key}": f"{name}_{word}" for name in ("mean", "predicted")}
         headings[f"measured_{key}"] = f"share_measured_{word}"

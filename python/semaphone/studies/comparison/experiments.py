@@ -60,7 +60,7 @@ def run_experiments(
     def task(pair: Pair) -> _Task:
         rows, shape = pair.rows(sample.tokens), sample.form.shape[1:]
         tokens = sample.tokens.iloc[rows].reset_index(drop=True)
-        if pair.name in gams:
+        if "surfaces" in gams.get(pair.name, {}):
             difference = gams[pair.name]["surfaces"]["gam_difference"].to_numpy()
         else:
             labels = two_levels(tokens, pair.by)[1]

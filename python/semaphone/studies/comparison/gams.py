@@ -1,4 +1,4 @@
-"""Each pair's descriptive GAM, fitted in R."""
+"""Each pair's models from R: its GAMM, and the paper's descriptive GAM."""
 
 import re
 import tempfile
@@ -16,10 +16,13 @@ from semaphone.execution.executor import count_jobs
 from semaphone.execution.stages import has_run
 from semaphone.form.form import SURFACE, Form
 from semaphone.models import difference_gam
+from semaphone.models.gamm_terms import why_no_gamm
 from semaphone.r import start_r
 from semaphone.r.requirements import r_stamp
 from semaphone.r.workers import stop_idle_r
-from semaphone.results.failures import GAMS
+from semaphone.results.failures import GAMMS, GAMS
+from semaphone.studies.comparison.gamms import MOST_R_WORKERS, pair_gamms
+from semaphone.studies.comparison.method import Method
 from semaphone.studies.comparison.pairs import Pair, Tables, as_cells, for_each_pair
 from semaphone.studies.comparison.record import Record
 from semaphone.studies.comparison.sample import Sample, is_large
@@ -28,18 +31,36 @@ from semaphone.studies.comparison.verdicts import PairTests
 
 # The paper's model has neither speakers nor neighbouring phones.
 _TESTED_ONLY = ("speaker", "previous_phone", "next_phone")
-# More R workers cost more memory and start-up than they save on fits this short.
-_MOST_R_WORKERS = 4
 
 
 def start_r_early(pairs: list[Pair], sample: Sample) -> None:
     """Let R's start-up overlap other work, unless the GAMs are cached or fitted elsewhere."""
-    if _has_gam(sample.form) and not (on_cluster() or has_run(GAMS) or is_large(sample.tokens)):
+    needed = _has_gam(sample.form) or not why_no_gamm(sample.form)
+    cached = has_run(GAMS) or has_run(GAMMS)
+    if needed and not (on_cluster() or cached or is_large(sample.tokens)):
         with suppress(SetupError):  # Each pair's fit reports it.
-            start_r(min(count_jobs(None), len(pairs), _MOST_R_WORKERS))
+            start_r(min(count_jobs(None), len(pairs), MOST_R_WORKERS))
 
 
 def fit_gams(
+    pairs: list[Pair],
+    sample: Sample,
+    tests: dict[str, PairTests],
+    method: Method,
+    staging: Path,
+    record: Record,
+) -> tuple[dict[str, Tables], dict[str, str]]:
+    """Stage the models' files, and return each pair's tables and the versions of R and mgcv."""
+    basis = method.experiments.gam_basis
+    results, versions = _paper_gams(pairs, sample, tests, basis, staging, record)
+    for pair, gamm in pair_gamms(pairs, sample, tests, method, record).items():
+        results[pair], versions = results.get(pair, {}) | gamm.tables, versions | gamm.versions
+    if is_large(sample.tokens):
+        stop_idle_r()
+    return results, versions
+
+
+def _paper_gams(
     pairs: list[Pair],
     sample: Sample,
     tests: dict[str, PairTests],
@@ -47,7 +68,6 @@ def fit_gams(
     staging: Path,
     record: Record,
 ) -> tuple[dict[str, Tables], dict[str, str]]:
-    """Stage the models' files, and return each pair's columns and the versions of R and mgcv."""
     if not _has_gam(sample.form):
         return {}, {}
 
@@ -57,10 +77,8 @@ def fit_gams(
         return own.form, own.tokens[[pair.by, *covariates]]
 
     with warnings.catch_warnings(action="ignore", category=SemaphoneWarning):  # They are noted.
-        running = {"depends_on": r_stamp(), "at_once": _MOST_R_WORKERS}
+        running = {"depends_on": r_stamp(), "at_once": MOST_R_WORKERS}
         fits = for_each_pair(GAMS, partial(_fit, basis=basis), task, pairs, record, **running)
-    if is_large(sample.tokens):
-        stop_idle_r()
     results, versions = {}, {}
     for number, pair in enumerate(pairs, 1):
         if fit := fits.get(pair.name):

@@ -45,8 +45,7 @@ def compare_pairs(
     tests = judge_pairs(pairs, sample, method.verdicts, record)
     pairs = [pair for pair in pairs if pair.name in tests]
     verdicts = {pair.name: verdict_tables(pair, tests[pair.name]) for pair in pairs}
-    basis = method.experiments.gam_basis
-    gams, versions = fit_gams(pairs, sample, tests, basis, folder.staging, record)
+    gams, versions = fit_gams(pairs, sample, tests, method, folder.staging, record)
     experiments = run_experiments(pairs, sample, spaces, tests, gams, seed, record)
 
     tables = _whole(gather(verdicts, gams, experiments))

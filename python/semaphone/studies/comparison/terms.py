@@ -11,12 +11,14 @@ from semaphone.execution.stages import run_stage
 from semaphone.form.form import EMBEDDING, Form
 from semaphone.inference.form_tests import form_test
 from semaphone.inference.formula import formula_columns
+from semaphone.inference.model import Model
 from semaphone.inference.terms import Term, Variable
 from semaphone.results.failures import TESTS
 from semaphone.results.folder import ResultsFolder
 from semaphone.results.stored_form import cell_means, cell_table
 from semaphone.results.study import Study
 from semaphone.studies.comparison.chosen import Chosen, publish
+from semaphone.studies.comparison.gamms import terms_gamm
 from semaphone.studies.comparison.landmarks import edges_of, profiles_over_time
 from semaphone.studies.comparison.measurements import columns_as_form
 from semaphone.studies.comparison.method import Method, VerdictOptions
@@ -47,7 +49,8 @@ def analyse_terms(
         if (unknown := own.form.faults != "").any():
             record.notes.append(f"{unknown.sum()} tokens have no {name}, and are not in its test.")
         samples.append(own.take(np.flatnonzero(~unknown)))
-    tables, *others = run_stage(partial(_test, terms=terms, options=options), samples, label=TESTS)
+    test = partial(_test, terms=terms, options=options)
+    (tables, model), *others = run_stage(test, samples, label=TESTS)
     left_out = tables.pop("excluded")
     faults = pd.Series(left_out["reason"].array, left_out["row"]).reindex(sample.tokens.index)
     if len(left_out):
@@ -56,16 +59,16 @@ def analyse_terms(
     _note_coded_groups(tables, sample.tokens, record)
     if others:
         for table, saved in (("terms", "responses"), ("contrasts", "response_contrasts")):
-            parts = {name: own[table] for name, own in zip(names, others, strict=True)}
+            parts = {name: own[table] for name, (own, _) in zip(names, others, strict=True)}
             stacked = pd.concat(parts, names=["response"])
             tables[saved] = stacked.reset_index("response").reset_index(drop=True)
-    tables |= _landmarks(chosen, sample, method)
+    gamm = terms_gamm(sample.form, model, method, record)
+    tables |= gamm.tables | _landmarks(chosen, sample, method)
     tables |= summary_tables(chosen, sample, _groupings(terms, sample.tokens), method)
     settings = chosen.settings | {"formula": f"{chosen.settings['form']} ~ {terms}"}
     settings |= method.test_settings()
-    return publish(
-        folder, Study(chosen.kind, tables, settings=settings), sample, record, method.run
-    )
+    study = Study(chosen.kind, tables, settings=settings, versions=gamm.versions)
+    return publish(folder, study, sample, record, method.run)
 
 
 def _groupings(terms: str, tokens: pd.DataFrame) -> list[Pair]:
@@ -78,8 +81,8 @@ def _groupings(terms: str, tokens: pd.DataFrame) -> list[Pair]:
     ]
 
 
-def _test(sample: Sample, terms: str, options: VerdictOptions) -> Tables:
-    """Return the test's tables, with each term's design and the mean form of each level."""
+def _test(sample: Sample, terms: str, options: VerdictOptions) -> tuple[Tables, Model]:
+    """Return the test's tables, with each term's design and each level's mean, and its model."""
     test = form_test(
         sample.form,
         sample.tokens,
@@ -103,7 +106,7 @@ def _test(sample: Sample, terms: str, options: VerdictOptions) -> Tables:
         form = sample.form.take(model.rows) if len(test.excluded) else sample.form
         if means := [table for term in model.terms for table in _means(form, model.tokens, term)]:
             tables["means"] = pd.concat(means, ignore_index=True)
-    return tables
+    return tables, model
 
 
 def _means(form: Form, tokens: pd.DataFrame, term: Term) -> Iterator[pd.DataFrame]:
