@@ -124,7 +124,7 @@ def deep() -> None:
     import torch
     from torch import nn
 
-    lexicon, epochs = english(8), 3
+    lexicon, epochs = english(), 1
     C, S = (torch.tensor(M, dtype=torch.float32) for M in (lexicon.C.toarray(), lexicon.S))
 
     def plain(X: torch.Tensor, Y: torch.Tensor, loss: nn.Module) -> float:
@@ -146,7 +146,7 @@ def deep() -> None:
     assert np.mean((model.comprehend(lexicon.C) - lexicon.S) ** 2) < 1.05 * losses[0]
     c_hat = torch.tensor(model.produce(lexicon.S), dtype=torch.float32)
     assert nn.BCELoss()(c_hat, C) < 1.05 * losses[1]
-    show_ratio("3 epochs of both networks, 1,000 words", ours_s, "torch loop", peer_s, 2)
+    show_ratio("an epoch of both networks, 8,000 words", ours_s, "torch loop", peer_s, 2)
 
 
 def production() -> None:

@@ -264,7 +264,7 @@ def test_another_word_column_mixed_cues_and_folds_from_the_shell(command, tmp_pa
         "--algorithm=build_paths",
     ]
     done = command("lexicon", tmp_path / "words.csv", "-o", tmp_path / "out", *options)
-    assert done.code == 0 and "Of 72 cross-validated words" in done.out
+    assert done.code == 0 and "of 72 cross-validated words" in done.out
     study = sp.read_study(tmp_path / "out")
     assert {"#b", "#bl"} < set(sp.read_lexicon(tmp_path / "out/model.npz").cues.names)
     results = pd.read_csv(tmp_path / "out/cross_validation.csv")

@@ -102,8 +102,8 @@ def _of_accuracy(study: Study) -> list[str]:
         seen = " that it was trained on" if words in _TRAINED else ""
         said = "".join(f" and produces {x:.1%}" for x in by_task["strict"].drop("comprehension"))
         lines.append(
-            f"Of {heard['n_words']:,} {words}{seen}, the model understands {heard['strict']:.1%} "
-            f"({heard['same_form']:.1%} if homophones count){said}."
+            f"{_opening(study, 'of')} {heard['n_words']:,} {words}{seen}, the model understands "
+            f"{heard['strict']:.1%} ({heard['same_form']:.1%} if homophones count){said}."
         )
     if "sound_accuracy" in study.tables:
         sound = next(study.sound_accuracy.itertuples())

@@ -122,13 +122,12 @@ def _of_sound(study: Study) -> str:
 def _of_effects(study: Study) -> str:
     s, summary = study.settings, study.effects_summary.iloc[0]
     table = s["durations"] or s["tokens"] or s["words"]
-    where = f"timed in the alignments of {table}" if s["segment"] else f"as given in {table}"
-    groups = join_words([column_name(x) for x in summary["intercepts"].split(", ") if x])
+    groups = join_words([*map(column_name, s["intercepts"])])
     model = f"{'logistic' if s['scale'] == 'logit' else 'linear'} {'mixed ' if groups else ''}model"
     sentences = [
-        f"The response was the {response_name(study)}, {where} ({summary['n_tokens']:,} tokens of "
-        f"{summary['n_words']:,} words). Each measure, standardized over words, was added on its "
-        f"own to a {model} of {join_words(control_names(study)) or 'the mean'}.",
+        f"The response was the {response_name(study)}, from {table} ({summary['n_tokens']:,} "
+        f"tokens of {summary['n_words']:,} words). Each measure, standardized over words, was added "
+        f"on its own to a {model} of {join_words(control_names(study)) or 'the mean'}.",
         "Length and log frequency entered as curves of up to four and three terms, with their "
         "interaction, as far as the number of words allowed.",
     ]
@@ -138,7 +137,7 @@ def _of_effects(study: Study) -> str:
             f"Frequencies were {english if s['frequency_from'] == 'wordfreq' else 'given'}."
         )
     if groups:
-        slopes = ", and the measure a random slope by speaker" if summary["slopes"] else ""
+        slopes = ", and the measure a random slope by speaker" if s["slopes"] else ""
         test = (
             "Wald tests"
             if s["scale"] == "logit"

@@ -30,11 +30,12 @@ def affix_finding(study: Study) -> list[str]:
     terms = _coefficients(study, "A").dropna(subset="full_p_value")
     if len(rows := terms[terms["column"] == "affix"]) != 1:
         return []
-    row = rows.iloc[0]
+    row, warned = rows.iloc[0], study.model_fit.iloc[0].get("full_warned")
+    caution = " R warned of that fit, as the notes say, so take it with caution." if warned else ""
     return [
         f"With the {row['label']}, {response_name(study)} differs by {row['full_estimate']:+.3f} "
         f"(SE {row['full_se']:.3f}, {format_p(row['full_p_value'])}), in a model without the "
-        "lexicon's measures (model A, before selection)."
+        f"lexicon's measures (model A, before selection).{caution}"
     ]
 
 

@@ -31,15 +31,16 @@ class Effects:
     Attributes:
         tested: A row per measure, as in ``effects.csv``.
         left_out: Each other ``measure``, and the ``reason``.
-        summary: One row: ``n_tokens``, ``n_words``, ``n_speakers``, the columns that had
-            ``intercepts``, whether measures had ``slopes`` by speaker, the ``controls_r2``, and
-            the ``added_r2`` of all measures together.
+        summary: One row: ``n_tokens``, ``n_words``, ``n_speakers``, the ``controls_r2``, and the
+            ``added_r2`` of all measures together.
+        settings: The columns with ``intercepts``, and whether measures had ``slopes`` by speaker.
         versions: Of R and its packages, if they ran.
     """
 
     tested: pd.DataFrame
     left_out: pd.DataFrame
     summary: pd.DataFrame
+    settings: dict[str, object]
     versions: dict[str, str]
 
 
@@ -71,7 +72,6 @@ def estimate_effects(responses: Responses, tokens: pd.DataFrame, names: Sequence
     speakers = tokens["speaker"].nunique() if "speaker" in tokens else 0
     slopes = "speaker" in groups and speakers >= _LEAST_LEVELS
     summary = {"n_tokens": len(tokens), "n_words": len(words), "n_speakers": speakers}
-    summary |= {"intercepts": ", ".join(groups), "slopes": slopes}
     summary |= {"controls_r2": np.nan, "added_r2": np.nan}
     tested, versions = pd.DataFrame(columns=_COLUMNS), {}
     if usable:
@@ -99,6 +99,7 @@ def estimate_effects(responses: Responses, tokens: pd.DataFrame, names: Sequence
         tested.reset_index(drop=True),
         left_out.reset_index(name="reason"),
         pd.DataFrame([summary]),
+        {"intercepts": groups, "slopes": slopes},
         versions,
     )
 
@@ -128,4 +129,6 @@ def _groupings(tokens: pd.DataFrame, random: Sequence[str]) -> list[str]:
         chosen.append("entry")
     if _LEAST_LEVELS <= levels["word_base"] < _COARSER * levels["word_group"]:
         chosen.append("word_base")
-    return [name for name in chosen if 1 < levels[name] < len(tokens)]
+    # Of columns that group the tokens alike, the first stands for all.
+    by_codes = {pd.factorize(tokens[name])[0].tobytes(): name for name in reversed(chosen)}
+    return [x for x in chosen if x in by_codes.values() and 1 < levels[x] < len(tokens)]

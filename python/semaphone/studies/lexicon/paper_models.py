@@ -66,7 +66,8 @@ def fit_paper_models(
     in_seconds = {f"exp({name})": f"{name.removeprefix('log_')} (s)" for name in logged}
     for column in ("predictor_label", "response_label"):
         effects[column] = effects[column].replace(in_seconds)
-    tables = fits.tables | {"effects": effects}
+    warned = [bool(fits.full_models[letter].warnings) for letter in fits.fit["model"]]
+    tables = fits.tables | {"effects": effects, "fit": fits.fit.assign(full_warned=warned)}
     # Selection makes these several times too small, so they would only be mistaken for tests.
     tables |= {name: tables[name].assign(p_value=np.nan) for name in _AFTER_SELECTION}
     return PaperModels(

@@ -257,6 +257,7 @@ def _explain(responses: Responses, plan: _Plan, folder: Path, found: _Results) -
     )
     found.tables |= {"effects": effects.tested, "effects_left_out": effects.left_out}
     found.tables["effects_summary"], found.versions = effects.summary, effects.versions
+    found.settings |= effects.settings
     if responses.table == "durations":
         usable = [name for name in effects.tested["measure"] if names or name in PAPER_MEASURES]
         fits = remembered(

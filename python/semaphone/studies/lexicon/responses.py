@@ -51,7 +51,7 @@ class Responses:
         covariates: The controls besides those of the word.
         word_controls: Those of length and frequency.
         frequency_from: The column of frequencies, or "wordfreq", or None without any.
-        segment: The phones that were timed, if that was done in a corpus.
+        segment: The word-final phones that were timed, if that is known.
     """
 
     tokens: pd.DataFrame
@@ -104,8 +104,8 @@ def read_responses(
     table = table.join(of_word.drop(columns=table.columns, errors="ignore")).assign(entry=entries)
 
     def column(given: str) -> str:
-        if ("speaker" in table and find_role([given], "speaker")) or given == options.speaker:
-            return given if given in table else "speaker"
+        if given not in table and (given == options.speaker or find_role([given], "speaker")):
+            return "speaker"
         spelled = {str(one).lower(): one for one in table} | {
             k.lower(): v for k, v in renamed.items()
         }
@@ -115,6 +115,9 @@ def read_responses(
     require_columns(table.columns, [response], name)
     if response in (*PAPER_MEASURES, *OTHER_MEASURES):
         raise InputError(f"The response {response!r} has the name of a measure. Rename it.")
+    if timed and segment is None and {"phone", "base_duration"} <= set(table):
+        phones = sorted(table["phone"].dropna().astype("str").unique())
+        segment = phones if 0 < len(phones) <= _MOST_PRECEDING_PHONES else None
     is_duration = timed and response == "duration"
     if timed:
         _prepare_durations(table, name)
@@ -126,6 +129,7 @@ def read_responses(
     if options.random is None:
         session = find_role(table.columns, "session")
         random = [one for one in ("speaker", session, "entry") if one and one in table]
+        random = [one for one in random if one not in covariates]
     table, word_controls, frequency_from = add_word_controls(
         table, words, options.without, response
     )
