@@ -1,19 +1,23 @@
 """The lexicon's ways of learning and testing, beside plain NumPy, scikit-learn and torch.
 
-    ./run python benchmarks/lexicon_learning.py [folds] [trials] [sound] [deep] [production]
+    ./run python benchmarks/lexicon_learning.py [PART...]
 
+The parts are folds, trials, sound, deep, paths, vectors, ndl, production and frequency.
 Times are processor times on one thread, and each pair's results are checked to agree.
 """
 
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import shared, show_ratio, show_time
+from harness import shared, show_growth, show_ratio, show_time
+from lexicon import zipf_sentences
 from threadpoolctl import threadpool_limits
 
 import semaphone as sp
@@ -149,25 +153,105 @@ def deep() -> None:
     show_ratio("an epoch of both networks, 8,000 words", ours_s, "torch loop", peer_s, 2)
 
 
+def paths() -> None:
+    lexicon = english(4)
+    C, S, names, (F, G) = lexicon.C.toarray(), lexicon.S, lexicon.cues.names, lexicon.matrices()
+    units = C - C.mean(axis=1, keepdims=True)
+    units /= np.linalg.norm(units, axis=1, keepdims=True)
+    longest, attested = max(map(len, lexicon.forms)) + 2, lexicon.cues.transitions
+
+    def loop(meanings: np.ndarray) -> list[str]:
+        said = []
+        for meaning, near in zip(meanings, meanings @ G @ units.T, strict=True):
+            cues = np.flatnonzero(C[np.argpartition(-near, 10)[:10]].any(axis=0)).tolist()
+            after = {a: [b for b in cues if (a, b) in attested] for a in cues}
+            going, whole = [[cue] for cue in cues if names[cue][0] == "#"], []
+            for _ in range(longest):
+                whole += [path for path in going if names[path[-1]][-1] == "#"]
+                going = [[*path, cue] for path in going for cue in after[path[-1]]]
+            heard = np.array([F[list(set(path))].sum(axis=0) for path in whole])
+            best = whole[np.corrcoef(meaning, heard)[0, 1:].argmax()]
+            said.append("".join(names[cue][1] for cue in best))
+        return said
+
+    ours_s, ours = cost(lambda: sp.produce_forms(lexicon, algorithm="build_paths", keep=0).words, 2)
+    peer_s, said = cost(lambda: loop(S))
+    # They differ where candidates tie, or where a form has the phone #.
+    assert np.mean(ours["produced"] == said) > 0.95
+    show_ratio("build_paths, 2,000 words", ours_s, "NumPy loop, winners only", peer_s, 1)
+
+
+def vectors() -> None:
+    values = np.random.default_rng(0).normal(size=(20_000, 300)).round(4)
+    table = pd.DataFrame(values).rename(index="w{}".format)
+
+    def loop(path: Path) -> np.ndarray:
+        found = {}
+        with path.open("rb") as file:
+            for _ in range(int(file.readline().split()[0])):
+                word = b"".join(iter(lambda: file.read(1), b" ")).decode()
+                found[word] = np.frombuffer(file.read(1200), "<f4")
+        return np.array(list(found.values()), dtype=float)
+
+    with tempfile.TemporaryDirectory() as folder:
+        binary, text = Path(folder, "v.bin"), Path(folder, "v.csv")
+        rows = (f"w{n} ".encode() + row.tobytes() for n, row in enumerate(values.astype("<f4")))
+        binary.write_bytes(b"20000 300\n" + b"".join(rows))
+        table.to_csv(text)
+        for path, name, peer in (
+            (binary, "NumPy loop", loop),
+            (text, "pandas read_csv", lambda path: pd.read_csv(path, index_col=0)),
+        ):
+            ours_s, ours = cost(lambda path=path: sp.read_word_vectors(path), 2)
+            peer_s, theirs = cost(lambda path=path, peer=peer: peer(path), 2)
+            np.testing.assert_allclose(ours, theirs)
+            show_ratio(f"20,000 vectors from {path.suffix}", ours_s, name, peer_s, 1)
+
+
+def ndl() -> None:
+    """The work is the text's length times the outcomes, each of which is a column of the result."""
+    sp.ndl_vectors(zipf_sentences(100))
+    for job, vocabularies, limit in (
+        ("`ndl_vectors`, sentences of 2,000 lexomes", (2000, 2000), 11),
+        ("`ndl_vectors`, sentences, with lexomes growing tenfold too", (800, 8000), None),
+    ):
+        texts = map(zipf_sentences, sizes := (20_000, 200_000), vocabularies)
+        small_s, large_s = (cost(lambda text=text: sp.ndl_vectors(text))[0] for text in texts)
+        show_growth(job, sizes, (small_s, large_s), limit)
+
+
 def production() -> None:
     latin = pd.read_csv(shared("data/ldl/latin.csv"))
     forms, lexomes = latin["Word"], latin.iloc[:, 2:].to_numpy().tolist()
     warnings.simplefilter("ignore", sp.SemaphoneWarning)
     for careful in (True, False):
-        shares = []
+        shares, trained = [], []
         for seed in range(10, 30):
             S = sp.simulate_meanings(lexomes, 256, seed=seed)
             test = sp.held_out_split(forms, careful=careful, lexomes=lexomes, seed=seed)
             lexicon = sp.fit_lexicon(forms[~test], S[~test])
             shares.append(sp.evaluate_lexicon(lexicon, forms[test], S[test])["strict"][1])
+            trained.append(sp.evaluate_lexicon(lexicon)["strict"][1])
         print(
             f"Held-out Latin words produced, 20 {'careful' if careful else 'random'} splits: "
-            f"{np.mean(shares):.3f}, from {min(shares):.3f} to {max(shares):.3f}"
+            f"{np.mean(shares):.3f}, from {min(shares):.3f} to {max(shares):.3f}; "
+            f"trained words: {np.mean(trained):.3f}"
         )
+
+
+def frequency() -> None:
+    from wordfreq import word_frequency
+
+    words = sp.read_table(shared("data/ldl/english_8000.csv"), text=["word"])["word"]
+    counts, lexicon = np.array([word_frequency(word, "en") for word in words]), english()
+    for ridge in (None, 0):
+        S_hat = sp.LDL(ridge).fit(lexicon.C, lexicon.S, counts).comprehend(lexicon.C)
+        r = np.corrcoef(np.log(counts), correlations(S_hat, lexicon.S))[0, 1]
+        print(f"Log frequency and target correlation, ridge {ridge}: r = {r:.2f}")
 
 
 if __name__ == "__main__":
     with threadpool_limits(1), limit_cores(1):
-        for part in (folds, trials, sound, deep, production):
+        for part in (folds, trials, sound, deep, paths, vectors, ndl, production, frequency):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part()

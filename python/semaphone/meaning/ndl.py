@@ -39,6 +39,10 @@ def ndl_vectors(
         lexomes: Return only these rows, to save memory. All lexomes take part in learning.
         jobs: The cores to use; by default all.
 
+    Returns:
+        The weights (cue lexomes, outcome lexomes), labelled by lexome. The time grows with the
+        length of the text times the number of outcomes.
+
     >>> vectors = sp.ndl_vectors(["cat PLURAL purr", "dog bark", "dog PLURAL bark"])
     >>> bool(vectors.loc["dog", "bark"] > vectors.loc["cat", "bark"])
     True

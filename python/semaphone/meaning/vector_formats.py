@@ -16,6 +16,7 @@ from semaphone.errors import InputError
 
 _BYTES_AT_ONCE = 1 << 22
 _LONGEST_WORD = 1000
+_ROWS_OF_LAYOUT = 50
 _MOST_DIMENSIONS = 100_000
 
 
@@ -55,35 +56,40 @@ def read_binary_vectors(path: Path, wanted: Collection[str] | None) -> pd.DataFr
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged ({error}). Download it again.") from None
     values = np.frombuffer(b"".join(found.values()), "<f4").reshape(-1, width)
-    return vectors_by_word(pd.DataFrame(values, list(found)), str(path))
+    return vectors_by_word(pd.DataFrame(values, list(found), copy=False), str(path))
 
 
 def read_vector_table(text: str, name: str) -> pd.DataFrame:
     """Read CSV or TSV text with a word and its numbers in each row, with or without headings."""
-    first, _, rest = text.partition("\n")
+    text = text.lstrip("\n")
+    first, _, rest = text[:_BYTES_AT_ONCE].partition("\n")
     separator = max(
         ",;\t", key=lambda mark: min(first.count(mark), rest.count(mark)) * (1 + (mark != ","))
     )
-    try:
-        cells = pd.read_csv(
-            io.StringIO(text), sep=separator, header=None, dtype=str, keep_default_na=False
-        )
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{name} cannot be read: {str(error).strip()}") from None
+
+    def read(**options: Any) -> pd.DataFrame:
+        try:
+            return pd.read_csv(  # type: ignore[no-any-return]
+                io.BytesIO(text.encode()), sep=separator, header=None, na_filter=False, **options
+            )
+        except (ValueError, csv.Error) as error:
+            raise InputError(f"{name} cannot be read: {str(error).strip()}") from None
+
+    head = read(dtype=str, nrows=_ROWS_OF_LAYOUT)
     # R and pandas number the rows in a first column without a heading.
-    if cells.shape[1] > 2 and cells.iat[0, 0] == "" and cells[0][1:].str.isdecimal().all():
-        cells = cells.iloc[:, 1:]
-    cells = cells.set_index(cells.columns[0])
-    if separator == ";":
-        cells = cells.replace(",", ".", regex=True)
-    top = pd.to_numeric(cells.iloc[0], errors="coerce").to_numpy(float)
+    words = int(head.shape[1] > 2 and head.iat[0, 0] == "" and head[0][1:].str.isdecimal().all())
+    numbers = head.iloc[:, words + 1 :].to_numpy(str)
+    decimal = "," if separator == ";" and "," in "".join(numbers.flat) else "."
+    top = pd.to_numeric([cell.replace(decimal, ".") for cell in numbers[0]], errors="coerce")
     counts_up = (
-        cells.index[0].lower() in ("", "word")
+        head[words][0].lower() in ("", "word")
         and len(top) > 1
         and top[0] in (0, 1)
         and (np.diff(top) == 1).all()
     )
-    return vectors_by_word(cells.iloc[int(np.isnan(top).all() or counts_up) :], name)
+    headed = bool(np.isnan(top).all() or counts_up)
+    cells = read(skiprows=int(headed), dtype={words: str}, decimal=decimal, low_memory=False)
+    return vectors_by_word(cells.iloc[:, words:].set_index(words), name)
 
 
 def vectors_by_word(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -98,4 +104,5 @@ def vectors_by_word(table: pd.DataFrame, name: str) -> pd.DataFrame:
         whose = f"the row of {table.index[bad[0]]!r}" if len(bad) else "every row"
         raise InputError(f"In {name}, {whose} lacks a number. Give each a word, then only numbers.")
     words = table.index.astype(str).str.strip().str.normalize("NFC").rename(None)
-    return pd.DataFrame(values, words, copy=False)[~words.duplicated()]
+    vectors = pd.DataFrame(values, words, copy=False)
+    return vectors if words.is_unique else vectors[~words.duplicated()]

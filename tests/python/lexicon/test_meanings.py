@@ -13,6 +13,7 @@ def sentences(count=300, vocabulary=150):
     return [[f"w{number}" for number in sentence] for sentence in drawn]
 
 
+@pytest.mark.slow
 def test_ndl_agrees_with_pyndl():
     from pyndl import ndl
 
@@ -87,7 +88,7 @@ def test_vector_files_as_their_tools_write_them(tmp_path, text, name):
         (b"a 1 2\nb 1 nan\n", "line 2"),
         (b"a 1 0,5\nb 1 0,5\n", "line 1"),
         (b"3 2\na 1 2\nb 1 2\n", "announces 3"),
-        (b"1 2\na \x80\xff\x00\x01", "not UTF-8"),
+        (b"1 2\na \x80\xff\x00\x01", "Save it as UTF-8"),
     ],
 )
 def test_damaged_vector_files_are_refused(tmp_path, content, cause):
@@ -116,8 +117,9 @@ TABLE = pd.DataFrame(dict(ENTRIES)).T
         ("v.csv", TABLE.to_csv(sep=";", decimal=",", header=False).encode()),
         ("v.csv", TABLE.reset_index(names="Word").to_csv(quoting=2).encode()),
         ("v.tsv", TABLE.to_csv(sep="\t").encode()),
+        ("v.csv", b"\r\n" + TABLE.to_csv(sep=";", lineterminator="\r\n").encode()),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_binary_files_and_tables_give_the_same_vectors(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
