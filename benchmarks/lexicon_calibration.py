@@ -61,18 +61,25 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             lexicons.append(sp.lexicon_study(table, folder, report=False, **options).measures)
     rng, found, tests = np.random.default_rng(given.seed), [], []
+    affixes, of_affix = np.random.default_rng([given.seed, 1]), []
     for run in range(given.runs):
         measures = lexicons[run % len(lexicons)]
         tokens = draw(measures, given.kind, given.effect, rng)
+        # The affix goes with length, and has no effect of its own either.
+        lengths = measures.set_index("word")["word_length"]
+        is_plural = lengths + affixes.normal(0, 2, len(lengths)) > 7
+        tokens["affix"] = np.where(is_plural[tokens["word"]], "PL", "")
         transform = None if given.kind == "accuracy" else "log"
         options = ResponseOptions(tokens=tokens, response="y", transform=transform)
         responses = read_responses(options, words, table)
-        effects = estimate_effects(responses, measured_tokens(responses, measures), ()).tested
-        found.append((effects["q_value"] < 0.05).any())
-        tests += effects["p_value"].tolist()
+        effects = estimate_effects(responses, measured_tokens(responses, measures), ())
+        found.append((effects.tested["q_value"] < 0.05).any())
+        tests += effects.tested["p_value"].tolist()
+        of_affix += [] if effects.affix is None else [effects.affix["p_value"][0] < 0.05]
     print(
         f"{given.kind}: a finding in {sum(found)} of {given.runs} runs ({np.mean(found):.1%}); "
-        f"{np.mean(np.array(tests) < 0.05):.1%} of {len(tests):,} single tests have p < 0.05"
+        f"{np.mean(np.array(tests) < 0.05):.1%} of {len(tests):,} single tests have p < 0.05, "
+        f"as do {sum(of_affix)} of {len(of_affix)} tests of the affix"
     )
 
 

@@ -23,6 +23,7 @@ OTHER_MEASURES = (
     *("total_distance_f", "total_distance_g", "support_for_form"),
     *("mean_word_support", "lwlr", "scpp"),
 )
+FALSE_DISCOVERY_RATE = 0.05
 REFERENCES = ("real", "all")
 # Differences below this share of a value are the rounding error of the mappings.
 PRECISION = 1e-6

@@ -100,6 +100,9 @@ def produce_forms(
         keep: How many candidates of each word to list. The measures use all of them.
         jobs: The cores to use; by default all.
 
+    Returns:
+        The tables ``words``, with a row for each meaning, and ``candidates``.
+
     >>> forms = ["cat", "cats", "banana"]
     >>> lexicon = sp.fit_lexicon(forms, sp.simulate_meanings(forms, 20))
     >>> sp.produce_forms(lexicon).words["produced"].tolist()

@@ -75,6 +75,9 @@ def comprehend_sound(
         seed: Of the folds.
         jobs: The cores to use; by default all.
 
+    Returns:
+        The tables ``tokens``, with each one's result, and ``accuracy``, in shares from 0 to 1.
+
     >>> rng = np.random.default_rng(0)
     >>> heard = pd.DataFrame({"word": ["cat", "dog"] * 20, "speaker": np.repeat([1, 2, 3, 4], 10)})
     >>> sound = rng.normal(size=(40, 2, 5)) + 3 * (heard["word"] == "cat").values[:, None, None]

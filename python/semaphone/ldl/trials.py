@@ -56,6 +56,9 @@ def learn_trials(
         production: Whether to learn the production mapping too, which takes far longer.
         every: After this many trials, and after the last, test every word for ``curves``.
 
+    Returns:
+        The tables ``trials`` and ``curves``, and the final mappings ``F`` and ``G``.
+
     >>> lexicon = sp.fit_lexicon(["cat", "dog"], [[1, 0, 0], [0, 1, 0]])
     >>> history = sp.learn_trials(lexicon, ["cat", "dog", "cat"], learning_rate=0.1)
     >>> history.trials["error"].round(2).tolist()

@@ -56,10 +56,13 @@ def test_length_is_no_discovery_and_its_copies_are_named(run, measures):
     assert summary["added_r2"] < 0.005 and summary["controls_r2"] > 0.6
     found = sp.lexicon_page(study).findings
     assert found[0].startswith(f"The lexicon's measures together add {summary['added_r2']:.1%}")
-    assert "no evidence" in found[1] and "6 speakers" in found[2]
+    assert "no evidence" in found[1]
+    assert f"in {len(tokens)} tokens of {len(WORDS)} words from 6 speakers" in found[2]
+    assert study.effects_affix["p_value"][0] > 0.05
     assert not study.model_fit["full_formula"].str.contains("path_sum").any()
     assert study.model_fit["full_formula"].str.contains("word_length").all()
     assert study.model_coefficients["p_value"].isna().all()
+    assert study.model_coefficients.query("model == 'C'")["full_p_value"].isna().all()
 
 
 @pytest.mark.slow
@@ -69,7 +72,7 @@ def test_a_planted_effect_is_found_drawn_and_kept_for_a_rerun(run, measures, cap
         sDur=np.exp(tokens["value"] - 3), pauseBin=["pause", "no_pause"] * 3 * len(measures)
     )
     tokens.loc[0, "word"], tokens.loc[1, "sDur"] = "absent", 0
-    study = run(durations=tokens, report=True)
+    study = run(durations=tokens, measures=["nnc", "alc"], report=True)
     assert study.excluded["reason"].tolist() == ["not in the lexicon", "no duration above 0"]
     effects = pd.read_csv(study.folder / "effects.csv")
     assert effects.columns[:5].tolist() == ["measure", "estimate", "p_value", "q_value", "added_r2"]
@@ -80,11 +83,12 @@ def test_a_planted_effect_is_found_drawn_and_kept_for_a_rerun(run, measures, cap
     np.testing.assert_allclose(drawn["estimate"], effects["estimate"], rtol=1e-3)
     page = (study.folder / "report.html").read_text()
     assert "higher nnc goes with shorter tokens" in page
-    assert "affix PL against NM (no affix)" in page
-    assert "pauseTRUE" not in page and "Person" not in page
+    assert "affix: PL against NM (no affix)" in page
+    assert not any(raw in page for raw in ("pauseTRUE", "affixPL", "biphone_sum_bin", "Person"))
+    assert page.index("A cue is") < page.index("last cue")
     saved = (study.folder / "models/C.rds").read_bytes()
     with sp.show_progress():
-        again = run(durations=tokens)
+        again = run(durations=tokens, measures=["nnc", "alc"])
     assert (again.notes, again.versions) == (study.notes, study.versions)
     assert (again.folder / "models/C.rds").read_bytes() == saved
     assert any(
@@ -116,6 +120,7 @@ def test_accuracy_is_modelled_as_log_odds(run, measures):
     assert study.effects["q_value"][0] < 0.001
 
 
+@pytest.mark.slow
 def test_a_column_of_the_word_table_needs_no_speakers(run, measures):
     words = WORDS.assign(RT=np.exp(5 + trials(measures, 0.2).groupby("word")["value"].mean().array))
     study = run(words, response="rt")
@@ -124,6 +129,62 @@ def test_a_column_of_the_word_table_needs_no_speakers(run, measures):
     assert "variance in log rt" in sp.lexicon_page(study).findings[0]
 
 
+@pytest.mark.slow
+def test_a_words_response_counts_once_however_many_tokens_repeat_it(run, measures):
+    tokens = trials(measures, 0.2)
+    words = WORDS.assign(score=tokens.groupby("word")["value"].mean().array)
+    alone = run(words, response="score", measures="nnc").effects
+    joined = run(words, tokens=tokens, response="score", measures="nnc")
+    pd.testing.assert_frame_equal(joined.effects, alone)
+    assert joined.excluded["reason"].tolist() == ["repeats its word's score"] * 5 * len(WORDS)
+    assert len(joined.tokens) == len(tokens)
+
+
+@pytest.mark.slow
+def test_the_affix_is_tested_beyond_a_bent_effect_of_length(run, measures):
+    rng, length = np.random.default_rng(0), measures["word_length"]
+    plural = (length - 6).abs() + rng.normal(0, 1, len(WORDS)) > 2
+    score = 0.2 * (length - 6) ** 2 + rng.normal(0, 0.1, len(WORDS)) - 0.3 * plural
+    words = WORDS.assign(affix=np.where(plural, "PL", ""), score=score)
+    row = run(words, response="score", measures="nnc").effects_affix.iloc[0]
+    assert row[["affix", "against"]].tolist() == ["PL", "NM"]
+    assert row["lower"] < -0.3 < row["upper"] < -0.2
+
+
+@pytest.mark.slow
+def test_all_measures_add_no_less_than_one_finding(run, measures):
+    rng = np.random.default_rng(3)
+    score = 0.45 * stats.zscore(measures["nnc"]) + rng.normal(size=len(WORDS))
+    study = run(WORDS.assign(score=score), response="score")
+    found = study.effects.query("q_value < 0.05")
+    assert study.effects_summary["added_r2"][0] >= found["added_r2"].max() > 0
+
+
+@pytest.mark.slow
+def test_frequency_is_not_missed_where_it_is_the_response(run):
+    assert not sp.lexicon_page(run(response="frequency", measures="nnc")).alerts
+
+
+def test_options_without_effect_are_named(run):
+    notes = run(covariates="age", epochs=5).notes
+    assert "covariates (--covariates) has no effect" in notes[0] and "--epochs" in notes[1]
+
+
+def test_groups_that_differ_only_in_frequency_do_not_differ(run):
+    rng = np.random.default_rng(0)
+    forms = sorted({"".join(rng.choice(list("ptkbdgaiuesmn"), 4)) for _ in range(300)})
+    zipf = rng.normal(size=len(forms))
+    words = pd.DataFrame({"word": forms, "Zipf": zipf, "kind": rng.normal(zipf) > 0})
+    vectors = sp.simulate_vectors(forms, 300).mul(
+        np.exp(zipf / 20) * rng.uniform(1, 1.3, len(forms)), axis=0
+    )
+    study = run(words, vectors=vectors, by="kind")
+    assert sp.compare_measures(study.measures, "kind", names=["l2norm"])["p_value"][0] < 0.001
+    assert study.groups.query("measure == 'l2norm'")["p_value"].min() > 0.05
+    assert "of like length and frequency" in sp.lexicon_page(study).findings[0]
+
+
+@pytest.mark.slow
 def test_simulated_meanings_give_no_findings_unless_asked_and_then_say_so(run):
     words = WORDS.assign(score=np.random.default_rng(0).normal(size=len(WORDS)))
     quiet = run(words, vectors=None, response="score")

@@ -5,8 +5,6 @@ import pytest
 import soundfile
 
 import semaphone as sp
-from semaphone.studies.lexicon.durations import read_durations
-from semaphone.studies.lexicon.words import read_words
 
 # Each word is (label, silence before it, phones); each phone lasts 0.1 s.
 WORDS = [
@@ -21,7 +19,8 @@ WORDS = [
 ]
 
 
-def tier(name, intervals):
+def tier(name, intervals, pace):
+    intervals = [(pace * start, pace * end, label) for start, end, label in intervals]
     rows = "".join(f'{start:.2f}\n{end:.2f}\n"{label}"\n' for start, end, label in intervals)
     return f'"IntervalTier"\n"{name}"\n0\n4\n{len(intervals)}\n{rows}'
 
@@ -35,9 +34,9 @@ def aligned(tmp_path_factory):
             phones.append((now, now := now + 0.1, sound))
         words.append((start, now, word))
     head = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n4\n<exists>\n2\n'
-    for name in "ab":
+    for name, pace in (("a", 1), ("b", 1.2)):
         (folder / f"{name}.TextGrid").write_text(
-            head + tier("words", words) + tier("phones", phones)
+            head + tier("words", words, pace) + tier("phones", phones, pace)
         )
         soundfile.write(folder / f"{name}.wav", np.zeros(64000), 16000)
     return sp.load_corpus(folder, jobs=1)
@@ -68,8 +67,17 @@ def test_a_phone_that_the_corpus_lacks_is_refused(aligned):
         sp.final_segments(aligned, "Z")
 
 
-def test_durations_name_the_segment_only_where_it_was_measured(aligned):
-    words, _ = read_words(aligned.tokens[["word"]], form=None, separator=None, lexomes=[], by=None)
+@pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
+def test_a_study_knows_what_was_timed_and_controls_for_several_segments(aligned, tmp_path):
+    def study(durations, **options):
+        words = aligned.tokens[["word"]]
+        return sp.lexicon_study(words, tmp_path, durations=durations, report=False, **options)
+
     folder, table = Path(aligned.tokens["audio"][0]).parent, sp.final_segments(aligned)
-    assert read_durations(folder, words, ["S"], None, None).segment == ["S"]
-    assert read_durations(table, words, ["S"], None, None).segment is None
+    both = study(folder, segment=["S", "IY"], jobs=1).settings
+    assert both["segment"] == ["S", "IY"] and "phone" in both["covariates"]
+    one = study(table).settings
+    assert one["segment"] == ["S"] and "phone" not in one["covariates"]
+    bare = study(table[["word", "duration"]], segment="Z")
+    assert bare.settings["segment"] is None
+    assert any("applies only to a corpus" in note for note in bare.notes)

@@ -36,6 +36,7 @@ def test_the_default_is_the_pseudoinverse_for_unseen_words_too(as_array, dimensi
 
 
 @given(st.integers(1, 60), st.integers(1, 80), st.sampled_from([1e-4, 1, 1e4]), st.integers(0, 99))
+@pytest.mark.slow
 def test_any_sparse_matrix_gives_the_pseudoinverse(rows, columns, scale, seed):
     rng = np.random.default_rng(seed)
     C, S = scale * (rng.random((rows, columns)) < 0.04), rng.normal(size=(rows, 3))

@@ -35,6 +35,7 @@ def test_the_published_accuracies_on_latin(latin, ridge):
 
 
 @pytest.mark.filterwarnings("ignore:.*met its cap")
+@pytest.mark.slow
 def test_held_out_latin_words_are_produced_as_well_as_judiling_does_it(latin):
     (forms, lexomes), shares = latin, []
     for seed in range(4):

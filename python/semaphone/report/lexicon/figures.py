@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.errors import InputError, require_choice, require_columns
+from semaphone.ldl.measures import FALSE_DISCOVERY_RATE
 from semaphone.report.style import BLUE, GREY, ORANGE, axes_or_new, house_style
 from semaphone.seeds import random_stream
 
@@ -84,7 +85,7 @@ def plot_measure_effects(
         effects.columns, ["measure", "estimate", "lower", "upper", "q_value"], "The table"
     )
     ax, places = axes_or_new(ax), np.arange(len(effects))
-    clear = (effects["q_value"] < 0.05).tolist()
+    clear = (effects["q_value"] < FALSE_DISCOVERY_RATE).tolist()
     colours = [ORANGE if holds else BLUE for holds in clear]
     ax.axvline(0, color=GREY, linewidth=1)
     ax.hlines(places, effects["lower"], effects["upper"], color=colours)

@@ -2,12 +2,19 @@
 
 import pandas as pd
 
-from semaphone.report.lexicon.paper_models import affix_finding
-from semaphone.report.lexicon.terms import control_names, is_simulated, response_name
+from semaphone.ldl.measures import FALSE_DISCOVERY_RATE
+from semaphone.report.lexicon.terms import (
+    control_names,
+    counted,
+    frequency_bands,
+    is_simulated,
+    level_name,
+    response_name,
+    sample_size,
+)
 from semaphone.results.study import Study
 from semaphone.wording import format_p, join_words
 
-FALSE_DISCOVERY_RATE = 0.05
 _TRAINED = ("real words", "pseudowords")
 
 
@@ -27,7 +34,7 @@ def alerts(study: Study) -> list[str]:
                 "vectors, sentences or model (--vectors, --sentences, --model), or try the tests "
                 "out with simulate (--simulate)."
             )
-    if "effects" in study.tables and settings["frequency_from"] is None:
+    if "effects" in study.tables and settings.get("lacks_frequency"):
         lines.append(
             "Frequency is not controlled, so a measure may stand in for it. A column 'frequency' "
             "in the word table controls it."
@@ -44,13 +51,21 @@ def findings(study: Study) -> list[str]:
     """Return what a study found, a sentence or two at a time."""
     lines = _of_effects(study) if "effects" in study.tables else []
     if study.settings.get("response") and not lines:
-        lines.append(f"The responses are from {_speakers(study.settings['n_speakers'])}.")
-    if "model_fit" in study.tables:
-        lines += affix_finding(study)
+        lines.append(f"The responses are{_speakers(study)}.")
+    if "effects_affix" in study.tables:
+        row = next(study.effects_affix.itertuples())
+        lines.append(
+            f"With the affix {level_name(row.affix)} against {level_name(row.against)}, "
+            f"{response_name(study)} differs by {row.estimate:+.3f} (95% interval {row.lower:+.3f} "
+            f"to {row.upper:+.3f}, {format_p(row.p_value)}), beyond the controls and without the "
+            "lexicon's measures."
+        )
     if "groups" in study.tables:
         tests = study.groups.drop_duplicates("measure")
         differing = join_words(tests["measure"][tests["q_value"] < FALSE_DISCOVERY_RATE].tolist())
-        alike = " of like length" if (tests["test"] == "stratified rank").any() else ""
+        alike = ""
+        if (tests["test"] == "stratified rank").any():
+            alike = " of like length" + (" and frequency" if frequency_bands(study) > 1 else "")
         said = f"differ in {differing}" if differing else "show no evidence of differing"
         lines.append(
             f"{_opening(study, 'by')} {study.settings['by']}, the {tests['words'].iloc[0]}{alike} "
@@ -62,8 +77,7 @@ def findings(study: Study) -> list[str]:
 def _of_effects(study: Study) -> list[str]:
     effects, summary, response = study.effects, study.effects_summary.iloc[0], response_name(study)
     controls = join_words(control_names(study)) or "the mean"
-    data = f"{summary['n_tokens']:,} tokens of {summary['n_words']:,} words"
-    data += f", from {_speakers(summary['n_speakers'])}"
+    data = f"{sample_size(study)}{_speakers(study)}"
     if effects.empty:
         lines = [f"{_opening(study, 'no')} measure could be tested against {response} ({data})."]
     else:
@@ -77,7 +91,12 @@ def _of_effects(study: Study) -> list[str]:
             f"(adding {row.added_r2:.1%}, {format_p(row.q_value, 'q')})"
             for row in clear.itertuples()
         ]
-        none = f"there is no evidence that any of the {len(effects)} tested measures adds to them"
+        which = (
+            f"any of the {len(effects)} tested measures"
+            if len(effects) > 1
+            else effects["measure"].iloc[0]
+        )
+        none = f"there is no evidence that {which} adds to them"
         lines = [
             f"{_opening(study, 'the')} lexicon's measures "
             f"{'together add' if together else 'each add at most'} {added:.1%} to the explained "
@@ -100,18 +119,19 @@ def _of_accuracy(study: Study) -> list[str]:
         by_task = scores.set_index("task")
         heard = by_task.loc["comprehension"]
         seen = " that it was trained on" if words in _TRAINED else ""
+        number = counted(heard["n_words"], str(words).removesuffix("s"))
         said = "".join(f" and produces {x:.1%}" for x in by_task["strict"].drop("comprehension"))
         lines.append(
-            f"{_opening(study, 'of')} {heard['n_words']:,} {words}{seen}, the model understands "
+            f"{_opening(study, 'of')} {number}{seen}, the model understands "
             f"{heard['strict']:.1%} ({heard['same_form']:.1%} if homophones count){said}."
         )
     if "sound_accuracy" in study.tables:
         sound = next(study.sound_accuracy.itertuples())
         lines.append(
-            f"From the {study.settings['sound']} of speakers that it has not heard, it understands "
-            f"{sound.strict:.1%} of {sound.n_tokens:,} tokens by {sound.n_speakers:,} speakers, "
-            f"among {sound.n_words:,} words. Always answering the commonest word gives "
-            f"{sound.baseline:.1%}."
+            f"{_opening(study, 'from')} the {study.settings['sound']} of speakers that it has not "
+            f"heard, the model understands {sound.strict:.1%} of {sound.n_tokens:,} tokens by "
+            f"{sound.n_speakers:,} speakers, among {sound.n_words:,} words. Always answering the "
+            f"commonest word gives {sound.baseline:.1%}."
         )
     if epochs := study.settings.get("epochs_trained"):
         lines.append(
@@ -143,5 +163,6 @@ def _opening(study: Study, word: str) -> str:
     return f"With simulated meanings, {word}" if is_simulated(study) else word.capitalize()
 
 
-def _speakers(count: int) -> str:
-    return {0: "a table without speakers", 1: "1 speaker"}.get(count, f"{count:,} speakers")
+def _speakers(study: Study) -> str:
+    count = study.settings["n_speakers"]
+    return f" from {counted(count, 'speaker')}" if count else " without speakers"

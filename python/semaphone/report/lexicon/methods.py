@@ -1,13 +1,27 @@
 """The methods section of a lexicon report, a paragraph for each part of the study."""
 
+from pathlib import PurePath
+
 import numpy as np
 
 from semaphone.ldl.production import WEAK_CUES_OF_NEW_WORDS
 from semaphone.report.lexicon.paper_models import paper_methods
-from semaphone.report.lexicon.terms import column_name, control_names, response_name
+from semaphone.report.lexicon.terms import (
+    IN_MEMORY,
+    column_name,
+    control_names,
+    frequency_bands,
+    response_name,
+    sample_size,
+)
 from semaphone.report.references import by_reason, software_sentence
 from semaphone.results.study import Study
 from semaphone.wording import join_words
+
+_CURVES = {
+    "word_length": "length entered as a curve of up to four terms",
+    "log_frequency": "log frequency entered as a curve of up to three terms",
+}
 
 
 def lexicon_methods(study: Study) -> list[str]:
@@ -30,8 +44,8 @@ def _of_lexicon(study: Study) -> str:
     cited = " (Radford et al., 2019)" if str(s["meanings_from"]).endswith("gpt2") else ""
     source = {
         "simulated": "simulated at random",
-        "sentences": f"learned by the Rescorla-Wagner rule from {s['meanings_from']}",
-        "vectors": f"taken from {s['meanings_from']}",
+        "sentences": f"learned by the Rescorla-Wagner rule from text{_file(s['meanings_from'])}",
+        "vectors": f"trained beforehand{_file(s['meanings_from'])}",
         "model": f"taken from the language model {s['meanings_from']}{cited} and standardized",
     }[s["meanings"]]
     if s["learning"] == "incremental":
@@ -52,8 +66,9 @@ def _of_lexicon(study: Study) -> str:
     sentences = [
         "We fitted a discriminative lexicon (Baayen et al., 2019), following Schmitz et al. "
         "(2021). The forms of "
-        f"{len(study.measures):,} words (from {s['words']}) were coded as {s['n_cues']:,} binary "
-        f"cues, each a run of {join_words([*map(str, np.ravel(s['n']))], 'or')} units.",
+        f"{len(study.measures):,} words{_file(s['words'])} were coded as {s['n_cues']:,} binary "
+        f"cues, each a run of {join_words([*map(str, np.ravel(s['n']))], 'or')} units "
+        f"of the {'spelling' if s['form'] in ('word', s.get('word')) else 'transcription'}.",
         f"Meanings of {s['dimensions']:,} dimensions were "
         f"{'sums of lexome vectors' if s['summed'] else 'word vectors'} {source}.",
         f"The mappings were {mappings}{', informed by frequency' if s['use_frequency'] else ''}.",
@@ -101,7 +116,8 @@ def _of_evaluation(study: Study) -> str:
 
 def _of_groups(study: Study) -> str:
     test = study.groups["test"].iloc[0]
-    strata = " (van Elteren's, within lengths and thirds of any given frequencies)"
+    bands = f" and {n} bands of frequency" if (n := frequency_bands(study)) > 1 else ""
+    strata = f" (van Elteren's, within word lengths{bands})"
     return (
         f"Measures were compared between levels of {study.settings['by']} by the "
         f"{test} test{strata if test == 'stratified rank' else ''}, each word counting once, "
@@ -120,17 +136,23 @@ def _of_sound(study: Study) -> str:
 
 
 def _of_effects(study: Study) -> str:
-    s, summary = study.settings, study.effects_summary.iloc[0]
+    s = study.settings
     table = s["durations"] or s["tokens"] or s["words"]
+    timed = (
+        ", as the phone alignments give it" if s["segment"] and "durations" in study.tables else ""
+    )
     groups = join_words([*map(column_name, s["intercepts"])])
     model = f"{'logistic' if s['scale'] == 'logit' else 'linear'} {'mixed ' if groups else ''}model"
     sentences = [
-        f"The response was the {response_name(study)}, from {table} ({summary['n_tokens']:,} "
-        f"tokens of {summary['n_words']:,} words). Each measure, standardized over words, was added "
-        f"on its own to a {model} of {join_words(control_names(study)) or 'the mean'}.",
-        "Length and log frequency entered as curves of up to four and three terms, with their "
-        "interaction, as far as the number of words allowed.",
+        f"The response was the {response_name(study)}{timed}, in {sample_size(study)}"
+        f"{_file(table)}. Each measure, standardized over words, was added on its own to a {model} "
+        f"of {join_words(control_names(study)) or 'the mean'}."
     ]
+    if "effects_affix" in study.tables:
+        sentences.append("The affix was tested in the same way, without any measure.")
+    if curves := [words for name, words in _CURVES.items() if name in s["word_controls"]]:
+        curves += ["the two interacted"] if len(curves) > 1 else []
+        sentences.append(f"As far as the number of words allowed, {join_words(curves)}.")
     if s["frequency_from"]:
         english = "those of English in the package wordfreq, as the tables had none"
         sentences.append(
@@ -154,3 +176,8 @@ def _of_effects(study: Study) -> str:
         "out if it was constant, or if the controls explained over 98% of its variance."
     )
     return " ".join(sentences)
+
+
+def _file(source: str | None) -> str:
+    """Name an input in brackets, if it was a file or folder."""
+    return f" ({PurePath(source).name})" if source and source != IN_MEMORY else ""

@@ -17,7 +17,7 @@ from semaphone.report.lexicon.terms import (
     is_simulated,
     response_name,
 )
-from semaphone.report.page import Figure, Page, Section, Table, headed
+from semaphone.report.page import Block, Figure, Page, Section, Table, headed
 from semaphone.report.references import methods_section
 from semaphone.results.study import Study
 
@@ -62,6 +62,7 @@ def lexicon_page(study: Study) -> Page:
         _errors(study.measures),
     ]
     shown = [_marked(one) if is_simulated(study) else one for one in sections if one]
+    shown[0] = replace(shown[0], blocks=[GLOSSARY, *shown[0].blocks])
     title = "Discriminative lexicon"
     return Page(
         title,
@@ -73,14 +74,16 @@ def lexicon_page(study: Study) -> Page:
 
 
 def _marked(section: Section) -> Section:
-    """Say in each caption that the meanings are simulated, since tables get copied alone."""
-    blocks = [
-        replace(block, caption=f"Simulated meanings. {block.caption}".strip())
-        if isinstance(block, Table | Figure)
-        else block
-        for block in section.blocks
-    ]
-    return replace(section, blocks=blocks)
+    """Say in each caption and CSV that the meanings are simulated, since they get copied alone."""
+
+    def marked(block: Block) -> Block:
+        if isinstance(block, Figure):
+            block = replace(block, data=block.data.assign(simulated_meanings=True))
+        if isinstance(block, Table | Figure):
+            return replace(block, caption=f"Simulated meanings. {block.caption}".strip())
+        return block
+
+    return replace(section, blocks=list(map(marked, section.blocks)))
 
 
 def _effects(study: Study) -> Section:
@@ -130,7 +133,7 @@ def _measures(measures: pd.DataFrame) -> Section:
     figure = Figure("measures", _all_measures(values, None), caption, histograms(values))
     return Section(
         "Measures",
-        [GLOSSARY, figure, Table(table, "measures.csv has these and more for each word.")],
+        [figure, Table(table, "measures.csv has these and more for each word.")],
     )
 
 
@@ -160,7 +163,8 @@ def _groups(study: Study) -> Section:
             Figure("groups", _all_measures(measures, by), caption, _boxes(measures, by)),
             Table(
                 table.rename_axis("Measure").reset_index(),
-                "A dash under p means that the measure does not vary among the compared words.",
+                "Medians are over all of a group's words, and a stratified test compares only like "
+                "ones. A dash under p means that the measure does not vary among those.",
             ),
         ],
     )

@@ -3,6 +3,7 @@
 from semaphone.results.study import Study
 from semaphone.wording import join_words
 
+IN_MEMORY = "data in memory"
 DEFINITIONS = {
     "l1norm": "Sum of the absolute values of the predicted meaning",
     "l2norm": "Length of the predicted meaning",
@@ -41,10 +42,11 @@ _COLUMNS = {
     "pseudoword": "being a pseudoword",
     "log_base_duration": "log duration of the base",
     "pause": "a following pause",
+    "phone": "the phone itself",
     "following_class": "class of the next phone",
     "preceding_class": "class of the preceding phone",
     "real_homophone": "having a real homophone",
-    "biphone_sum_bin": "summed biphone probability (above or below the median)",
+    "biphone_sum_bin": "summed biphone probability",
     "final_biphone": "probability of the final biphone",
     "entry": "entry of the word table",
     "word_group": "word (homophones and homographs together)",
@@ -62,6 +64,21 @@ def level_name(level: str) -> str:
     return "NM (no affix)" if level == "NM" else level
 
 
+def counted(number: float, noun: str) -> str:
+    """Return '1 word' or '1,200 words'."""
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+
+
+def sample_size(study: Study) -> str:
+    """Return how many tokens and words the response's models had."""
+    tokens, words = study.effects_summary[["n_tokens", "n_words"]].iloc[0]
+    return (
+        f"{counted(tokens, 'token')} of {counted(words, 'word')}"
+        if tokens > words
+        else counted(words, "word")
+    )
+
+
 def response_name(study: Study) -> str:
     """Return what was modelled, such as 'log duration of word-final S'."""
     settings = study.settings
@@ -75,6 +92,11 @@ def control_names(study: Study) -> list[str]:
     """Return the controls of the response's models."""
     settings = study.settings
     return [*map(column_name, [*settings.get("word_controls", ()), *settings["covariates"]])]
+
+
+def frequency_bands(study: Study) -> int:
+    """Return within how many bands of frequency the groups were compared."""
+    return int(study.groups.iloc[0].get("frequency_bands", 1))
 
 
 def is_simulated(study: Study) -> bool:

@@ -49,7 +49,7 @@ def add_word_controls(
     own = own.reindex(tokens["entry"].to_numpy()).set_axis(tokens.index)
     tokens = tokens.assign(**own)
     if "frequency" not in without:
-        logged, source = _log_frequencies(tokens, response)
+        logged, source = log_frequencies(tokens, response)
         if logged is not None:
             tokens["log_frequency"] = logged
             names.append("log_frequency")
@@ -138,7 +138,8 @@ def _alike(*labels: pd.Series) -> np.ndarray:
     return connected_components(sum(links[1:], links[0]), directed=False)[1]
 
 
-def _log_frequencies(tokens: pd.DataFrame, response: str) -> tuple[pd.Series | None, str | None]:
+def log_frequencies(tokens: pd.DataFrame, response: str) -> tuple[pd.Series | None, str | None]:
+    """Return each row's log frequency and its source, unless that is unknown or is the response."""
     columns = {str(name).lower(): name for name in tokens}
     if response.lower() in FREQUENCY_COLUMNS:
         return None, None

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from semaphone.errors import InputError
-from semaphone.ldl.measures import PAPER_MEASURES
+from semaphone.ldl.measures import FALSE_DISCOVERY_RATE, PAPER_MEASURES
 from semaphone.r import r_versions
 from semaphone.r.bridge import call_r
 from semaphone.stats.permutation import false_discovery_rate
 from semaphone.studies.lexicon.controls import control_curves, independent_columns, why_untestable
 from semaphone.studies.lexicon.responses import Responses
 from semaphone.studies.lexicon.tokens import with_measures
+from semaphone.studies.lexicon.words import NO_AFFIX
 
 USUAL_MEASURES = (*PAPER_MEASURES, "target_correlation")
 _COLUMNS = ["measure", "estimate", "p_value", "q_value", "added_r2", "se", "df", "lower", "upper"]
@@ -22,6 +24,7 @@ _COLUMNS += ["sd", "n_tokens"]
 _COARSER = 0.9
 _LEAST_LEVELS = 5
 _MOST_LEVELS = 200
+_FAILED = "has a model that could not be fitted"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Effects:
         left_out: Each other ``measure``, and the ``reason``.
         summary: One row: ``n_tokens``, ``n_words``, ``n_speakers``, the ``controls_r2``, and the
             ``added_r2`` of all measures together.
+        affix: One row: the same test of one ``affix`` ``against`` the other, where there are two.
         settings: The columns with ``intercepts``, and whether measures had ``slopes`` by speaker.
         versions: Of R and its packages, if they ran.
     """
@@ -40,6 +44,7 @@ class Effects:
     tested: pd.DataFrame
     left_out: pd.DataFrame
     summary: pd.DataFrame
+    affix: pd.DataFrame | None
     settings: dict[str, object]
     versions: dict[str, str]
 
@@ -54,54 +59,91 @@ def measured_tokens(responses: Responses, measures: pd.DataFrame) -> pd.DataFram
 
 def estimate_effects(responses: Responses, tokens: pd.DataFrame, names: Sequence[str]) -> Effects:
     """Add each measure in turn to a mixed model of the controls. Nothing is selected or trimmed."""
-    words = tokens.drop_duplicates("entry")
-    word_of = pd.Index(words["entry"]).get_indexer(tokens["entry"])
-    of_words = control_curves(words[responses.word_controls])
-    of_tokens = {name: _terms(tokens[name]) for name in responses.covariates}
-    firsts = np.flatnonzero(~tokens["entry"].duplicated())
-    for name, terms in list(of_tokens.items()):
-        if (terms == terms[firsts][word_of]).all():
-            of_words[name] = of_tokens.pop(name)[firsts]
-    counts, alike = np.bincount(word_of), words["word_group"].to_numpy()
-    reasons = {
-        name: why_untestable(words[name].to_numpy(float), counts, of_words, alike)
-        for name in dict.fromkeys(names or USUAL_MEASURES)
-    }
-    usable = [name for name, reason in reasons.items() if reason is None]
-    groups = _groupings(tokens, responses.random)
-    speakers = tokens["speaker"].nunique() if "speaker" in tokens else 0
-    slopes = "speaker" in groups and speakers >= _LEAST_LEVELS
-    summary = {"n_tokens": len(tokens), "n_words": len(words), "n_speakers": speakers}
+    model = _ControlModel(responses, tokens)
+    measures = model.words[list(dict.fromkeys(names or USUAL_MEASURES))].astype(float)
+    reasons = {str(name): model.why_untestable(values) for name, values in measures.items()}
+    measures = measures[[name for name, reason in reasons.items() if reason is None]]
+    summary = {"n_tokens": len(tokens), "n_words": len(model.words), "n_speakers": model.speakers}
     summary |= {"controls_r2": np.nan, "added_r2": np.nan}
-    tested, versions = pd.DataFrame(columns=_COLUMNS), {}
-    if usable:
-        by_word = independent_columns(of_words.values(), len(words))
-        controls = independent_columns([by_word[word_of], *of_tokens.values()], len(tokens))
-        spreads = words[usable].astype(float).std()
-        found = call_r(
-            "measure_effects",
-            response=tokens[responses.modelled].to_numpy(float),
-            measures=(tokens[usable].astype(float) - words[usable].mean()) / spreads,
-            controls=pd.DataFrame(controls).assign(constant=1.0),
-            groups=pd.DataFrame({name: pd.factorize(tokens[name])[0] for name in groups}),
-            slopes=slopes,
-            binary=responses.scale == "logit",
-            word_df=len(set(alike)) - by_word.shape[1] - 2,
-        ).value
-        rows = found["effects"].assign(sd=spreads.to_numpy())
+    tested = pd.DataFrame(columns=_COLUMNS)
+    if measures.shape[1]:
+        found = model.add(measures / measures.std())
+        rows = found["effects"].assign(sd=measures.std().to_numpy())
         failed = rows["p_value"].isna()
-        reasons |= dict.fromkeys(rows["measure"][failed], "has a model that could not be fitted")
+        reasons |= dict.fromkeys(rows["measure"][failed], _FAILED)
         tested = rows.assign(q_value=false_discovery_rate(rows["p_value"]))[~failed][_COLUMNS]
-        summary |= {name: found[name] for name in ("controls_r2", "added_r2")}
-        versions = r_versions()
+        # The correction for chance can put the estimate for all below that of one finding.
+        largest = tested["added_r2"][tested["q_value"] < FALSE_DISCOVERY_RATE].max()
+        together = largest if largest > found["added_r2"] else found["added_r2"]
+        summary |= {"controls_r2": found["controls_r2"], "added_r2": together}
+    affix, reasons["affix"] = _affix_effect(model, responses)
     left_out = pd.Series(reasons, dtype="str").dropna().rename_axis("measure")
     return Effects(
         tested.reset_index(drop=True),
         left_out.reset_index(name="reason"),
         pd.DataFrame([summary]),
-        {"intercepts": groups, "slopes": slopes},
-        versions,
+        affix,
+        {"intercepts": model.groups, "slopes": model.slopes},
+        r_versions() if measures.shape[1] or affix is not None else {},
     )
+
+
+class _ControlModel:
+    """The model of the controls, to which predictors that belong to words are added."""
+
+    def __init__(self, responses: Responses, tokens: pd.DataFrame) -> None:
+        firsts = np.flatnonzero(~tokens["entry"].duplicated())
+        self._responses, self._tokens, self.words = responses, tokens, tokens.iloc[firsts]
+        self._word_of = pd.Index(self.words["entry"]).get_indexer(tokens["entry"])
+        self._of_words = control_curves(self.words[responses.word_controls])
+        self._of_tokens = {name: _terms(tokens[name]) for name in responses.covariates}
+        for name, terms in list(self._of_tokens.items()):
+            if (terms == terms[firsts][self._word_of]).all():
+                self._of_words[name] = self._of_tokens.pop(name)[firsts]
+        self.groups = _groupings(tokens, responses.random)
+        self.speakers = tokens["speaker"].nunique() if "speaker" in tokens else 0
+        self.slopes = "speaker" in self.groups and self.speakers >= _LEAST_LEVELS
+
+    def why_untestable(self, values: pd.Series) -> str | None:
+        """Say why a predictor, with a value for each word, cannot be told from the controls."""
+        counts, alike = np.bincount(self._word_of), self.words["word_group"].to_numpy()
+        return why_untestable(values.to_numpy(float), counts, self._of_words, alike)
+
+    def add(self, predictors: pd.DataFrame) -> dict[str, Any]:
+        """Fit each column, with a row for each word, in turn; see R's ``measure_effects``."""
+        tokens, by_word = (
+            self._tokens,
+            independent_columns(self._of_words.values(), len(self.words)),
+        )
+        terms = [by_word[self._word_of], *self._of_tokens.values()]
+        return call_r(  # type: ignore[no-any-return]
+            "measure_effects",
+            response=tokens[self._responses.modelled].to_numpy(float),
+            measures=(predictors - predictors.mean()).iloc[self._word_of].reset_index(drop=True),
+            controls=pd.DataFrame(independent_columns(terms, len(tokens))).assign(constant=1.0),
+            groups=pd.DataFrame({name: pd.factorize(tokens[name])[0] for name in self.groups}),
+            slopes=self.slopes,
+            binary=self._responses.scale == "logit",
+            word_df=self.words["word_group"].nunique() - by_word.shape[1] - 2,
+        ).value
+
+
+def _affix_effect(
+    model: _ControlModel, responses: Responses
+) -> tuple[pd.DataFrame | None, str | None]:
+    """Test the affix as a measure is, if it has two levels. Return that, or why it is untested."""
+    if "affix" not in model.words or "affix" in (*responses.covariates, *responses.random):
+        return None, None
+    levels = sorted(model.words["affix"].dropna().unique(), key=lambda x: (x != NO_AFFIX, x))
+    if len(levels) != 2:
+        return None, "has more than two levels" if len(levels) > 2 else None
+    indicator = model.words["affix"].map({levels[0]: 0.0, levels[1]: 1.0})
+    if reason := model.why_untestable(indicator):
+        return None, reason
+    row = model.add(indicator.to_frame())["effects"].drop(columns="measure")
+    if row["p_value"].isna().any():
+        return None, _FAILED
+    return pd.DataFrame({"affix": levels[1:], "against": levels[:1]}).join(row), None
 
 
 def _terms(column: pd.Series) -> np.ndarray:

@@ -66,10 +66,12 @@ def fit_paper_models(
     in_seconds = {f"exp({name})": f"{name.removeprefix('log_')} (s)" for name in logged}
     for column in ("predictor_label", "response_label"):
         effects[column] = effects[column].replace(in_seconds)
-    warned = [bool(fits.full_models[letter].warnings) for letter in fits.fit["model"]]
-    tables = fits.tables | {"effects": effects, "fit": fits.fit.assign(full_warned=warned)}
+    tables = fits.tables | {"effects": effects}
     # Selection makes these several times too small, so they would only be mistaken for tests.
     tables |= {name: tables[name].assign(p_value=np.nan) for name in _AFTER_SELECTION}
+    # Model C's measures have competed for the response before even its full fit.
+    terms = tables["coefficients"]
+    terms["full_p_value"] = terms["full_p_value"].mask(terms["model"] == "C")
     return PaperModels(
         {f"model_{x}": part for x, part in tables.items()}, fits.models, r_versions()
     )

@@ -18,9 +18,10 @@ from semaphone.io.text_files import text_encoding
 from semaphone.ldl.evaluation import held_out_split
 from semaphone.ldl.measures import PAPER_MEASURES
 from semaphone.ldl.production import THRESHOLDS
-from semaphone.options import as_annotated, take_options
+from semaphone.options import as_annotated, flag_of, take_options
 from semaphone.r import start_r
 from semaphone.r.requirements import r_stamp
+from semaphone.report.lexicon.terms import IN_MEMORY
 from semaphone.report.writing import write_report
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
@@ -54,7 +55,7 @@ _EFFECTS = "Effects of the measures"
 _CSV = (
     *("measures", "accuracy", "candidates", "groups", "excluded", "cross_validation", "sound"),
     *("tokens", "durations", "responses", "effects", "effects_left_out", "effects_summary"),
-    *("sound_accuracy", "model_fit", "model_coefficients"),
+    *("effects_affix", "sound_accuracy", "model_fit", "model_coefficients"),
 )
 
 
@@ -79,6 +80,20 @@ class _Plan:
             if plan.response.tokens is None:
                 raise InputError("Comprehension from sound needs a corpus as tokens (--tokens).")
         return plan
+
+    def warn_of_idle_options(self) -> None:
+        """Name each option that was given and has no effect."""
+        needs = {}
+        if not self.response.asked:
+            idle = ["segment", "transform", "measures", "covariates", "without", "random"]
+            idle += ["speaker"] if self.response.tokens is None else []
+            needs |= {x: "a response or durations" for x in idle if getattr(self.response, x)}
+        if self.learning.learning == "endstate":
+            idle = [x for x in ("learning_rate", "epochs") if getattr(self.learning, x)]
+            needs |= dict.fromkeys(idle, "incremental or deep learning")
+        for name, need in needs.items():
+            message = f"The option {name} ({flag_of(name, {})}) has no effect without {need}."
+            warnings.warn(message, SemaphoneWarning, stacklevel=2)
 
 
 @dataclass
@@ -132,6 +147,7 @@ def lexicon_study(
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always", SemaphoneWarning)
+        plan.warn_of_idle_options()
         meanings = gather_meanings(table, plan.meanings, plan.learning, device)
         table, responses, tokens = meanings.words, None, None
         excluded = [pd.concat([unusable, meanings.left_out]).assign(table="words")]
@@ -247,7 +263,8 @@ def _explain(responses: Responses, plan: _Plan, folder: Path, found: _Results) -
     tokens = measured_tokens(responses, found.tables["measures"])
     found.tables[responses.table] = tokens.rename_axis("token_row").reset_index()
     described = ("response", "scale", "covariates", "word_controls", "frequency_from", "random")
-    found.settings |= {name: getattr(responses, name) for name in (*described, "segment")}
+    for name in (*described, "segment", "lacks_frequency"):
+        found.settings[name] = getattr(responses, name)
     found.settings["n_speakers"] = tokens["speaker"].nunique() if "speaker" in tokens else 0
     if not plan.meanings.allow_tests:
         return
@@ -258,6 +275,8 @@ def _explain(responses: Responses, plan: _Plan, folder: Path, found: _Results) -
     found.tables |= {"effects": effects.tested, "effects_left_out": effects.left_out}
     found.tables["effects_summary"], found.versions = effects.summary, effects.versions
     found.settings |= effects.settings
+    if effects.affix is not None:
+        found.tables["effects_affix"] = effects.affix
     if responses.table == "durations":
         usable = [name for name in effects.tested["measure"] if names or name in PAPER_MEASURES]
         fits = remembered(
@@ -295,4 +314,4 @@ def _settings(source: TableSource, words: WordTable, plan: _Plan) -> dict[str, A
 def _shown(source: object) -> str | None:
     if source is None:
         return None
-    return str(source) if isinstance(source, str | Path) else "data in memory"
+    return str(source) if isinstance(source, str | Path) else IN_MEMORY

@@ -38,6 +38,7 @@ _OUTCOMES = {"correct": "true", "incorrect": "false", "right": "true", "wrong": 
 _DECIMAL = r"\s*[-+]?\d*[.,]\d+\s*"
 _MOST_PRECEDING_PHONES = 8
 _LONGEST_MEDIAN_S = 5
+_LEAST_REPEATS = 0.25
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,12 @@ class Responses:
     frequency_from: str | None
     random: list[str]
     segment: list[str] | None
+
+    @property
+    def lacks_frequency(self) -> bool:
+        """Whether frequency is uncontrolled where it matters. Pseudowords have none."""
+        is_response = self.response.lower() in FREQUENCY_COLUMNS
+        return not (self.frequency_from or is_response or self.tokens["pseudoword"].all())
 
     @property
     def modelled(self) -> str:
@@ -95,6 +102,9 @@ def read_responses(
         known = [*_PAPER_NAMES, *_PAPER_NAMES.values()] if timed else []
         optional = {one.lower(): one for one in (*asked, *known, *FREQUENCY_COLUMNS)}.values()
         table = read_tokens(source, words, options.speaker, what, optional=optional)
+    if options.segment and segment is None:
+        message = f"{name} is used whole: the option segment (--segment) applies only to a corpus."
+        warnings.warn(message, SemaphoneWarning, stacklevel=2)
     renamed = {old: new for old, new in _PAPER_NAMES.items() if timed and new not in table}
     table = table.rename(columns=renamed)
     entries, reasons = match_words(table, words.table, words.key_columns)
@@ -125,6 +135,8 @@ def read_responses(
     covariates = [*map(column, options.covariates or ())]
     if options.covariates is None and is_duration:
         covariates = _paper_controls(table)
+        if len(segment or ()) > 1:
+            covariates.append("phone")
     random = [*map(column, options.random or ())]
     if options.random is None:
         session = find_role(table.columns, "session")
@@ -147,6 +159,10 @@ def read_responses(
     lacking |= {one: f"no {one}" for one in (*word_controls, *covariates, *random) if one in table}
     for one, reason in lacking.items():
         reasons = reasons.mask(reasons.isna() & (table[one].isna() | (table[one] == "")), reason)
+    if (repeats := _repeats_of_a_words_value(table[reasons.isna()], modelled)) is not None:
+        reasons[repeats] = f"repeats its word's {response}"
+        table, random = table.drop(columns="speaker", errors="ignore"), ["entry"]
+        require_columns([*table, *derived], covariates, "A table with one response for each word")
     left_out = set_aside(table, reasons, name)
     return Responses(
         table[reasons.isna()].astype({"entry": int}),
@@ -160,6 +176,16 @@ def read_responses(
         random,
         segment,
     )
+
+
+def _repeats_of_a_words_value(table: pd.DataFrame, response: str) -> pd.Index | None:
+    """Return all but each word's first row, if the response is the word's and not the token's.
+
+    Such copies leave no residual variance, and a mixed model of them is degenerate.
+    """
+    later = table["entry"].duplicated()
+    same = table.groupby("entry")[response].nunique().max() == 1
+    return table.index[later] if same and later.mean() >= _LEAST_REPEATS else None
 
 
 def _prepare_durations(table: pd.DataFrame, name: str) -> None:

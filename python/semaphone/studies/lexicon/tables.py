@@ -10,11 +10,13 @@ from semaphone.ldl.evaluation import accuracy_of
 from semaphone.ldl.groups import compare_measures
 from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.phonotactics import lexical_covariates
+from semaphone.studies.lexicon.controls import log_frequencies
 from semaphone.studies.lexicon.options import WordOptions
 from semaphone.studies.lexicon.words import NO_AFFIX, WordTable
 
 TOP_K = 5
 _LEAST_GROUP = 3
+_FREQUENCY_BANDS = 3, 25
 
 
 def group_column(measures: pd.DataFrame, words: WordTable, by: str | None) -> str | None:
@@ -98,13 +100,20 @@ def _group_table(measures: pd.DataFrame, by: str) -> pd.DataFrame | None:
                     f"The comparison by {by} leaves out {small:,} {label} that are in no group of "
                     f"{_LEAST_GROUP} or more."
                 )
-            part, within = part[large], ["word_length"]
-            if "frequency" in part and by != "frequency":
-                part = part.assign(frequency=np.ceil(3 * part["frequency"].rank(pct=True)))
-                within += ["frequency"]
-            return compare_measures(part, by, within=within).assign(words=label)
+            return _compare_like_words(part[large], by).assign(words=label)
     _warn(f"No two groups of {by} have {_LEAST_GROUP} words each, so none were compared.")
     return None
+
+
+def _compare_like_words(measures: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Compare the groups within lengths and bands of frequency."""
+    logged, _ = log_frequencies(measures.assign(entry=measures["input_row"]), by)
+    # More words would show what is left of frequency within a band, so their bands are narrower.
+    bands = 1 if logged is None else int(np.clip(np.sqrt(len(measures)) / 3, *_FREQUENCY_BANDS))
+    band = 0 if logged is None else np.ceil(bands * logged.rank(pct=True)).fillna(0)
+    within = ["word_length", "frequency_band"]
+    tests = compare_measures(measures.assign(frequency_band=band), by, within=within)
+    return tests.assign(frequency_bands=bands)
 
 
 def warn_of_exclusions(excluded: pd.DataFrame) -> None:
