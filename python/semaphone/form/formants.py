@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+import scipy.fft
 
 from semaphone.corpus.loaded import Corpus
 from semaphone.errors import require_between, require_choice
@@ -22,6 +23,8 @@ _WINDOW_S = 0.05
 _FORMANTS = 3
 # A step this far below its token's loudest is a pause or a closure, and has no formants.
 _RANGE_DB = 30
+# Hum and the voicing of a closure lie below this band, and would pass for a vowel.
+_LOUDNESS_BAND_HZ = (250, 4000)
 # Ceilings are judged on the middle 80% of 21 frames, however many steps are asked for.
 _FRAMES, _MIDDLE, _COSINES = 21, slice(2, 19), 5
 _BANDWIDTH_WEIGHT, _MISSING_COST, _LEAST_ROUGHNESS = 3.0, 0.1, 1e-5
@@ -96,7 +99,10 @@ class Formants(Measure):
         tables = {"vowel_space": vowel_trajectories(form, groups, tokens["speaker"])}
         if groups.nunique() == 2:
             labelled = pd.DataFrame({"speaker": tokens["speaker"].array, "group": groups.array})
-            tables["pillai"] = pillai_scores(form, labelled, "group", alpha=alpha)
+            scores = pillai_scores(form, labelled, "group", alpha=alpha)
+            if scores["pillai"].notna().any():  # Groups of speakers, such as sexes, have none.
+                first, second = map(str, pd.factorize(groups, sort=True)[1])
+                tables["pillai"] = scores.assign(level_a=first, level_b=second)
         return tables
 
     def _usual_ceilings(self, reference: pd.DataFrame, jobs: int | None) -> dict[object, float]:
@@ -161,7 +167,7 @@ def _track_segments(
 
     width = 2 * round(_WINDOW_S / 2 * rate)
     frames = frames_of(segments, width, _FRAMES)
-    loudest = _power(frames).max(axis=1, keepdims=True)
+    loudest = _power(frames, rate).max(axis=1, keepdims=True)
     hertz, bandwidths = resonances(frames, rate, ceilings, _FORMANTS)
     cost = _ceiling_costs(hertz[..., _MIDDLE], bandwidths[..., _MIDDLE])
     cost += np.nan_to_num(np.log(np.array(ceilings) / settings[:, None]) / _SPEAKER_SPREAD) ** 2 / 2
@@ -170,16 +176,18 @@ def _track_segments(
         frames = frames_of(segments, width, steps)
         hertz = resonances(frames, rate, ceilings, _FORMANTS)[0]
     wanted = slice(None, None, (frames.shape[1] - 1) // (steps - 1))
-    audible = _power(frames[:, wanted]) > loudest * 10 ** (-_RANGE_DB / 10)
+    audible = _power(frames[:, wanted], rate) > loudest * 10 ** (-_RANGE_DB / 10)
     tracks = np.where(audible[:, None], hertz[np.arange(len(best)), best, :, wanted], np.nan)
     chosen = np.where(np.isnan(tracks).all(axis=(1, 2)), np.nan, np.take(ceilings, best))
     return np.concatenate([tracks, np.tile(chosen[:, None, None], steps)], axis=1)
 
 
-def _power(frames: np.ndarray) -> np.ndarray:
-    """Return the power in the middle 15 ms of each frame, where its window has most weight."""
-    width = frames.shape[-1]
-    return frames[..., round(0.35 * width) : round(0.65 * width)].var(axis=-1)
+def _power(frames: np.ndarray, rate: int) -> np.ndarray:
+    """Return the formants' power in the middle half of each frame, where its window has weight."""
+    width = frames.shape[-1] // 2
+    middle = frames[..., width // 2 : width // 2 + width] * np.hanning(width).astype(np.float32)
+    first, last = (round(hertz * width / rate) for hertz in _LOUDNESS_BAND_HZ)
+    return np.square(np.abs(scipy.fft.rfft(middle)[..., first:last])).sum(axis=-1)
 
 
 def _ceiling_costs(hertz: np.ndarray, bandwidths: np.ndarray) -> np.ndarray:

@@ -111,10 +111,11 @@ def test_one_vowel_is_not_normalized_by_itself(vowels, corpus):
     assert set(form.faults[~known]) == {"too few vowels to normalize"}
 
 
-def test_a_closure_has_no_formants(tmp_path):
+def test_a_closure_has_no_formants_even_if_it_hums(tmp_path):
     token = glide_token(tmp_path)
     samples = soundfile.read(token.audio[0])[0]
-    samples[:2000] = np.random.default_rng(0).normal(0, 1e-3, 2000)
+    hum = 0.03 * np.sin(2 * np.pi * 100 * np.arange(2000) / 16000)
+    samples[:2000] = hum + np.random.default_rng(0).normal(0, 1e-3, 2000)
     soundfile.write(token.audio[0], samples, 16000)
     measured = sp.measure(token, "formants").measured[0]
     assert not measured[:, :5].any()
