@@ -29,15 +29,15 @@ class Passage:
 
 def words_around(corpus: Corpus, tokens: pd.DataFrame) -> pd.DataFrame:
     """Return the corpus's rows that are these tokens, or lie near them in the same recording."""
-    words = rows_of(corpus.packed, corpus.packed["audio"].isin(tokens["audio"].unique()).to_numpy())
-    theirs = tokens[["audio", "start"]].astype({"audio": "str"}).sort_values("start")
-    ours = words[["audio", "start"]].astype({"audio": "str"}).reset_index(drop=True)
-    ours = ours.sort_values("start")
-    nearest = pd.merge_asof(
-        ours, theirs.assign(near=1), "start", by="audio", tolerance=_AROUND_S, direction="nearest"
-    )
-    near = nearest["near"].notna().set_axis(ours.index).sort_index().to_numpy()
-    return words[near | words["token_id"].isin(tokens["token_id"]).to_numpy()]
+    packed = corpus.packed
+    paths = packed["audio"].astype("category").cat
+    # All recordings on one line of time, so that only the rows that are wanted get unpacked.
+    apart = float(packed["end"].max()) + 2 * _AROUND_S
+    theirs = apart * paths.categories.get_indexer(tokens["audio"]) + tokens["start"].to_numpy()
+    theirs = np.append(np.sort(theirs), np.inf)
+    ours = apart * paths.codes.to_numpy() + packed["start"].to_numpy()
+    near = theirs[np.searchsorted(theirs, ours - _AROUND_S)] <= ours + _AROUND_S
+    return rows_of(packed, near | packed["token_id"].isin(tokens["token_id"]).to_numpy())
 
 
 def labelled_segments(corpus: Corpus, words: pd.DataFrame) -> tuple[pd.DataFrame, str]:

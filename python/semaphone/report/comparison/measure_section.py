@@ -9,11 +9,16 @@ from semaphone.report.drawing import Drawing
 from semaphone.report.measure_plots import draw_token, draw_vowels, plot_pillai, token_titles
 from semaphone.report.page import Block, Figure, Section, Shown, Table, headed
 from semaphone.results.study import Study
+from semaphone.review.check import FITS, SLIPPED, UNCLEAR, UNREADABLE
 from semaphone.wording import format_p, join_words
 
 _MOST_DRAWN = 6
-_PILLAI = {"speaker": "Speaker", "n_a": "Tokens of the first", "n_b": "of the second"}
-_PILLAI |= {"pillai": "Pillai", "pillai_low": "from", "pillai_high": "to"}
+_KEPT = {
+    UNCLEAR: "There was too little speech to judge the alignment of {}.",
+    UNREADABLE: "The check could not read the recordings of {}.",
+    SLIPPED: "A smaller slip, of 50 to 80 ms, affects {}.",
+}
+_PILLAI = {"pillai": "Pillai", "pillai_low": "from", "pillai_high": "to"}
 _PILLAI |= {"pillai_adjusted": "Adjusted", "expected_if_merged": "Expected if merged"}
 
 
@@ -23,17 +28,32 @@ def measure_sections(study: Study, audio: bool) -> list[Section]:
     parts |= {"pitch_ranges": _pitch_ranges} | ({"token_pictures": _pictures} if audio else {})
     blocks = [x for name, part in parts.items() if name in study.tables for x in part(study)]
     sections = [Section("The measurements", blocks)] if blocks else []
-    return sections + ([_alignment(study)] if "misaligned" in study.tables else [])
+    return sections + ([_alignment(study)] if "alignment_verdicts" in study.tables else [])
 
 
 def alignment_sentences(study: Study) -> list[str]:
     """Say for the methods that the alignment was checked, if it was."""
-    if "misaligned" not in study.tables:
+    if "alignment_verdicts" not in study.tables or not _was_judged(study):
         return []
     return [
         "The alignment around each token was checked by a linear discriminant from cepstra to "
-        "labels, fitted to the corpus itself. Stretches that had slipped by 80 ms or more, or "
-        "fitted hardly better than chance, were left out."
+        f"{study.alignment_verdicts['unit'].iloc[0]}, fitted to the corpus itself. Stretches that "
+        "had slipped by 80 ms or more, or fitted hardly better than chance, were left out.",
+        *_doubts(study),
+    ]
+
+
+def _was_judged(study: Study) -> bool:
+    return len(study.misaligned) > 0 or FITS in study.alignment_verdicts["verdict"].tolist()
+
+
+def _doubts(study: Study) -> list[str]:
+    """Count the tokens that the check kept without finding that they fit."""
+    counts = study.alignment_verdicts.set_index("verdict")["tokens"].items()
+    return [
+        _KEPT[verdict].format(f"{count:,} token{'s' * (count > 1)}")
+        for verdict, count in counts
+        if verdict in _KEPT
     ]
 
 
@@ -70,10 +90,11 @@ def _pillai(study: Study) -> Iterator[Block]:
             f"{level} interval. 0 is complete overlap, and 1 is none. Nothing is held constant, so "
             "different neighbouring sounds raise it too. pillai.csv has the speakers' names."
         )
-        data = scored[list(_PILLAI)]
+        counts = {f"n_{x}": f"Tokens of ‘{own[f'level_{x}'].iloc[0]}’" for x in "ab"}
+        headings = {"speaker": "Speaker", **counts, **_PILLAI}
+        data = scored[list(headings)]
         yield Figure(f"pillai-{number}", Drawing([partial(plot_pillai, data)], 3.4), caption, data)
-        hundredths = list(_PILLAI.values())[3:]
-        yield Table(headed(own, _PILLAI), f"Pillai scores for {name}", True, hundredths)
+        yield Table(headed(own, headings), f"Pillai scores for {name}", True, [*_PILLAI.values()])
 
 
 def _voicing(study: Study) -> Iterator[Block]:
@@ -119,8 +140,9 @@ def _pictures(study: Study) -> Iterator[Block]:
 
 def _alignment(study: Study) -> Section:
     count = study.misaligned["audio"].nunique()
-    gist = f"Recordings left out as misaligned: {count:,}." if count else ""
-    blocks: list[Block] = []
+    gist = "No recording was found to be misaligned." if _was_judged(study) else "Not judged."
+    gist = f"Recordings left out as misaligned, in whole or in part: {count:,}." if count else gist
+    blocks: list[Block] = [*_doubts(study)]
     if count:
         headings = {"audio": "Recording", "start": "From (s)", "end": "To (s)"}
         headings |= {"verdict": "Finding", "slip_ms": "Slip (ms)", "tokens": "Tokens"}
@@ -144,5 +166,4 @@ def _alignment(study: Study) -> Section:
         headings = {"pair": "Comparison", "level": "Group", "score": "Score", "q_value": "q"}
         caption = "How well the labels fit, against the same labels elsewhere. Higher is better."
         blocks.append(Table(headed(fit, headings), caption, hundredths=["Score"]))
-    gist = gist.strip() or "No recording was found to be misaligned."
     return Section("The alignment", blocks or [gist], folded=True, gist=gist)

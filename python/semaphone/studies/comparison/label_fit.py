@@ -14,31 +14,34 @@ from semaphone.studies.comparison.record import Record
 
 # A smaller slip is within what aligners do to single words.
 _PLAIN_SLIP_MS = 80
-_DRAWS = 999
+_DRAWS, _MOST_NAMED = 999, 3
 
 
 def well_aligned(corpus: Corpus, tokens: pd.DataFrame, record: Record) -> pd.DataFrame:
     """Return the tokens that lie in no plainly misaligned stretch of a recording.
 
-    The record gets the table ``misaligned``, and the tokens' ``label_scores``.
+    The record gets the tables ``misaligned`` and ``alignment_verdicts``, and ``label_scores``.
     """
     check = check_alignment(corpus, near=tokens)
     plain = check.misaligned[~(check.misaligned["slip_ms"].abs() < _PLAIN_SLIP_MS)]
-    bad = check.tokens.loc[check.tokens["stretch"].isin(plain["stretch"]), "token_id"]
-    kept = ~tokens["token_id"].isin(bad).to_numpy()
+    found = check.tokens.set_index("token_id").reindex(tokens["token_id"])
+    kept = ~found["stretch"].isin(plain["stretch"]).to_numpy()
     if len(plain):
-        example = f"One is {plain['audio'].iloc[0]} ({plain['verdict'].iloc[0]})."
+        named = [f"{row.audio} ({row.verdict})" for row in plain.head(_MOST_NAMED).itertuples()]
+        which = f"{'Among them' if len(plain) > _MOST_NAMED else 'They are'}: {', '.join(named)}."
         said = (
             f"{np.sum(~kept):,} of the {len(tokens):,} tokens are in recordings whose labels "
             "plainly do not fit their sound"
         )
         if kept.mean() < 0.5:
             raise InputError(
-                f"{said}. {example} Look at them with 'semaphone review'. To use them as they are, "
+                f"{said}. {which} Look at them with 'semaphone review'. To use them as they are, "
                 "turn off the option check_alignment (--no-check-alignment)."
             )
-        record.warn(f"{said}, and were left out. misaligned.csv lists those recordings.", example)
+        record.warn(f"{said}, and were left out. 'semaphone review' shows them.", which)
     record.tables["misaligned"] = plain.drop(columns="stretch").reset_index(drop=True)
+    verdicts = found["verdict"][kept].value_counts().reset_index(name="tokens")
+    record.tables["alignment_verdicts"] = verdicts.assign(unit=check.unit)
     # Some labels are easier to recognize than others, which says nothing of a group's alignment.
     segments = check.segments
     relative = segments["score"] - segments.groupby("label")["score"].transform("mean")

@@ -15,6 +15,7 @@ from semaphone.studies.comparison.chosen import Chosen
 from semaphone.studies.comparison.label_fit import compare_scores
 from semaphone.studies.comparison.method import Method
 from semaphone.studies.comparison.pairs import Pair, Tables, gather
+from semaphone.studies.comparison.record import Record
 from semaphone.studies.comparison.sample import Sample
 
 _MOST_PICTURES = 12
@@ -26,8 +27,8 @@ def summary_tables(
 ) -> Tables:
     """Return tables for each grouping of the tokens, which is named in the column ``pair``."""
     record, tables = chosen.record, {}
-    if len(record.label_scores) and groupings:
-        tables["label_fit"] = _label_fit(sample, groupings, record.label_scores, method)
+    if len(record.label_scores):
+        tables |= _label_fit(sample, groupings, record, method)
     if record.unmeasured is None or not groupings:  # The values came from a table.
         return tables
     whole, by_grouping = _with_unmeasured(sample, record.unmeasured), {}
@@ -53,20 +54,25 @@ def _with_unmeasured(sample: Sample, unmeasured: pd.DataFrame) -> Sample:
     return Sample(tokens, replace(form, values=values, details=details, ids=pd.DataFrame()))
 
 
-def _label_fit(
-    sample: Sample, groupings: Sequence[Pair], scores: pd.Series, method: Method
-) -> pd.DataFrame:
-    tasks = []
+def _label_fit(sample: Sample, groupings: Sequence[Pair], record: Record, method: Method) -> Tables:
+    by_letters = (record.tables["alignment_verdicts"]["unit"] == "letters").any()
+    scores = sample.tokens["token_id"].map(record.label_scores)
+    compared, tasks = [], []
     for grouping in groupings:
-        own = sample.tokens.iloc[grouping.rows(sample.tokens)]
-        columns = {"level": own[grouping.by], "score": own["token_id"].map(scores)}
-        tasks.append(own[["speaker", "word"]].assign(**columns).dropna().reset_index(drop=True))
+        rows = grouping.rows(sample.tokens)
+        columns = {"level": sample.tokens[grouping.by], "score": scores}
+        own = sample.tokens[["speaker", "word"]].assign(**columns).iloc[rows].dropna()
+        words = own.groupby("level", observed=True)["word"].nunique()
+        # Two words' letters fit differently by their spelling alone.
+        by_spelling = by_letters and words.min() == 1 < own["word"].nunique()
+        if len(words) > 1 and not by_spelling:
+            compared.append(grouping)
+            tasks.append(own.reset_index(drop=True))
     compare = partial(compare_scores, seed=method.verdicts.seed)
     found = run_stage(compare, tasks, label="Comparing the groups' alignment")
-    p_values = [table["p_value"].max() for table in found]
-    named = zip(groupings, found, false_discovery_rate(p_values), strict=True)
-    tables = {x.name: {"fit": table.assign(term=x.by, q_value=q)} for x, table, q in named}
-    return gather(tables)["fit"]
+    q_values = false_discovery_rate([table["p_value"].max() for table in found])
+    named = zip(compared, found, q_values, strict=True)
+    return gather({x.name: {"label_fit": own.assign(term=x.by, q_value=q)} for x, own, q in named})
 
 
 def _pictures(chosen: Chosen, sample: Sample, groupings: Sequence[Pair], method: Method) -> Tables:
@@ -91,7 +97,6 @@ def _pictures(chosen: Chosen, sample: Sample, groupings: Sequence[Pair], method:
         label=_PICTURES,
         files=some["audio"].unique(),
         depends_on=sample.form.values[about["row"]],
-        own_progress=True,
     )
     return tables | {"token_pictures": tables["token_pictures"].join(about)}
 
