@@ -8,7 +8,10 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
+from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +82,9 @@ def formants(phones: pd.DataFrame, folder: Path) -> None:
 
 def intensity(phones: pd.DataFrame, _: Path) -> None:
     vowels = phones[phones["phone"].isin(VOWELS) & (phones["start"] > 0.05)]
-    ours_s, found = ours(vowels, "intensity")
-    peer_s, peer = spent(lambda: praat_intensity(vowels))
+    # Both take a fraction of a second, so each gets its best of five turns.
+    turns = [(ours(vowels, "intensity"), spent(lambda: praat_intensity(vowels))) for _ in range(5)]
+    (ours_s, found), (peer_s, peer) = (min(x, key=itemgetter(0)) for x in zip(*turns, strict=True))
     assert np.median(np.abs(found - peer)) < 0.1
     show_ratio(f"intensity of {len(vowels):,} vowels", ours_s, "Praat", peer_s, 2)
 
@@ -95,14 +99,17 @@ def moments(phones: pd.DataFrame, _: Path) -> None:
 
 
 def layer(phones: pd.DataFrame, _: Path) -> None:
-    vowels = phones[phones["phone"].isin(VOWELS)].head(16)
-    for name, middle in (("facebook/wav2vec2-base-960h", 6), ("openai/whisper-tiny", 2)):
+    every = phones[phones["phone"].isin(VOWELS)]
+    # Neighbours share a pass through the model. Scattered tokens gain only by its early stop.
+    samples = {"successive": every.head(16), "scattered": every[::300].head(8)}
+    models = {"facebook/wav2vec2-base-960h": 6, "openai/whisper-tiny": 2}
+    for (name, middle), (lying, vowels) in product(models.items(), samples.items()):
         stretches = Layer().stretches(vowels)
         ours_s, found = ours(vowels, "layer", speech_model=name)
         plain_states(vowels.head(1), stretches[:1], name, middle)
-        peer_s, peer = spent(lambda: plain_states(vowels, stretches, name, middle))  # noqa: B023
+        peer_s, peer = spent(partial(plain_states, vowels, stretches, name, middle))
         np.testing.assert_allclose(found, peer, atol=1e-3, rtol=1e-3)
-        job = f"the middle layer of {name} for {len(vowels)} successive vowels"
+        job = f"the middle layer of {name} for {len(vowels)} {lying} vowels"
         show_ratio(job, ours_s, "transformers in a loop", peer_s, 2)
 
 

@@ -17,6 +17,8 @@ _KAISER_BETA = 2 * np.pi**2 + 0.5
 _THRESHOLD_PA = 2e-5
 # The last bit of a 16-bit file, toggling at random, stays below this level.
 _SILENCE_DB = 4.0
+# So many samples of frames stay in the processor's cache.
+_SAMPLES_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,13 @@ def _levels(segments: list[np.ndarray], rate: int, steps: int, half_s: float) ->
     window = _kaiser(2 * round(half_s * rate))
     flat = np.full_like(window, 1 / len(window))
     windows = np.lib.stride_tricks.sliding_window_view(np.concatenate(segments), len(window))
-    power = np.empty((len(segments), steps))
-    # A token at a time, whose frames stay in the processor's cache.
-    for row, onsets in enumerate(frame_onsets(segments, len(window), steps)):
-        frames = windows[onsets]
+    onsets = frame_onsets(segments, len(window), steps).ravel()
+    power, at_once = np.empty(len(onsets)), max(1, _SAMPLES_AT_ONCE // len(window))
+    for first in range(0, len(onsets), at_once):
+        frames = windows[onsets[first : first + at_once]]
         frames -= (frames @ flat)[:, None]
-        power[row] = np.square(frames, out=frames) @ window
+        power[first : first + at_once] = np.square(frames, out=frames) @ window
+    power = power.reshape(-1, steps)
     levels = 10 * np.log10(np.where(power > 0, power, np.nan) / _THRESHOLD_PA**2)
     levels[~(levels > _SILENCE_DB).any(axis=1)] = np.nan
     return levels[:, None]

@@ -18,8 +18,8 @@ from semaphone.form.segments import USABLE_SHARE, frames_of, map_segments, sampl
 _TIME_BANDWIDTH, _TAPERS = 4, 5
 _LEAST_BAND_HZ = 1000
 _CHANNELS = {
-    "centre_of_gravity": "Hz",
-    "standard_deviation": "Hz",
+    "centre of gravity": "Hz",
+    "standard deviation": "Hz",
     "skewness": "",
     "kurtosis": "",
     "peak": "Hz",

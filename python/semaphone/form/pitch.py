@@ -96,7 +96,7 @@ class Pitch(Measure):
         else:
             reference = tokens if reference is None else reference
             label = "Speakers' pitch ranges"
-            wide = _bridged(_contours(reference, Pitch.steps, *_WIDE_RANGE_HZ, jobs, label))
+            wide = _contours(reference, Pitch.steps, *_WIDE_RANGE_HZ, jobs, label)
             ranges = {who: _range_of(wide[rows]) for who, rows in speaker_rows(reference).items()}
             for who, rows in speaker_rows(tokens).items():
                 limits[rows] = ranges.get(who, _WIDE_RANGE_HZ)
@@ -180,9 +180,13 @@ def _jumps(contours: np.ndarray) -> np.ndarray:
 
 
 def _range_of(contours: np.ndarray) -> tuple[float, float]:
-    if np.isfinite(contours[:, 0, 0]).sum() < _LEAST_TOKENS_FOR_RANGE:
+    if np.isfinite(contours).any(axis=(1, 2)).sum() < _LEAST_TOKENS_FOR_RANGE:
         return _WIDE_RANGE_HZ
-    lower, upper = REFERENCE_HZ * 2 ** (np.nanquantile(contours, [0.25, 0.75]) / 12)
+    quartiles = np.nanquantile(_bridged(contours), [0.25, 0.75])
+    if np.ptp(quartiles) > 12:  # Not the voice alone: the first pass has followed a resonance.
+        voice = np.where(contours < np.nanmedian(contours) + 12, contours, np.nan)
+        quartiles = np.nanquantile(_bridged(voice), [0.25, 0.75])
+    lower, upper = REFERENCE_HZ * 2 ** (quartiles / 12)
     return round(0.75 * float(lower), 1), round(1.5 * float(upper), 1)
 
 

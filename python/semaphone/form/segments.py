@@ -9,7 +9,7 @@ import pandas as pd
 
 from semaphone.errors import InputError, require_columns
 from semaphone.execution.stages import run_rows
-from semaphone.io.audio import audio_info, read_segments
+from semaphone.io.audio import AudioInfo, audio_info, read_segments
 
 RATE_HZ = 16000
 #: An anti-aliasing filter weakens what lies above this share of a sample rate.
@@ -126,16 +126,19 @@ def _transform_tokens(
     located: pd.DataFrame,
 ) -> np.ndarray:
     recordings: dict[tuple[str, int], list[int]] = {}
-    for row, key in enumerate(zip(located["audio"].tolist(), located["channel"], strict=True)):
+    paths, channels = located["audio"].tolist(), located["channel"].tolist()
+    for row, key in enumerate(zip(paths, channels, strict=True)):
         recordings.setdefault(key, []).append(row)
     starts, ends = located["start"].to_numpy(), located["end"].to_numpy()
     by_rate: dict[int, tuple[list[int], list[np.ndarray]]] = {}
     for (path, channel), rows in recordings.items():
         with naming_recording(path):
-            own = rate or audio_info(path).sample_rate
+            info = None if rate else audio_info(path)
+            own = info.sample_rate if info else rate or RATE_HZ
             order, segments = by_rate.setdefault(own, ([], []))
             order += rows
-            segments += read_with_margin(path, channel, starts[rows], ends[rows], margin_s, own)
+            times = starts[rows], ends[rows]
+            segments += read_with_margin(path, channel, *times, margin_s, own, info)
     result = np.empty((len(located), *shape), dtype=np.float32)
     for own, (order, segments) in by_rate.items():
         for first in range(0, len(order), at_once):
@@ -147,7 +150,13 @@ def _transform_tokens(
 
 
 def read_with_margin(
-    path: str, channel: int, starts: np.ndarray, ends: np.ndarray, margin_s: float, rate: int
+    path: str,
+    channel: int,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    margin_s: float,
+    rate: int,
+    info: AudioInfo | None = None,
 ) -> list[np.ndarray]:
     """Return each stretch with a margin on both sides, which is silent beyond the recording."""
     if not margin_s:
@@ -155,7 +164,7 @@ def read_with_margin(
     margin = round(margin_s * rate)
     first, last = np.round(starts * rate).astype(int), np.round(ends * rate).astype(int)
     before = np.clip(first, 0, margin)
-    after = np.clip(int(audio_info(path).duration * rate) - last, 0, margin)
+    after = np.clip(int((info or audio_info(path)).duration * rate) - last, 0, margin)
     segments = read_segments(
         path, (first - before) / rate, (last + after) / rate, channel=channel or None, rate=rate
     )

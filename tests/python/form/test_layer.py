@@ -8,39 +8,10 @@ from peers import plain_states
 import semaphone as sp
 from semaphone.form.layer import Layer
 
-SIZES = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2}
-CONVOLVED = SIZES | {"intermediate_size": 16, "conv_dim": (8,) * 7}
-
-
-def save_model(kind, folder):
-    import torch
-    import transformers
-
-    torch.manual_seed(0)
-    if kind == "whisper":
-        parts = {"layers": 4, "attention_heads": 2, "ffn_dim": 16}
-        sizes = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in parts.items()}
-        config = transformers.WhisperConfig(d_model=16, **sizes)
-        extractor = transformers.WhisperFeatureExtractor()
-    else:
-        large = {"do_stable_layer_norm": True, "feat_extract_norm": "layer"}
-        config = transformers.AutoConfig.for_model(
-            kind, **CONVOLVED, **(large if kind == "hubert" else {})
-        )
-        extractor = transformers.Wav2Vec2FeatureExtractor()
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
-    extractor.save_pretrained(folder)
-    return str(folder)
-
-
-@pytest.fixture(scope="module")
-def wav2vec2(tmp_path_factory):
-    return save_model("wav2vec2", tmp_path_factory.mktemp("model"))
-
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["wav2vec2", "hubert", "wavlm", "whisper"])
-def test_equals_a_plain_call_of_transformers(tokens, tmp_path, kind):
+def test_equals_a_plain_call_of_transformers(tokens, save_model, tmp_path, kind):
     folder, some = save_model(kind, tmp_path), tokens.iloc[[2, 0, 1]]
     for given, layer in ((None, 2), (0, 0), (-1, 4)):
         form = sp.measure(some, "layer", speech_model=folder, speech_layer=given, device="cpu")

@@ -85,6 +85,14 @@ def test_a_rare_dip_is_followed_below_the_speakers_range(tmp_path):
     assert form.details.floor_hz.round().tolist() == [180] * 9 + [120]
 
 
+def test_a_resonance_does_not_raise_a_speakers_ceiling(tmp_path):
+    soundfile.write(tmp_path / "a.wav", voice(np.repeat([120] * 7 + [520] * 3, 4000)), 16000)
+    starts = np.arange(10) / 4 + 0.05
+    table = pd.DataFrame({"audio": str(tmp_path / "a.wav"), "start": starts, "end": starts + 0.15})
+    form = sp.measure(table.assign(speaker="a"), "pitch")
+    np.testing.assert_allclose(form.details.ceiling_hz, 180, atol=2)
+
+
 def test_mandarin_tone_3_is_tracked_as_well_as_with_a_range_set_by_hand(shared):
     folder = shared / "data/published/mandarin-tones"
     table = pd.read_csv(folder / "tokens.csv")
