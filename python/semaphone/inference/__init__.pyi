@@ -6,8 +6,10 @@ from .descriptives import embedding_map as embedding_map
 from .descriptives import pause_correlations as pause_correlations
 from .descriptives import pause_tests as pause_tests
 from .descriptives import phone_profiles as phone_profiles
+from .explanations import explain_terms as explain_terms
 from .form_tests import FormTest as FormTest
 from .form_tests import form_test as form_test
+from .meaning_tests import meaning_test as meaning_test
 from .model import Model as Model
 from .power import bump as bump
 from .power import power_curve as power_curve

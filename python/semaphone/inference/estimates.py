@@ -109,6 +109,13 @@ class Estimator:
             value, low = max(value, seen), seen * self._test.evidence.margin(self._alpha)
         return Size(value, low, high, signed=False)
 
+    def cells(self) -> np.ndarray:
+        """Return (columns, channels, steps): each column's coefficient, NaN where it is unknown."""
+        main, known = self._scores.main, self._known
+        scores = main.reshape(-1, self._test.df, *main.shape[1:]).sum(axis=0)
+        cells = self._test.to_coefficients @ self._flat_cells(scores)
+        return np.where(known, cells.reshape(-1, *known.shape), np.nan)
+
     def surface(self) -> Surface:
         """Return the effect of a test of one column in every cell."""
         scale, shape = self._test.to_coefficients.item(), self._known.shape
