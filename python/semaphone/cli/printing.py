@@ -11,14 +11,21 @@ if TYPE_CHECKING:
 
 def print_verdicts(study: "Study") -> None:
     """Print each pair's or term's verdict, what was left out, and where the report is."""
+    from semaphone.report.comparison.findings import meaning_findings, strict_lead
     from semaphone.report.comparison.methods import designs_used, sample_phrase
 
     if study.layout == "effects":
         table, columns = study.terms, ["term", "df", "effect_size", "unit", "p_value", "q_value"]
     else:
         table, columns = study.pairs, ["pair", "n_a", "n_b", "p_value", "q_value", "p_unadjusted"]
-    columns += ["verdict", *(["holds_for"] if (table["holds_for"] != "").any() else [])]
+    varies = "verdict_strict" in table and (table["verdict_strict"] != table["verdict"]).any()
+    columns += ["verdict", *(["verdict_strict"] if varies and study.kind != "homophones" else [])]
+    columns += ["holds_for"] if (table["holds_for"] != "").any() else []
     print(table[columns].to_string(index=False, float_format="{:.4f}".format))
+    strict = [] if study.layout == "effects" else strict_lead(study)
+    meaning = meaning_findings(study) if "meaning_tests" in study.tables else []
+    for sentence in (*strict, *meaning):
+        print(sentence)
     print(f"From {sample_phrase(study)}.")
     for advice in dict.fromkeys(study.tables.get("suggestions", {}).get("advice", ())):
         print(advice)

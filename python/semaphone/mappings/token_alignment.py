@@ -7,7 +7,11 @@ import numpy as np
 import pandas as pd
 
 from semaphone.errors import require_columns
-from semaphone.inference.covariates import level_codes
+from semaphone.form.form_array import as_form
+from semaphone.inference.covariates import choose_covariates, level_codes
+from semaphone.inference.meaning_term import MeaningTerm, pooled_p_value
+from semaphone.inference.meaning_tests import has_neighbours, word_rows
+from semaphone.inference.term_test import Drawing
 from semaphone.mappings.pair_mappings import held_out_mappings, matched_rows
 from semaphone.seeds import random_stream
 from semaphone.stats.folds import shuffled_folds
@@ -16,6 +20,7 @@ from semaphone.stats.ridge import RidgeSpectrum
 
 _ROWS_SHUFFLED_AT_ONCE = 10_000_000
 _CELLS_AT_ONCE = 200_000
+_LEAST_DRAWS, _DESCRIPTIVE_SHUFFLES = 39, 199
 
 
 def token_alignment(
@@ -32,32 +37,59 @@ def token_alignment(
 
     The paper's baseline shuffles meanings within each word (``baseline``, ``p_within_word``).
     Coarticulation alone beats it, because an embedding knows the word before, and so do voices,
-    because speakers have their own topics. So ``p_value`` comes from shuffles within word and
-    previous phone, of what the speakers' means leave (``speakers_removed``), and is missing where
-    the phones are unknown. ``strict_baseline`` is R_L2 less the true order's lead over those
-    shuffles. ``held_out_r2`` is the variance that is predicted in unseen tokens.
+    because speakers have their own topics. So ``p_value``, which serves both directions, is that of
+    :func:`meaning_test` within words, and is missing where the previous phones are unknown or the
+    contexts too few. ``strict_baseline`` only describes: it is R_L2 less the true order's lead over
+    shuffles within word and previous phone, of what the speakers' means leave
+    (``speakers_removed``). ``held_out_r2`` is the variance that is predicted in unseen tokens.
 
-    Of tokens with the same embedding only one is used, since a sentence that many speakers read is
-    one piece of evidence, not many.
+    Of tokens with the same embedding only one is used for R_L2, since a sentence that many speakers
+    read is one piece of evidence, not many.
 
     >>> sound = sp.principal_components(form, 20).scores
     >>> meaning = sp.principal_components(sp.contextual_embeddings(tokens), 20).scores
     >>> sp.token_alignment(sound, meaning, tokens)["direction"].tolist()
     ['comprehension', 'production']
     """
+    form, meaning = matched_rows(form, meaning)
+    table = recovered_shares(form, meaning, tokens, by, n_folds, n_permutations, seed)
+    if not has_neighbours(tokens):
+        return table.assign(p_value=np.nan)
+    held = [*choose_covariates(tokens.columns), *([by] if by != "word" else [])]
+    term = MeaningTerm(
+        Drawing(n_draws=max(_LEAST_DRAWS, n_permutations), seed=seed),
+        covariates=held,
+        held_out=False,
+    )
+    named = tokens if "word" in tokens else tokens.assign(word=tokens[by])
+    words = word_rows(term, as_form(form[:, :, None]), named, meaning, staged=False)
+    return table.assign(p_value=pooled_p_value(words["p_value"]))
+
+
+def recovered_shares(
+    form: np.ndarray,
+    meaning: np.ndarray,
+    tokens: pd.DataFrame,
+    by: str,
+    n_folds: int = 10,
+    n_permutations: int = 999,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Return :func:`token_alignment`'s table without its ``p_value``."""
     require_columns(tokens.columns, [by], "The token table")
     form, meaning = matched_rows(form, meaning)
     rng = random_stream(seed, "token alignment")
     rows = distinct_meanings(meaning, rng)
     form, meaning, tokens = form[rows], meaning[rows], tokens.iloc[rows]
     word = list(dict.fromkeys(name for name in (by, "word") if name in tokens))
-    has_phones = "previous_phone" in tokens and tokens["previous_phone"].notna().any()
+    has_phones = has_neighbours(tokens)
     strata = [word, [*word, "previous_phone"]] if has_phones else [word]
     codes = [tokens.groupby(columns, dropna=False).ngroup().to_numpy() for columns in strata]
     recovered = _recovered(form, meaning, _orders(codes[0], n_permutations, rng))
     voices = _voices(tokens)
     if has_phones:
-        leads = _leads(form, meaning, codes[1], voices, _orders(codes[1], n_permutations, rng))
+        orders = _orders(codes[1], min(n_permutations, _DESCRIPTIVE_SHUFFLES), rng)
+        leads = _leads(form, meaning, codes[1], voices, orders)
         recovered = np.hstack([recovered, recovered[:, :1] - leads])
     folds = shuffled_folds(codes[0], n_folds, rng)
     held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
@@ -87,9 +119,6 @@ def token_alignment(
                 **_baseline("baseline", loose),
                 "p_within_word": float(permutation_p_value(observed[0], loose)),
                 **_baseline("strict_baseline", strict),
-                "p_value": float(permutation_p_value(observed[0], strict))
-                if has_phones
-                else np.nan,
                 "speakers_removed": has_phones and bool(voices.any()),
             }
         )

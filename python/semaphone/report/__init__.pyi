@@ -1,5 +1,6 @@
 from .comparison.effects_figures import plot_term_contrast as plot_term_contrast
 from .comparison.effects_figures import plot_term_means as plot_term_means
+from .comparison.explanations import plot_explanations as plot_explanations
 from .comparison.gamms import plot_gamm as plot_gamm
 from .comparison.overviews import plot_accuracies as plot_accuracies
 from .comparison.overviews import plot_confusion as plot_confusion

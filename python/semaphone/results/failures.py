@@ -5,11 +5,14 @@ from collections.abc import Iterable
 import pandas as pd
 
 TESTS, GAMS, GAMMS, EXPERIMENTS = "Tests", "GAMs", "GAMMs", "Experiments"
+EXPLANATIONS, MEANINGS = "Explanations", "Tests of meaning"
 LOSSES = {
     TESTS: "not analysed",
     GAMS: "no GAM was fitted",
     GAMMS: "no GAMM was fitted",
     EXPERIMENTS: "no accuracies or mappings were computed",
+    EXPLANATIONS: "no explanations were tested",
+    MEANINGS: "meaning was not tested",
 }
 
 

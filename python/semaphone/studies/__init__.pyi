@@ -9,6 +9,7 @@ from .comparison.method import MeaningOptions as MeaningOptions
 from .comparison.method import Method as Method
 from .comparison.method import RunOptions as RunOptions
 from .comparison.method import VerdictOptions as VerdictOptions
+from .comparison.more_columns import add_columns as add_columns
 from .comparison.selection import TokenOptions as TokenOptions
 from .lexicon.pipeline import lexicon_study as lexicon_study
 from .lexicon.tokens import join_measures as join_measures

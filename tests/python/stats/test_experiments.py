@@ -141,7 +141,7 @@ def test_coarticulation_beats_only_the_papers_permutation():
     assert rates["p_within_word"] > 0.9
     assert rates["p_value"] <= 0.1
     aligned = sp.token_alignment(form + meaning, meaning, tokens)
-    assert (aligned["p_value"] == 0.001).all()
+    assert (aligned["p_value"] <= 0.001).all()
     assert (aligned["held_out_r2"] > 0.3).all()
 
 

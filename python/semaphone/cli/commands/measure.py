@@ -14,7 +14,7 @@ from semaphone.cli.printing import print_exclusions
 from semaphone.errors import InputError
 
 
-@takes(*FORM, SELECTION, partial(VERDICTS, only=["check_alignment"]), READING)
+@takes(*FORM, SELECTION, partial(VERDICTS, only=["language", "check_alignment"]), READING)
 def measure(
     corpus: CorpusArgument,
     output: Annotated[

@@ -119,6 +119,11 @@ def _meaning(study: Study) -> Section:
         "aligned. The table also has the paper's permutation within words, which coarticulation or "
         "speakers alone can beat."
     )
+    if "meaning_tests" in study.tables:
+        caption += (
+            " The words before a token can take it outside its band, so the verdict is that of the "
+            "test of meaning, for the pair's two words."
+        )
     aligned = study.alignment
     drawing = per_pair(study, overviews.plot_token_alignment, _DIRECTIONS, alignment=aligned)
     headings = {"pair": "Pair", "direction": "Direction", "r_l2": "R_L2"}

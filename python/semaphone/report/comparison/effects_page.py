@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from semaphone.form.form import SURFACE
+from semaphone.inference.meaning_term import MEANING
 from semaphone.inference.verdicts import DIFFERS, NO_EVIDENCE
 from semaphone.report.comparison import gamms
 from semaphone.report.comparison.cells import with_unit
@@ -15,6 +16,7 @@ from semaphone.report.comparison.data_section import data_section
 from semaphone.report.comparison.differences import (
     describe_difference,
     effects_with_intervals,
+    figure,
     probabilities,
 )
 from semaphone.report.comparison.effects_figures import (
@@ -23,17 +25,22 @@ from semaphone.report.comparison.effects_figures import (
     plot_term_means,
     plot_term_missing,
 )
+from semaphone.report.comparison.explanation_sentences import explanation, ladder_methods
+from semaphone.report.comparison.explanations import explanations_section, strict_column
+from semaphone.report.comparison.meaning_section import meaning_blocks, meaning_methods
 from semaphone.report.comparison.measure_section import measure_sections
 from semaphone.report.comparison.methods import (
+    embedding_sentences,
     form_sentences,
     in_words,
+    model_packages,
     sample_phrase,
     token_sentences,
     what_tokens_are,
 )
 from semaphone.report.comparison.pictures import MOSTLY_MEASURED, how_to_read
 from semaphone.report.drawing import Drawing, excerpt
-from semaphone.report.page import Block, Figure, Page, Section, Table
+from semaphone.report.page import Block, Figure, Page, Section, Shown, Table
 from semaphone.report.references import methods_section, software_sentence
 from semaphone.report.style import PAGE_WIDTH_IN
 from semaphone.results.study import Study
@@ -52,7 +59,7 @@ def effects_page(study: Study, *, audio: bool = False) -> Page:
     """Return the report of an effects study, or of a contrast of many groups."""
     terms = list(study.terms.itertuples())
     key = " ".join([how_to_read(study, _HIGHER), *gamms.how_to_read_gamm(study)])
-    parts: list[Block] = [] if study.form.shape[2] == 1 else [key]
+    parts: list[Block] = [] if study.form.shape[2] == 1 or study.cells.empty else [key]
     for number, term in enumerate(terms, 1):
         stem = f"term-{number:02d}-{re.sub('[^A-Za-z0-9]+', '-', term.term)[:40]}".strip("-")
         folded = len(terms) > 3 and term.verdict != DIFFERS
@@ -61,9 +68,10 @@ def effects_page(study: Study, *, audio: bool = False) -> Page:
         parts.append(gamms.checks_section(study, study.tables, "terms"))
     sections = [
         Section("Term by term", parts),
+        *explanations_section(study),
         *_responses(study),
         *measure_sections(study, audio),
-        data_section(study, False, _balance(study)),
+        data_section(study, False, *([_balance(study)] if "balance" in study.tables else [])),
         methods_section(_methods(study)),
     ]
     phones = what_tokens_are(study.settings)
@@ -74,25 +82,40 @@ def effects_page(study: Study, *, audio: bool = False) -> Page:
         "mean square. For a number it is per unit. The verdict rests on q, the p-value corrected "
         "for the number of terms."
     )
-    return Page(title, _findings(study), _table(study, study.terms, "term", caption), sections)
+    if "meaning_tests" in study.tables:
+        caption = caption * (len(terms) > 1) + (
+            " The effect of meaning is the variance that it explains in held-out tokens, and its q "
+            "allows for its tests within and across words."
+        )
+    return Page(
+        title, _findings(study), _table(study, study.terms, "term", caption.strip()), sections
+    )
 
 
 def _findings(study: Study) -> list[str]:
     """Say how each term that differs does so, and name the others. The table has the figures."""
     findings, name = [], study.form_about["name"].iloc[0]
     for term in study.terms.itertuples():
-        if term.verdict == DIFFERS:
+        if _is_meaning(study, term):
+            findings.append(term.sentence)
+        elif term.verdict == DIFFERS:
             only = f" This holds for {term.holds_for}." if term.holds_for else ""
-            findings.append(f"{term.term}: {_largest(study, term)}{only}")
+            why = explanation(study, term)
+            findings.append(f"{term.term}: {_largest(study, term)}{only} {why}".strip())
         elif term.verdict != NO_EVIDENCE:
             findings.append(term.sentence)
-    if others := study.terms.loc[study.terms["verdict"] == NO_EVIDENCE, "term"].tolist():
+    rest = (x for x in study.terms.itertuples() if not _is_meaning(study, x))
+    if others := [x.term for x in rest if x.verdict == NO_EVIDENCE]:
         findings.append(
             f"There is no evidence of an effect of {join_words(others, 'or')} on {name}."
         )
     if "responses" in study.tables:
         findings += study.responses["sentence"].tolist()
     return [*findings, *study.suggestions["advice"], f"This rests on {sample_phrase(study)}."]
+
+
+def _is_meaning(study: Study, term: Any) -> bool:
+    return bool(term.term == MEANING and "meaning_tests" in study.tables)
 
 
 def _level(study: Study) -> str:
@@ -103,10 +126,16 @@ def _table(study: Study, rows: pd.DataFrame, key: str, caption: str, folded: boo
     verdicts, floor = rows["verdict"], 1 / (study.settings["draws"] + 1)
     if "holds_for" in rows:
         verdicts = (verdicts + ", for " + rows["holds_for"]).str.removesuffix(", for ")
+    effects, unit = effects_with_intervals(rows), rows["unit"].iloc[0]
+    for row in rows.itertuples():
+        if _is_meaning(study, row):
+            own = "" if row.unit == unit else row.unit
+            effects[row.Index] = Shown(row.effect_size, figure(row.effect_size) + own)
     columns = {
         key.capitalize(): rows[key],
-        with_unit("Effect", rows["unit"].iloc[0]): effects_with_intervals(rows),
+        with_unit("Effect", unit): effects,
         "Verdict": verdicts,
+        **strict_column(study, rows),
         "q": probabilities(rows["q_value"], rows["p_value"] <= floor * (1 + 1e-9)),
     }
     columns |= {"df": rows["df"]} if "df" in rows else {}
@@ -149,9 +178,13 @@ def _largest(study: Study, term: Any) -> str:
 
 
 def _blocks(study: Study, term: Any, stem: str) -> Iterator[Block]:
+    if _is_meaning(study, term):
+        yield from [term.sentence, *meaning_blocks(study)]
+        return
     contrasts = _contrasts(study, term.term)
     key = _INTERACTIONS if _is_interaction(study, term.term) else ""
-    yield f"{term.sentence} Design: {term.design}. {key}".strip()
+    parts = [term.sentence, explanation(study, term), f"Design: {term.design}.", key]
+    yield " ".join(filter(None, parts))
     if "means" in study.tables and (study.means["term"] == term.term).any():
         yield _means_figure(study, term.term, stem)
     estimated = study.cells[study.cells["term"] == term.term].dropna(subset="estimate")
@@ -252,6 +285,7 @@ def _balance(study: Study) -> Table:
 
 def _methods(study: Study) -> list[Block]:
     terms, designs = study.terms["term"].tolist(), study.designs
+    designs = designs[designs["method"] != ""]  # Meaning has a paragraph of its own.
     by_design = designs.groupby("design", sort=False)["term"].agg(list)
     paragraphs = [
         [
@@ -261,13 +295,17 @@ def _methods(study: Study) -> list[Block]:
         ],
         form_sentences(study),
         [
-            designs["method"].iloc[0],
+            *designs["method"].head(1),
             *(f"For {join_words(own)} the design was: {name}." for name, own in by_design.items()),
             "Each term was adjusted for all that do not contain it. The false discovery rate was "
             f"held at {study.settings['alpha']:g} over terms, and over each term's contrasts "
             "(Benjamini and Hochberg, 1995).",
-        ],
+            *ladder_methods(study),
+        ]
+        if len(designs)
+        else [],
+        [*embedding_sentences(study), *meaning_methods(study)],
         gamms.gamm_sentences(study),
-        [software_sentence(study, "R", "mgcv")],
+        [software_sentence(study, *model_packages(study), "R", "mgcv")],
     ]
     return [" ".join(sentences) for sentences in paragraphs if sentences]

@@ -8,7 +8,9 @@ import numpy as np
 
 from semaphone.corpus.conditions import Condition, parse_conditions
 from semaphone.form.form import SURFACE
+from semaphone.report.comparison.explanation_sentences import ladder_methods
 from semaphone.report.comparison.gamms import gamm_sentences
+from semaphone.report.comparison.meaning_section import meaning_methods
 from semaphone.report.comparison.measure_section import alignment_sentences
 from semaphone.report.references import exclusion_sentences, software_sentence
 from semaphone.results.failures import TESTS
@@ -18,11 +20,12 @@ from semaphone.wording import join_words
 
 def methods_paragraphs(study: Study) -> list[str]:
     """Return a description of the analysis of pairs, ready to adapt for a manuscript."""
-    packages = ["scikit-learn", *(["torch", "transformers"] if "meaning" in study.arrays else [])]
+    packages = ["scikit-learn", *model_packages(study)]
     paragraphs = [
         [*_pairs(study), *token_sentences(study)],
         form_sentences(study),
-        _tests(study),
+        [*_tests(study), *ladder_methods(study)],
+        [*embedding_sentences(study), *meaning_methods(study)],
         _descriptions(study),
         [software_sentence(study, *packages, "R", "mgcv")],
     ]
@@ -119,6 +122,26 @@ def form_sentences(study: Study) -> list[str]:
     return sentences
 
 
+def model_packages(study: Study) -> list[str]:
+    """Return the packages that gave a study its embeddings, if it has any."""
+    return ["torch", "transformers"] if "meaning" in study.arrays else []
+
+
+def embedding_sentences(study: Study) -> list[str]:
+    """Say what the embeddings were, if the study has any."""
+    if "meaning" not in study.arrays:
+        return []
+    settings = study.settings
+    layer = "the last layer" if settings["layer"] == -1 else f"layer {settings['layer']}"
+    is_gpt2 = PurePath(str(settings["model"])).name == "gpt2"
+    model = "GPT-2 (Radford et al., 2019)" if is_gpt2 else settings["model"]
+    rounded = ", computed in bfloat16," if settings.get("precision") == "bfloat16" else ""
+    return [
+        f"Embeddings were {layer} of {model}{rounded} for a window of {settings['window']} "
+        "words that ends in the token."
+    ]
+
+
 def _condition(saved: dict[str, Any]) -> Condition:
     return Condition(saved["column"], saved["operator"], tuple(saved["values"]))
 
@@ -170,15 +193,6 @@ def _descriptions(study: Study) -> list[str]:
             f"basis of {settings['gam_basis']} along each axis and controlled for "
             f"{f'only {join_words(controls)}' if controls else 'nothing'}."
         )
-    if "meaning" in study.arrays:
-        layer = "the last layer" if settings["layer"] == -1 else f"layer {settings['layer']}"
-        is_gpt2 = PurePath(str(settings["model"])).name == "gpt2"
-        model = "GPT-2 (Radford et al., 2019)" if is_gpt2 else settings["model"]
-        rounded = ", computed in bfloat16," if settings.get("precision") == "bfloat16" else ""
-        sentences.append(
-            f"Embeddings were {layer} of {model}{rounded} for a window of {settings['window']} "
-            "words that ends in the token."
-        )
     if "accuracies" in study.tables:
         rows = study.accuracies
         mappings = " and of linear mappings between form and embedding"
@@ -192,7 +206,8 @@ def _descriptions(study: Study) -> list[str]:
         )
         if study.form_about["kind"].iloc[0] != SURFACE and np.isnan(study.form).any():
             sentences.append("For these analyses alone, gaps were bridged by straight lines.")
-    if "alignment" in study.tables and study.alignment["p_value"].notna().any():
+    older = "alignment" in study.tables and "meaning_tests" not in study.tables
+    if older and study.alignment["p_value"].notna().any():
         sentences.append(
             "Whether tokens follow their own embeddings was tested by permuting embeddings, "
             f"allowing for {alignment_allows_for(study)}."

@@ -82,7 +82,7 @@ def plot_accuracies(study: Study, method: str = "discriminant", *, ax: Axes | No
 def plot_token_alignment(
     study: Study, direction: str = "production", *, ax: Axes | None = None
 ) -> Axes:
-    """Draw each pair's R_L2 beside the permutations that give its verdict, less their mean.
+    """Draw each pair's R_L2 beside its permutations, less their mean.
 
     >>> sp.plot_token_alignment(sp.read_study(results)).get_title()
     'Meaning to form'

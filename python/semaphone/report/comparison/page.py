@@ -2,35 +2,24 @@
 
 import pandas as pd
 
-from semaphone.inference.verdicts import DIFFERS, NO_EVIDENCE
+from semaphone.inference.verdicts import DIFFERS
 from semaphone.report.comparison import overviews
 from semaphone.report.comparison.cells import with_unit
 from semaphone.report.comparison.data_section import data_section
 from semaphone.report.comparison.descriptions import descriptive_sections, per_pair
 from semaphone.report.comparison.differences import effects_with_intervals, probabilities
+from semaphone.report.comparison.explanation_sentences import further_steps
+from semaphone.report.comparison.explanations import explanations_section, strict_column
+from semaphone.report.comparison.findings import pair_findings
+from semaphone.report.comparison.meaning_section import meaning_sections
 from semaphone.report.comparison.measure_section import measure_sections
-from semaphone.report.comparison.methods import (
-    alignment_allows_for,
-    counted,
-    designs_used,
-    in_words,
-    methods_paragraphs,
-    sample_phrase,
-    what_tokens_are,
-)
-from semaphone.report.comparison.pair_sections import (
-    Own,
-    how_they_differ,
-    pair_by_pair,
-    tables_by_pair,
-)
+from semaphone.report.comparison.methods import in_words, methods_paragraphs, what_tokens_are
+from semaphone.report.comparison.pair_sections import pair_by_pair, tables_by_pair
 from semaphone.report.page import Figure, Page, Section, Table
 from semaphone.report.references import methods_section
 from semaphone.results.failures import failure_lines
 from semaphone.results.study import Study
-from semaphone.wording import join_words
 
-_MOST_NAMED, _MOST_DESCRIBED = 12, 6
 _EFFECT = ["pair", "effect_size", "effect_low", "effect_high", "unit", "q_value", "verdict"]
 
 
@@ -39,6 +28,8 @@ def comparison_page(study: Study, *, audio: bool) -> Page:
     by_pair = tables_by_pair(study)
     sections = [
         _effects(study),
+        *explanations_section(study),
+        *meaning_sections(study),
         pair_by_pair(study, by_pair, audio),
         *measure_sections(study, audio),
         *descriptive_sections(study),
@@ -51,7 +42,7 @@ def comparison_page(study: Study, *, audio: bool) -> Page:
         title = (
             f"Contrast {f'of {phones} ' if phones else ''}by {in_words([study.settings['by']])[0]}"
         )
-    findings = _findings(study, by_pair)
+    findings = pair_findings(study, by_pair)
     return Page(title, findings, _summary(study), sections, failure_lines(study.failures))
 
 
@@ -65,6 +56,7 @@ def _summary(study: Study) -> Table:
         with_unit("Effect", pairs["unit"].iloc[0]): effects_with_intervals(pairs),
         "Verdict": (pairs["verdict"] + ", for " + pairs["holds_for"]).str.removesuffix(", for "),
         "q": probabilities(pairs["q_value"], pairs["p_value"] <= floors * (1 + 1e-9)),
+        **strict_column(study, pairs),
         "Tokens": [f"{a:,} / {b:,}" for a, b in zip(pairs["n_a"], pairs["n_b"], strict=True)],
         "Second is longer by (ms)": effects_with_intervals(durations),
     }
@@ -73,63 +65,8 @@ def _summary(study: Study) -> Table:
         f"covariates held constant, and its {level} interval. The verdict rests on q, the p-value "
         "corrected for the number of pairs. Click a pair for its figures, or a heading to sort."
     )
-    return Table(pd.DataFrame(columns), caption, stressed=(pairs["verdict"] == DIFFERS).tolist())
-
-
-def _findings(study: Study, by_pair: dict[str, Own]) -> list[str]:
-    pairs, form = study.pairs, study.form_about["name"].iloc[0]
-    basis = [f"This rests on {sample_phrase(study)}. Design: {designs_used(study)}."]
-    if len(pairs) == 1:
-        own, phones = by_pair[pairs["pair"].iloc[0]], what_tokens_are(study.settings)
-        among = (
-            f"Among tokens of {phones}, by {in_words([study.settings['by']])[0]}: "
-            if phones
-            else ""
-        )
-        advice = own["suggestions"]["advice"] if "suggestions" in own else ()
-        others = own["responses"].loc[own["responses"]["verdict"] != DIFFERS, "sentence"]
-        return [
-            among + pairs["sentence"].iloc[0],
-            *how_they_differ(study, own),
-            *others,
-            *advice,
-            *basis,
-        ]
-
-    differing = pairs[pairs["verdict"] == DIFFERS]
-    findings = [_listed(differing, len(pairs), "differ", f"in {form} after adjustment")]
-    for row in differing.nlargest(_MOST_DESCRIBED, "effect_size").itertuples():
-        findings.append(f"{row.pair}: {' '.join(how_they_differ(study, by_pair[row.pair]))}")
-    unexplained = pairs[pairs["verdict"] == NO_EVIDENCE]
-    if len(seeming := unexplained[unexplained["p_unadjusted"] <= study.settings["alpha"]]):
-        what = "to differ only while covariates and the number of pairs are ignored"
-        findings.append(_listed(seeming, len(pairs), "seem", what))
-    for verdict, chosen in pairs[~pairs["verdict"].isin([DIFFERS, NO_EVIDENCE])].groupby("verdict"):
-        findings.append(_listed(chosen, len(pairs), "", verdict))
-    for response, tests in study.responses.groupby("response", sort=False):
-        chosen = tests[tests["verdict"] == DIFFERS]
-        findings.append(_listed(chosen, len(pairs), "differ", f"in {response}", len(tests)))
-    if "alignment" in study.tables and study.alignment["q_value"].notna().any():
-        tests = study.alignment.query("direction == 'production'").dropna(subset="q_value")
-        what = f"tokens whose {form} follows their own embedding (allowing for "
-        what += f"{alignment_allows_for(study)})"
-        chosen = tests[tests["verdict"] == "aligned"]
-        findings.append(_listed(chosen, len(pairs), "have", what, len(tests)))
-    return findings + (basis if study.kind == "contrast" else [])
-
-
-def _listed(chosen: pd.DataFrame, total: int, verb: str, rest: str, tested: int = 0) -> str:
-    """Say which pairs do something, or that there is no evidence that any does."""
-    names, tested = chosen["pair"].tolist(), tested or total
-    among = f"the {counted(tested, 'tested pair' if tested < total else 'pair')}"
-    if len(names) > _MOST_NAMED + 1:
-        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
-    if verb and len(chosen) <= 1:
-        verb = "has" if verb == "have" else f"{verb}s"
-    what = f"{verb} {rest}".strip()
-    if not names:
-        return f"There is no evidence that {'any of ' if tested > 1 else ''}{among} {what}."
-    return f"{len(chosen)} of {among} {what}: {join_words(names)}."
+    leading = "verdict_strict" if study.kind == "homophones" and further_steps(study) else "verdict"
+    return Table(pd.DataFrame(columns), caption, stressed=(pairs[leading] == DIFFERS).tolist())
 
 
 def _effects(study: Study) -> Section:

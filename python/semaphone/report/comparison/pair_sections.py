@@ -13,6 +13,7 @@ from semaphone.inference.verdicts import DIFFERS
 from semaphone.report.comparison import gamms, surfaces
 from semaphone.report.comparison.cells import Cells
 from semaphone.report.comparison.differences import describe_difference, describe_response
+from semaphone.report.comparison.explanation_sentences import explanation
 from semaphone.report.comparison.methods import in_words, kept_apart
 from semaphone.report.comparison.overviews import METHODS
 from semaphone.report.comparison.pictures import MOSTLY_MEASURED, how_to_read
@@ -125,7 +126,7 @@ def _why_silent(study: Study, audio: bool) -> str:
 
 def _blocks(study: Study, own: Own, stem: str, priority: float, audio: bool) -> Iterator[Block]:
     row = next(own["pairs"].itertuples())
-    yield " ".join([row.sentence, *how_they_differ(study, own)])
+    yield " ".join([row.sentence, *how_they_differ(study, own), explanation(study, row)]).strip()
     if (figure := _figure(study, own, row, stem, priority)).drawing.panels:
         yield figure
     if speech_held(study, audio):

@@ -14,7 +14,7 @@ from semaphone.report.writing import write_report
 from semaphone.results.folder import ResultsFolder
 from semaphone.results.stored_form import form_tables
 from semaphone.results.study import Study
-from semaphone.studies.comparison.columns import Sources
+from semaphone.studies.comparison.columns import Sources, with_columns
 from semaphone.studies.comparison.label_fit import well_aligned
 from semaphone.studies.comparison.method import Method, RunOptions
 from semaphone.studies.comparison.record import Record, describe_source
@@ -23,7 +23,7 @@ from semaphone.studies.comparison.selection import TokenOptions, select_tokens
 
 _AS_CSV = (
     *("pairs", "terms", "contrasts", "responses", "accuracies", "balance", "excluded"),
-    *("pillai", "misaligned"),
+    *("pillai", "misaligned", "explanations", "meaning_tests"),
 )
 
 
@@ -58,8 +58,12 @@ def choose_tokens(
     needed: Sequence[str],
     levels: Condition | None = None,
     used: Sequence[str] = (),
+    optional: Sequence[str] = (),
 ) -> Chosen:
-    """Read a corpus, and return its selected tokens that have a value in each needed column."""
+    """Read a corpus, and return its selected tokens that have a value in each needed column.
+
+    The ``optional`` columns are added where they can be computed.
+    """
     corpus, options = load_corpus(source, **method.reading), method.verdicts
     record, sources = Record([corpus.excluded]), Sources(corpus, method)
     tokens = select_tokens(
@@ -76,6 +80,9 @@ def choose_tokens(
         tokens = well_aligned(corpus, tokens, record)
     whole_words = not (selection.margin_ms or "phone" in tokens)
     phones = corpus.phones_of(tokens) if whole_words else None
+    margin_s, edges = selection.margin_ms / 1000, tokens[["start", "end"]]
+    bare = tokens.assign(start=edges["start"] + margin_s, end=edges["end"] - margin_s)
+    tokens = with_columns(bare, optional, sources, phones=phones, if_possible=True).assign(**edges)
     reference = method.measure.reference_in(corpus, tokens["speaker"].unique())
     settings = {"corpus": describe_source(source), **selection.settings()}
     return Chosen(kind, tokens, phones, reference, record, settings, selection.margin_ms)

@@ -15,6 +15,7 @@ from semaphone.inference.covariates import two_levels
 from semaphone.options import take_options
 from semaphone.results.study import Study
 from semaphone.studies.comparison.chosen import Chosen, choose_tokens
+from semaphone.studies.comparison.columns import explaining_columns
 from semaphone.studies.comparison.method import Method, given
 from semaphone.studies.comparison.pairs import Pair
 from semaphone.studies.comparison.pipeline import compare_pairs
@@ -61,7 +62,8 @@ def contrast_study(
     if within == by:
         raise InputError(f"The groups of {by!r} cannot be compared within {by!r} itself.")
     with method.run.writing(output, "contrast") as folder:
-        chosen = choose_groups(tokens, selection, method, by, levels or (), within)
+        further = explaining_columns(method.verdicts, meaning=method.language.meaning)
+        chosen = choose_groups(tokens, selection, method, by, levels or (), within, further)
         if chosen.tokens[by].nunique() <= 2:
             return compare_pairs(folder, *_pairs(chosen, by, within), method)
         if within:
@@ -87,6 +89,7 @@ def choose_groups(
     by: str,
     levels: Sequence[str],
     within: str | None = None,
+    optional: Sequence[str] = (),
 ) -> Chosen:
     """Return the tokens of a contrast. Groups are categories, in the order of any ``levels``."""
     if len(levels) == 1:
@@ -95,7 +98,7 @@ def choose_groups(
         raise InputError(f"The column {by!r} holds the groups, so it cannot hold their items.")
     wanted = Condition(by, IN, tuple(levels)) if len(levels) else None
     needed = [by, *filter(None, [within])]
-    chosen = choose_tokens(source, "contrast", selection, method, needed, wanted)
+    chosen = choose_tokens(source, "contrast", selection, method, needed, wanted, optional=optional)
     column = chosen.tokens[by]
     if not wanted and column.nunique() > _MOST_GROUPS and not is_numeric_dtype(column):
         raise InputError(

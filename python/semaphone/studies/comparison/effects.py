@@ -10,11 +10,12 @@ from semaphone.corpus.token_table import REQUIRED
 from semaphone.errors import InputError
 from semaphone.form.measures import MEASURES
 from semaphone.inference.formula import formula_columns
+from semaphone.inference.meaning_term import MEANING
 from semaphone.io.tables import TableSource
 from semaphone.options import flag_of, take_options
 from semaphone.results.study import Study
 from semaphone.studies.comparison.chosen import Chosen, choose_tokens
-from semaphone.studies.comparison.columns import COMPUTED
+from semaphone.studies.comparison.columns import COMPUTED, explaining_columns
 from semaphone.studies.comparison.measurements import (
     TableOptions,
     choose_measurements,
@@ -42,6 +43,7 @@ def effects_study(source: TableSource, formula: str, output: str | Path, **optio
         source: A folder of aligned recordings, a token table, or a table of measurements.
         formula: ``"RESPONSE ~ TERMS"``. The response is a measure, such as ``pitch``, or columns,
             such as ``f1 + f2``. The terms are as in R: ``nasal * sex + log_frequency``.
+            The term ``meaning`` is the tokens' embeddings, as in :func:`meaning_test`.
         output: The results folder.
         **options: The fields of :class:`TokenOptions` and :class:`TableOptions`, and those that
             :class:`Method` lists for the measure, the verdicts, the run and the reading.
@@ -56,7 +58,11 @@ def effects_study(source: TableSource, formula: str, output: str | Path, **optio
     response, terms = _split(formula)
     options = given(options)
     unused = [x.name for group in (ExperimentOptions, MeaningOptions) for x in fields(group)]
-    _refuse(options, {"form", *unused} - {"model"}, "an effects study")
+    of_meaning = {"window", "layer", "precision"}
+    _refuse(options, {"form", *unused} - {"model", *of_meaning}, "an effects study")
+    if MEANING not in formula_columns(terms):  # The command line gives their defaults in any case.
+        changed = {x for x in of_meaning if options.get(x) != getattr(MeaningOptions, x)}
+        _refuse(options, changed, "an effects study without the term meaning")
     selection, layout = take_options(TokenOptions, options), take_options(TableOptions, options)
     is_measure = len(response) == 1 and response[0] in MEASURES and not layout.time
     method = Method.of(options | ({"form": response[0]} if is_measure else {}))
@@ -77,10 +83,12 @@ def _sample(
 ) -> tuple[Chosen, Sample]:
     """Take the response from the table that has it, or else from the corpus."""
     needed, name = list(formula_columns(terms)), " + ".join(response)
+    further = explaining_columns(method.verdicts, meaning=MEANING in needed)
+    needed = [column for column in needed if column != MEANING]
     table = _measurements(source, name, layout, method)
     if table is None and name in MEASURES:
         _refuse(asdict(layout), None, f"measuring {name}")
-        chosen = choose_tokens(source, "effects", selection, method, needed)
+        chosen = choose_tokens(source, "effects", selection, method, needed, optional=further)
         sample = measure_sample(
             chosen.tokens, chosen.reference, chosen.phones, method, chosen.record
         )
@@ -96,7 +104,9 @@ def _sample(
     else:
         computed = [column for column in response if column in COMPUTED]
         _refuse({"token": layout.token, "time": layout.time}, None, "a corpus")
-        chosen = choose_tokens(source, "effects", selection, method, needed, used=computed)
+        chosen = choose_tokens(
+            source, "effects", selection, method, needed, used=computed, optional=further
+        )
         form = columns_as_form(chosen.tokens, response, layout.measured_in)
         sample = without_faults(Sample(chosen.tokens, form), chosen.record)
     return replace(chosen, settings=chosen.settings | {"form": name} | asdict(layout)), sample

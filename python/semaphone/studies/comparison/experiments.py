@@ -10,11 +10,12 @@ import pandas as pd
 from semaphone.form.form import EMBEDDING
 from semaphone.inference.covariates import two_levels
 from semaphone.inference.descriptives import pause_correlations, pause_tests
+from semaphone.inference.meaning_tests import NO_PHONES, TOO_FEW
 from semaphone.mappings.centroids import centroid_contrast
 from semaphone.mappings.discriminant import discriminant_accuracy
 from semaphone.mappings.duration_parts import duration_regressions, frobenius_decomposition
 from semaphone.mappings.pair_mappings import mapping_accuracy
-from semaphone.mappings.token_alignment import distinct_meanings, token_alignment
+from semaphone.mappings.token_alignment import distinct_meanings, recovered_shares
 from semaphone.results.failures import EXPERIMENTS
 from semaphone.results.stored_form import cell_means
 from semaphone.seeds import derive_seed, random_stream
@@ -30,7 +31,6 @@ from semaphone.studies.comparison.verdicts import PairDesign, PairTests
 MOST_TOKENS_PER_GROUP = 1000
 # With about as many components as tokens, held-out predictions are noise.
 _TOKENS_PER_COMPONENT = 4
-_LEAST_EMBEDDINGS = 12
 _IN_PAIRS = {"discriminant": "lda", "comprehension": "comprehension", "production": "production"}
 
 
@@ -73,17 +73,20 @@ def run_experiments(
     return for_each_pair(EXPERIMENTS, partial(_experiments, seed=seed), task, pairs, record)
 
 
-def judge_experiments(tables: Tables, alpha: float) -> Tables:
-    """Return what needs all pairs: verdicts on alignment, and how pauses go with accuracy."""
+def judge_experiments(tables: Tables, p_values: dict[str, float], alpha: float) -> Tables:
+    """Return what needs all pairs: verdicts on alignment, and how pauses go with accuracy.
+
+    ``p_values`` are those of the pairs' tests of meaning, and none if the phones are unknown.
+    """
     found = {}
     if "alignment" in tables:
-        too_few = tables["alignment"]["tokens"] < _LEAST_EMBEDDINGS
-        alignment = tables["alignment"].assign(p_value=lambda rows: rows["p_value"].mask(too_few))
+        alignment = tables["alignment"]
+        alignment = alignment.assign(p_value=alignment["pair"].map(p_values).astype(float))
         by_direction = alignment.groupby("direction")["p_value"]
         alignment["q_value"] = by_direction.transform(false_discovery_rate)
         alignment["verdict"] = np.select(
-            [too_few, alignment["q_value"].isna(), alignment["q_value"] <= alpha],
-            ["not tested: too few contexts", "not tested: phones unknown", "aligned"],
+            [alignment["q_value"].isna(), alignment["q_value"] <= alpha],
+            [TOO_FEW if p_values else NO_PHONES, "aligned"],
             "no evidence",
         )
         found["alignment"] = alignment
@@ -117,7 +120,9 @@ def _experiments(task: _Task, seed: int) -> Tables:
     if meaning is None:
         return tables
     duration, few = tokens["duration"], _components_for(len(distinct_meanings(meaning, rng)))
-    tables["alignment"] = token_alignment(form[:, few], meaning[:, few], tokens, pair.by, seed=seed)
+    tables["alignment"] = recovered_shares(
+        form[:, few], meaning[:, few], tokens, pair.by, seed=seed
+    )
     tables["duration_regressions"] = duration_regressions(form, meaning, duration, seed=seed)
     tables["decomposition"] = frobenius_decomposition(form, meaning, duration)
     centroids = centroid_contrast(

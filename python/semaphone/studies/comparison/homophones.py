@@ -12,7 +12,7 @@ from semaphone.io.text_files import text_encoding
 from semaphone.options import take_options
 from semaphone.results.study import Study
 from semaphone.studies.comparison.chosen import Chosen
-from semaphone.studies.comparison.columns import Sources, with_columns
+from semaphone.studies.comparison.columns import Sources, explaining_columns, with_columns
 from semaphone.studies.comparison.homophone_tokens import (
     HomophoneOptions,
     WordPair,
@@ -67,11 +67,14 @@ def _choose(
     loaded, source = load_corpus(corpus, **method.reading), describe_source(corpus)
     with text_encoding(method.reading.get("encoding")):
         tokens, words, record = choose_homophones(loaded, source, named, choice, method)
-    tokens = with_columns(tokens, method.verdicts.columns, Sources(loaded, method))
+    sources = Sources(loaded, method)
+    tokens = with_columns(tokens, method.verdicts.columns, sources)
     check_responses(tokens, method.verdicts.responses)
     if method.verdicts.check_alignment:
         tokens = well_aligned(loaded, tokens, record)
     phones = loaded.phones_of(tokens)
+    further = explaining_columns(method.verdicts, meaning=method.language.meaning)
+    tokens = with_columns(tokens, further, sources, phones=phones, if_possible=True)
     reference = method.measure.reference_in(loaded, tokens["speaker"].unique())
     settings = {"corpus": source, "pairs": named or None, **asdict(choice)}
     chosen = Chosen("homophones", tokens, phones, reference, record, settings)

@@ -36,6 +36,8 @@ class VerdictOptions(Options):
         responses: A numeric column that gets a verdict of its own.
         item: The column of items, such as words. By default the word, where each group has several.
         pair_by: The column that names minimal pairs or sets.
+        explain: Whether to hold one explanation after another constant, for the strict verdict.
+        language: The words' language, such as de, for frequencies; by default English.
         basis: Cosines over bands and over steps: the test's resolution.
         alpha: The false discovery rate, and the level of regions and intervals.
         draws: Null draws for each test.
@@ -48,6 +50,8 @@ class VerdictOptions(Options):
     responses: Sequence[str] = option((), flag="--response", metavar="COLUMN")
     item: str | None = option(None, metavar="COLUMN")
     pair_by: str | None = option(None, metavar="COLUMN")
+    explain: bool = True
+    language: str | None = option(None, metavar="CODE")
     basis: tuple[int, int] = option((6, 6), least=1, most=100)
     alpha: float = 0.05
     draws: int = option(DEFAULT_DRAWS, least=1, most=100_000)
@@ -146,6 +150,12 @@ class RunOptions(Options):
             yield folder
 
 
+# The default covariates of which a computed column is only a summary. A pause counts as a phone.
+_MADE_FROM = {
+    "phrase_position": ("pause_before", "pause_after", "previous_phone", "next_phone"),
+    "previous_class": ("previous_phone",),
+    "next_class": ("next_phone",),
+}
 _GROUPS = (VerdictOptions, MeaningOptions, ExperimentOptions, RunOptions)
 
 
@@ -200,6 +210,7 @@ class Method:
         is dropped. Speakers stay, as the units of a group that is theirs.
         """
         sources = {x.condition.column for x in parse_groups(selection.groups) if x.name in columns}
+        sources |= {x for name in (*columns, *sources) for x in _MADE_FROM.get(name, ())}
         options = self.verdicts
         kept = ("speaker", *options.covariates, *options.without)
         dropped = [name for name in DEFAULT_COVARIATES if name in sources and name not in kept]

@@ -13,6 +13,7 @@ from semaphone.studies.comparison.across_pairs import classify_words, map_meanin
 from semaphone.studies.comparison.chosen import Chosen, publish
 from semaphone.studies.comparison.examples import typical_tokens
 from semaphone.studies.comparison.experiments import judge_experiments, run_experiments
+from semaphone.studies.comparison.explaining import explain_pairs, meaning_in_pairs
 from semaphone.studies.comparison.gams import fit_gams, start_r_early
 from semaphone.studies.comparison.landmarks import edges_of, landmark_tables
 from semaphone.studies.comparison.method import Method
@@ -49,7 +50,13 @@ def compare_pairs(
     experiments = run_experiments(pairs, sample, spaces, tests, gams, seed, record)
 
     tables = _whole(gather(verdicts, gams, experiments))
-    tables |= judge_experiments(tables, method.verdicts.alpha)
+    options, homophones = method.verdicts, chosen.kind == "homophones"
+    tables |= explain_pairs(pairs, sample, tables["pairs"], options, record, homophones=homophones)
+    p_values: dict[str, float] = {}
+    if meaning is not None and spaces.meaning:
+        tested, p_values = meaning_in_pairs(pairs, sample, meaning, options, record)
+        tables |= tested
+    tables |= judge_experiments(tables, p_values, options.alpha)
     tables |= _across_pairs(chosen.kind, pairs, tokens, spaces, seed)
     tables |= landmark_tables(pairs, sample, chosen.phones, chosen.margin_ms, method.measure)
     tables |= summary_tables(chosen, sample, pairs, method)

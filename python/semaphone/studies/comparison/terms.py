@@ -1,16 +1,19 @@
 """From measured tokens and a formula's terms to a saved study."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype
 
+from semaphone.errors import InputError
 from semaphone.execution.stages import run_stage
 from semaphone.form.form import EMBEDDING, Form
 from semaphone.inference.form_tests import form_test
 from semaphone.inference.formula import formula_columns
+from semaphone.inference.meaning_term import MEANING
 from semaphone.inference.model import Model
 from semaphone.inference.terms import Term, Variable
 from semaphone.results.failures import TESTS
@@ -18,8 +21,10 @@ from semaphone.results.folder import ResultsFolder
 from semaphone.results.stored_form import cell_means, cell_table
 from semaphone.results.study import Study
 from semaphone.studies.comparison.chosen import Chosen, publish
-from semaphone.studies.comparison.gamms import terms_gamm
+from semaphone.studies.comparison.explaining import explain_model
+from semaphone.studies.comparison.gamms import StudyGamm, terms_gamm
 from semaphone.studies.comparison.landmarks import edges_of, profiles_over_time
+from semaphone.studies.comparison.meaning_effects import with_meaning, without_meaning
 from semaphone.studies.comparison.measurements import columns_as_form
 from semaphone.studies.comparison.method import Method, VerdictOptions
 from semaphone.studies.comparison.pairs import Pair, Tables
@@ -41,7 +46,33 @@ def analyse_terms(
     responses: Sequence[str] = (),
 ) -> Study:
     """Test each term on the form and on any numeric responses, and stage the results."""
-    options, record = method.verdicts, chosen.record
+    record, arrays = chosen.record, {}
+    settings = chosen.settings | {"formula": f"{chosen.settings['form']} ~ {terms}"}
+    settings |= method.test_settings()
+    # A column of that name comes first.
+    tests_meaning = MEANING in formula_columns(terms) and MEANING not in sample.tokens
+    tables: Tables = {}
+    model, gamm = None, StudyGamm()
+    if terms := without_meaning(terms) if tests_meaning else terms:
+        tables, model, sample = _tested(sample, terms, responses, method.verdicts, record)
+        tables |= explain_model(sample.form, model, tables["terms"], method.verdicts, record)
+        gamm = terms_gamm(sample.form, model, method, record)
+    elif method.verdicts.responses:
+        raise InputError("Further responses need a term besides meaning. Give each its own study.")
+    if tests_meaning:
+        tables, arrays["meaning"] = with_meaning(tables, sample, model, method)
+        settings |= asdict(method.language)
+    tables |= gamm.tables | _landmarks(chosen, sample, method)
+    groupings = _groupings(terms, sample.tokens) if terms else []
+    tables |= summary_tables(chosen, sample, groupings, method)
+    study = Study(chosen.kind, tables, arrays, settings, versions=gamm.versions)
+    return publish(folder, study, sample, record, method.run)
+
+
+def _tested(
+    sample: Sample, terms: str, responses: Sequence[str], options: VerdictOptions, record: Record
+) -> tuple[Tables, Model, Sample]:
+    """Return the tests of the form and the responses, the form's model, and its tokens."""
     names = list(dict.fromkeys([*responses, *options.responses]))
     samples = [sample]
     for name in names:
@@ -62,13 +93,7 @@ def analyse_terms(
             parts = {name: own[table] for name, (own, _) in zip(names, others, strict=True)}
             stacked = pd.concat(parts, names=["response"])
             tables[saved] = stacked.reset_index("response").reset_index(drop=True)
-    gamm = terms_gamm(sample.form, model, method, record)
-    tables |= gamm.tables | _landmarks(chosen, sample, method)
-    tables |= summary_tables(chosen, sample, _groupings(terms, sample.tokens), method)
-    settings = chosen.settings | {"formula": f"{chosen.settings['form']} ~ {terms}"}
-    settings |= method.test_settings()
-    study = Study(chosen.kind, tables, settings=settings, versions=gamm.versions)
-    return publish(folder, study, sample, record, method.run)
+    return tables, model, sample
 
 
 def _groupings(terms: str, tokens: pd.DataFrame) -> list[Pair]:
