@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from semaphone.corpus.tools.simulate import TRUTH, simulate_corpus
+from semaphone.corpus.tools.simulate import FURTHER_TRUTH, TRUTH, simulate_corpus
 from semaphone.errors import InputError
 from semaphone.execution.progress import step
 from semaphone.results.folder import claim_folder, studied_corpus
@@ -12,7 +12,7 @@ from semaphone.results.study import Study
 from semaphone.studies.comparison.homophones import homophone_study
 
 _README = "# A corpus simulated by Semaphone\n\n" + "".join(
-    f"- {'/'.join(pair)}: {truth}\n" for pair, truth in TRUTH.items()
+    f"- {'/'.join(pair)}: {truth}\n" for pair, truth in (TRUTH | FURTHER_TRUTH).items()
 )
 
 
@@ -21,8 +21,9 @@ def demo_study(output: str | Path = "semaphone-demo", **options: Any) -> Study:
 
     The corpus is the same on every run; ``seed`` draws the study's folds and permutations.
 
-    >>> sp.demo_study("demo", meaning=False, report=False).pairs["verdict"].tolist()
-    ['no evidence after adjustment', 'no evidence after adjustment', 'differs']
+    >>> pairs = sp.demo_study("demo", meaning=False, report=False).pairs
+    >>> pairs.query("verdict_strict == 'differs'")["pair"].tolist()
+    ['wait/weight']
     """
     corpus = Path(output).expanduser().absolute() / "corpus"
     readme = corpus / "README.md"
@@ -34,7 +35,7 @@ def demo_study(output: str | Path = "semaphone-demo", **options: Any) -> Study:
     claim_folder(output, "homophones")
     if not corpus.exists():
         with step("Simulating speech"), tempfile.TemporaryDirectory(dir=corpus.parent) as scratch:
-            made = simulate_corpus(Path(scratch, corpus.name))
+            made = simulate_corpus(Path(scratch, corpus.name), further=True)
             (made / readme.name).write_text(_README, encoding="utf-8")
             made.rename(corpus)
     elif not _is_simulated(corpus):
