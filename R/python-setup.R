@@ -27,7 +27,8 @@ setup_python <- function(path = NULL) {
   }
   dir.create(dirname(python_record()), showWarnings = FALSE, recursive = TRUE)
   writeLines(found, python_record())
-  session$console <- NULL
+  session$console <- child_console(found)
+  session$released <- character()
   invisible(found)
 }
 
@@ -64,7 +65,7 @@ start_python <- function(path, arguments) {
   variables <- c(unclass(Sys.getenv()), PYTHONIOENCODING = "utf-8")
   if (is_clone(path) || file.exists(file.path(dirname(path), "R"))) {
     # The environment's own R fits the models, and cannot load this R's builds of packages.
-    variables <- variables[!grepl("^(R|LD)_", names(variables))]
+    variables <- c(variables[!grepl("^(R|LD)_", names(variables))], R_ENVIRON_USER = nullfile())
   }
   processx::process$new(command[1], command[-1], stdin = "|", stdout = "|", stderr = "2>&1",
                         env = variables, encoding = "UTF-8")
@@ -83,9 +84,8 @@ relay_output <- function(child) {
   FALSE
 }
 
-# An R from outside Python's environment has loaded its own C++ library, which is often too old for
-# the environment's pyarrow and torch, and reticulate would want a conda program to activate the
-# environment. So Python gets a process of its own.
+# Python gets a process of its own, since R has loaded its own C++ library, which is often too old
+# for pyarrow and torch.
 child_console <- function(path) {
   child <- NULL
   function(folder) {

@@ -49,27 +49,15 @@ expand_home <- function(value) {
 
 python_console <- function() {
   if (is.null(session$console)) {
-    named <- Sys.getenv("RETICULATE_PYTHON")
-    beside_r <- nzchar(named) && startsWith(R.home(), paste0(dirname(dirname(named)), "/lib/"))
-    session$console <- if (!beside_r && length(recorded_python())) {
-      child_console(recorded_python())
-    } else {
-      reticulate_console(named)
+    python <- c(Filter(nzchar, Sys.getenv("SEMAPHONE_PYTHON")), recorded_python())
+    if (!length(python)) {
+      stop("This function needs Semaphone's Python side. Run setup_python(\"path/to/the/clone\") ",
+           "once.", call. = FALSE)
     }
+    session$console <- child_console(python[1])
     session$released <- character()
   }
   session$console
-}
-
-reticulate_console <- function(python) {
-  refuse <- function(cause = NULL) {
-    stop("This function needs Semaphone's Python side. Run setup_python(\"path/to/the/clone\") ",
-         "once.", cause, call. = FALSE)
-  }
-  # Left to itself, reticulate would download a Python that lacks Semaphone.
-  if (!nzchar(python)) refuse()
-  tryCatch(reticulate::import("semaphone.r.console")$serve,
-           error = function(error) refuse(paste0("\n", conditionMessage(error))))
 }
 
 python_handle <- function(id, description) {

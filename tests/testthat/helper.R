@@ -1,5 +1,5 @@
 skip_without_python <- function() {
-  testthat::skip_if(!nzchar(Sys.getenv("RETICULATE_PYTHON")), "no Python is set up")
+  testthat::skip_if(!nzchar(Sys.getenv("SEMAPHONE_PYTHON")), "no Python is set up")
 }
 
 # R CMD check runs the tests from a copy, so pytest says where the shared data lie.

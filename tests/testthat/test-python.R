@@ -116,7 +116,7 @@ local_own_r <- function(frame = parent.frame()) {
   withr::defer(assign("console", console, session), frame)
   session$console <- NULL
   withr::local_envvar(R_USER_CONFIG_DIR = withr::local_tempdir(.local_envir = frame),
-                      RETICULATE_PYTHON = NA, .local_envir = frame)
+                      SEMAPHONE_PYTHON = NA, .local_envir = frame)
 }
 
 test_that("without Python, the error says how to set it up", {
@@ -130,7 +130,7 @@ test_that("without Python, the error says how to set it up", {
 test_that("a user's own R gets a Python that outlives mistakes, interruptions and its own death", {
   skip_without_python()
   skip_on_os("windows")
-  python <- Sys.getenv("RETICULATE_PYTHON")
+  python <- Sys.getenv("SEMAPHONE_PYTHON")
   local_own_r()
   expect_equal(setup_python(python), python)
   expect_equal(setup_python(), python)

@@ -1,7 +1,7 @@
 """Answers the calls that the R package makes (``R/python.R``).
 
-reticulate imports this module. An R from outside the environment runs it as a program, writes a
-folder's name on a line, and waits for an end-of-transmission character.
+R runs this module as a program, writes a folder's name on a line, and waits for an
+end-of-transmission character.
 """
 
 import contextlib

@@ -30,7 +30,7 @@ result <- c(result, list(
   missing = sum(is.na(study$tokens$note)), offset = study$tokens$offset[1],
   seed = study$settings$seed,
   delta_aic = semaphone::study_gam(study, c("\\u0292a", "\\u0283a"))$delta_aic,
-  python = isNamespaceLoaded("reticulate")
+  python = !is.null(semaphone:::session$console)
 ))
 """
 
