@@ -1,7 +1,7 @@
 """Run the benchmarks, each in its own process, and print their ratios, peak memory and growth.
 
-Every script in this folder is one, apart from the helper modules. Those that measure error rates
-rather than speed run only when named.
+Every script in this folder is one, apart from the helper modules. Those that measure error rates or
+power rather than speed run only when named.
 """
 
 import argparse
@@ -16,9 +16,9 @@ from pathlib import Path
 from harness import HEADERS, ROWS_FILE_VARIABLE, SKIPPED, duration, markdown_row
 
 HELPERS = {"all", "fake_pairs", "harness", "peers", "real_speech", "r_half"}
-HELPERS |= {"synthetic_vowels"}
+HELPERS |= {"shifted_edges", "synthetic_vowels"}
 HELPERS |= {"browser", "width_cases", "width_inputs"}
-ONLY_WHEN_NAMED = {"calibration", "gamm_calibration", "lexicon_calibration", "phoneme_nulls"}
+ONLY_WHEN_NAMED = ("calibration", "nulls", "sensitivity")  # The ends of their names.
 
 
 def run(script: Path, rows_file: Path) -> str:
@@ -38,7 +38,7 @@ def main(folder: Path = Path(__file__).parent) -> int:
     known = [script.stem for script in sorted(folder.glob("*.py")) if script.stem not in HELPERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}")
-    names = parser.parse_args().names or [name for name in known if name not in ONLY_WHEN_NAMED]
+    names = parser.parse_args().names or [x for x in known if not x.endswith(ONLY_WHEN_NAMED)]
     if unknown := [name for name in names if name not in known]:
         parser.error(f"there is no benchmark {', '.join(unknown)}; choose from {', '.join(known)}")
 

@@ -1,6 +1,7 @@
 """False positives of `form_test` on real speech with no true effect, for each kind of form.
 
-A run counts if its p-value is at most 0.05, whatever else would have withheld the verdict.
+A run counts if its p-value is at most 0.05, whatever else would have withheld the verdict. In
+brackets is the rate with no covariates and tokens as the units.
 """
 
 import argparse
@@ -22,6 +23,8 @@ from fake_pairs import (
 from harness import shared
 
 from semaphone.execution.executor import parallel_map
+from semaphone.form.form import SURFACE
+from semaphone.inference.contrast import unadjusted_p_value
 from semaphone.inference.form_tests import prepare
 from semaphone.inference.score_test import hold_constant
 from semaphone.inference.term_test import Drawing, Trial
@@ -29,20 +32,35 @@ from semaphone.inference.term_test import Drawing, Trial
 POOLED = "a real pair pooled, labels drawn from the covariates"
 
 
-def p_value(sample: Sample, seed: int, *, realign: bool = True) -> float:
-    """Return `form_test`'s p-value, without the estimates and tables that take most of its time."""
+def trial_of(sample: Sample, seed: int) -> Trial:
+    """Return `form_test`'s test, without the estimates and tables that take most of its time."""
     response, model = prepare(
         sample.described, sample.tokens, sample.formula, (6, 6), **sample.options
     )
     term = model.terms[-1]
     setting = hold_constant(response, model, term)
-    trial = Trial(setting, model, term, None, Drawing(n_draws=199, seed=seed))
-    return trial.outcome()[0] if realign else trial.test.p_value
+    return Trial(setting, model, term, None, Drawing(n_draws=199, seed=seed))
+
+
+def p_value(sample: Sample, seed: int) -> float:
+    return trial_of(sample, seed).outcome()[0]
 
 
 def rejections(scenario: Callable, words: list[Sample], runs: int, seed: int) -> float:
     samples = enumerate(draw_samples(scenario, words, runs, seed))
     return float(np.mean([p_value(sample, run) <= 0.05 for run, sample in samples]))
+
+
+def cell(scenario: Callable, words: list[Sample], runs: int, seed: int) -> str:
+    """Return the test's rate and, for one column of a spectrogram, that with no adjustment."""
+    tested, plain = [], []
+    for run, sample in enumerate(draw_samples(scenario, words, runs, seed)):
+        trial = trial_of(sample, run)
+        tested.append(trial.outcome()[0] <= 0.05)
+        response, columns = trial.setting.response, trial.columns
+        if response.form.kind == SURFACE and columns.shape[1] == 1 and ":" not in sample.formula:
+            plain.append(unadjusted_p_value(response, columns, trial.drawing) <= 0.05)
+    return f"{np.mean(tested):.1%}" + (f" ({np.mean(plain):.0%})" if plain else "")
 
 
 def options(description: str | None) -> argparse.ArgumentParser:
@@ -74,9 +92,9 @@ def main() -> None:
                 for x in given.forms
             ]
             rates = parallel_map(
-                lambda task: rejections(*task), tasks, label=name, jobs=given.jobs, processes=True
+                lambda task: cell(*task), tasks, label=name, jobs=given.jobs, processes=True
             )
-            print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
+            print(f"| {name} | {' | '.join(rates)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -330,6 +330,7 @@ EFFECTS: dict[str, Callable[[Rng], np.ndarray]] = {
     "5 dB burst": gaussian(5, (0.25, 0.03)),
     "6 dB spot": gaussian(6, (0.06, 0.06)),
     "3 dB overall": lambda rng: np.full((21, 50), 3.0),
+    "8 dB bump": gaussian(BUMP_DB, (0.15, 0.15)),
 }
 
 

@@ -182,17 +182,6 @@ def band_frequencies(bands: int = 21, max_hz: float = 8000) -> np.ndarray:
     return _band_edges(bands, max_hz)[1:-1]
 
 
-def recorded_bands(tokens: pd.DataFrame, bands: int) -> int:
-    """Return how many of the lowest bands hold sound in every token's recording.
-
-    A recording sampled below 16 kHz leaves the top bands empty, and its anti-aliasing filter
-    weakens the last tenth of its range.
-    """
-    if "sample_rate" not in tokens and "audio" not in tokens:
-        return bands
-    return int(Spectrogram(bands=bands).recorded(tokens).all(axis=0).sum())
-
-
 def mel_power(samples: np.ndarray, bands: int) -> np.ndarray:
     """Return (frames, bands) of power, for each 10 ms of 16 kHz samples."""
     onsets = np.arange(0, len(samples) - WINDOW_SAMPLES + 1, WINDOW_SAMPLES)

@@ -149,7 +149,7 @@ def contrast_test(
     return ContrastTest(
         finding=result.finding,
         model=model,
-        p_unadjusted=_unadjusted(response, term.columns, drawing),
+        p_unadjusted=unadjusted_p_value(response, term.columns, drawing),
         balance=result.balance,
         suggestions=result.suggestions,
         response=response.form.name,
@@ -218,7 +218,7 @@ def response_values(tokens: pd.DataFrame, response: str) -> tuple[np.ndarray, st
     return (values * 1000, "ms") if response == "duration" else (values, "")
 
 
-def _unadjusted(response: Response, columns: np.ndarray, drawing: Drawing) -> float:
+def unadjusted_p_value(response: Response, columns: np.ndarray, drawing: Drawing) -> float:
     """Return the omnibus statistic's p-value with no covariates, and tokens as the units."""
     count, centred = len(columns), columns - columns.mean()
     centring = Adjustment(Covariates(np.ones((count, 1)), {}))

@@ -27,6 +27,17 @@ def has_edges(form: Form, tokens: pd.DataFrame) -> bool:
     return timed and bool((_spans(form, tokens) > 0).all())
 
 
+def starting_shifts(columns: np.ndarray, tokens: pd.DataFrame) -> list[np.ndarray]:
+    """Return where to search from: no shift, and any difference in length put down to one edge.
+
+    A short word changes so much under a large shift that a search from none would not find it.
+    """
+    lengths = (tokens["end"] - tokens["start"]).to_numpy(float)
+    longer = np.linalg.lstsq(columns - columns.mean(axis=0), lengths)[0][:, None]
+    edges = np.eye(2) if np.ptp(columns @ longer) > _TRIAL_S else []
+    return [np.zeros((len(longer), 2)), *(within_bounds(longer * x, columns) for x in edges)]
+
+
 def further_shifts(
     test: ScoreTest, columns: np.ndarray, tokens: pd.DataFrame
 ) -> tuple[np.ndarray, float]:

@@ -32,6 +32,11 @@ class Evidence:
     statistics: np.ndarray
     template: np.ndarray
 
+    @property
+    def omnibus(self) -> float:
+        """The observed omnibus statistic."""
+        return float(self.statistics[0, 0])
+
     def p_value(self, shrunk: float = 1.0) -> float:
         """Return the share of draws with as small a harmonic mean of p-values (Wilson, 2019).
 

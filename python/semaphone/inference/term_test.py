@@ -10,7 +10,13 @@ import scipy.linalg
 
 from semaphone.errors import InputError, require_between
 from semaphone.inference.balance import balance_table
-from semaphone.inference.edges import further_shifts, has_edges, realigned, within_bounds
+from semaphone.inference.edges import (
+    further_shifts,
+    has_edges,
+    realigned,
+    starting_shifts,
+    within_bounds,
+)
 from semaphone.inference.estimates import Estimator, Size, Surface
 from semaphone.inference.model import Model
 from semaphone.inference.response import Response
@@ -29,7 +35,6 @@ from semaphone.stats.permutation import false_discovery_rate
 
 DEFAULT_DRAWS, MOST_DRAWS = 1999, 100_000
 # What each round of realignment must explain. Trying shifts that chance suggests would cost power.
-
 _LEAST_EXPLAINED = (4.0, 0.5, 0.5, 0.5)
 _LEAST_MOVE_S = 0.001
 
@@ -110,26 +115,34 @@ class Trial:
         if test.p_value > alpha:
             louder = test.df and test.gain.any() and test.weigh(0 * test.gain).p_value() <= alpha
             return test.p_value, GAIN if louder else None
-        p_value = max(self._realignments()) if has_edges(response.form, self.model.tokens) else 0
-        return max(test.p_value, p_value), ALIGNMENT if p_value > alpha else None
+        p_value = test.p_value
+        if has_edges(response.form, self.model.tokens):
+            for start in starting_shifts(self.columns, self.model.tokens):
+                for trial in self._realignments(start):
+                    if (p_value := max(p_value, trial.test.p_value)) > alpha:
+                        return p_value, ALIGNMENT
+        return p_value, None
 
-    def _realignments(self) -> Iterator[float]:
-        """Yield the p-values on the way to the shift of edges that explains most."""
-        yield 0.0
-        response, columns, trial = self.setting.response, self.columns, self
-        shifts = np.zeros((columns.shape[1], 2))
-        for least in _LEAST_EXPLAINED:
+    def _realignments(self, shifts: np.ndarray) -> Iterator["Trial"]:
+        """Yield the trials on the way from one shift of the edges to that which explains most."""
+        columns, trial = self.columns, self
+        if shifts.any():
+            yield (trial := self._realigned(shifts))
+            if trial.test.evidence.omnibus >= self.test.evidence.omnibus:
+                return
+        for least in _LEAST_EXPLAINED[int(shifts.any()) :]:
             further, explained = further_shifts(trial.test, columns, trial.model.tokens)
             before, shifts = shifts, within_bounds(shifts + further, columns)
             if explained < least or np.ptp(columns @ (shifts - before)) < _LEAST_MOVE_S:
                 return
-            form, tokens = realigned(response.form, self.model.tokens, columns @ shifts)
-            model = replace(self.model, tokens=tokens)
-            setting = hold_constant(Response(form, response.basis), model, self.term)
-            trial = replace(self, setting=setting, model=model)
-            yield trial.test.p_value
-            if trial.test.p_value > self.drawing.alpha:
-                return
+            yield (trial := self._realigned(shifts))
+
+    def _realigned(self, shifts: np.ndarray) -> "Trial":
+        response = self.setting.response
+        form, tokens = realigned(response.form, self.model.tokens, self.columns @ shifts)
+        model = replace(self.model, tokens=tokens)
+        setting = hold_constant(Response(form, response.basis), model, self.term)
+        return replace(self, setting=setting, model=model)
 
 
 def _finding(trial: Trial, obstacle: Obstacle | None) -> Finding:

@@ -1,8 +1,5 @@
 """Null draws and the p-values that follow from them."""
 
-from collections.abc import Iterator
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -11,7 +8,6 @@ from numpy.typing import ArrayLike
 LEAST_UNITS = 6
 # A draw that equals the observed value but for rounding counts as reaching it.
 _TIE = 1e-9
-_VALUES_AT_ONCE, _LEAST_BATCH = 1_000_000, 16
 
 
 def sign_flips(n_units: int, n_draws: int, rng: np.random.Generator) -> np.ndarray:
@@ -24,14 +20,6 @@ def all_other_signs(n_units: int) -> np.ndarray:
     return 1.0 - 2 * (np.arange(1, 2**n_units)[:, None] >> np.arange(n_units) & 1)
 
 
-def all_other_labellings(labels: np.ndarray) -> np.ndarray:
-    """Return (draws, rows): every other way to deal out these zeros and ones."""
-    ones = np.array(list(combinations(range(len(labels)), int(labels.sum()))))
-    labellings = np.zeros((len(ones), len(labels)))
-    np.put_along_axis(labellings, ones, 1, axis=1)
-    return labellings[(labellings != labels).any(axis=1)]
-
-
 def permutations_within(strata: ArrayLike, n_draws: int, rng: np.random.Generator) -> np.ndarray:
     """Return (draws, rows) of row numbers, each draw shuffling rows only within their stratum."""
     members = _members(strata)
@@ -39,27 +27,6 @@ def permutations_within(strata: ArrayLike, n_draws: int, rng: np.random.Generato
     for rows in members:
         draws[:, rows] = rng.permuted(np.broadcast_to(rows, (n_draws, len(rows))), axis=1)
     return draws
-
-
-def relabellings_within(
-    labels: np.ndarray, strata: ArrayLike, n_draws: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """Yield batches (draws, rows) of zeros and ones: the labels, shuffled within their strata.
-
-    The rows with the smallest random keys get the ones. Unlike a shuffle, that reads memory in
-    order, and so stays linear in the number of rows.
-    """
-    members = _members(strata)
-    ends = np.cumsum([len(rows) for rows in members])
-    ones = [int(labels[rows].sum()) for rows in members]
-    places = np.argsort(np.concatenate(members))
-    batch = max(_LEAST_BATCH, _VALUES_AT_ONCE // len(labels))
-    for done in range(0, n_draws, batch):
-        draws = rng.random((min(batch, n_draws - done), len(labels)))
-        for keys, count in zip(np.split(draws, ends[:-1], axis=1), ones, strict=True):
-            highest = np.partition(keys, count - 1)[:, count - 1, None] if count else -1
-            np.less_equal(keys, highest, out=keys)
-        yield draws.take(places, axis=1) if len(members) > 1 else draws
 
 
 def _members(strata: ArrayLike) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ from hypothesis import given
 from peers import librosa_spectrograms
 
 import semaphone as sp
-from semaphone.form.spectrogram import is_silent, recorded_bands
+from semaphone.form.spectrogram import Spectrogram, is_silent
 
 
 def spans(path, *times):
@@ -97,7 +97,7 @@ def test_empty_bands_do_not_pass_for_a_difference(tmp_path, rate):
 
     test = sp.contrast_test(form, tokens)
     assert test.p_value > 0.05
-    assert np.isnan(test.difference[recorded_bands(tokens, 21) :]).all()
+    assert np.isnan(test.difference[~Spectrogram().recorded(tokens).all(axis=0)]).all()
     assert sp.contrast_test(form, tokens.assign(sample_rate=16000)).p_value < 0.001
 
 

@@ -238,7 +238,8 @@ def test_a_factor_that_costs_precision_is_suggested():
     [
         ("tone + (1 | speaker)", "random effects"),
         ("y ~ tone", "right of the ~"),
-        ("__import__('os').getcwd()", "cannot hold"),
+        ("__import__('os').getcwd()", "cannot be read"),
+        ("exp(rate)", "cannot hold"),
         ("log(tone)", "needs numbers"),
         ("tone +", "cannot be read"),
         ("tempo", "no column 'tempo'"),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from calibration import rejections
 from fake_pairs import NO_EFFECT, frequent_words, planted_bump
+from shifted_edges import shifted, with_shifts
 
 import semaphone as sp
 
@@ -24,6 +25,12 @@ def test_fake_predictors_hold_the_level(words):
 
 def test_a_bump_is_found(words):
     assert rejections(planted_bump, words, 60, seed=0) >= 0.7
+
+
+def test_a_large_shift_of_short_words_is_put_down_to_the_alignment(words):
+    # A search that starts only from no shift lets a third of these through.
+    the = with_shifts(words[0])
+    assert rejections(shifted("start", 25), [the], 30, seed=0) <= 0.14
 
 
 def test_unnamed_sessions_of_a_few_speakers_do_not_differ(shared):

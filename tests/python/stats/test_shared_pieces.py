@@ -1,4 +1,4 @@
-from itertools import permutations, product
+from itertools import product
 
 import hypothesis.strategies as st
 import numpy as np
@@ -9,11 +9,9 @@ from sklearn.linear_model import Ridge
 import semaphone as sp
 from semaphone.stats.folds import grouped_folds, shuffled_folds
 from semaphone.stats.permutation import (
-    all_other_labellings,
     all_other_signs,
     permutation_p_value,
     permutations_within,
-    relabellings_within,
 )
 from semaphone.stats.ridge import RidgeSpectrum, solve_ridge
 
@@ -41,20 +39,8 @@ def test_permutations_stay_within_strata(strata):
     assert (np.sort(draws) == np.arange(len(strata))).all()
 
 
-def test_relabellings_are_each_arrangement_within_strata_equally_often():
-    labels, strata = np.array([1.0, 0, 1, 0, 0, 1, 0, 1]), list("abababcd")
-    draws = np.vstack(list(relabellings_within(labels, strata, 9000, np.random.default_rng(0))))
-    arrangements, counts = np.unique(draws, axis=0, return_counts=True)
-    members = np.equal.outer(strata, list("abcd"))
-    assert (arrangements @ members == labels @ members).all()
-    np.testing.assert_allclose(counts, [1000] * 9, rtol=0.1)
-
-
 def test_exhaustive_draws_are_every_pattern_but_the_observed_one():
     assert sorted(map(tuple, all_other_signs(3))) == list(product([-1, 1], repeat=3))[:-1]
-    labels = (1, 0, 0, 1, 0)
-    others = sorted(set(permutations(labels)) - {labels})
-    assert sorted(map(tuple, all_other_labellings(np.array(labels)))) == others
 
 
 def test_p_values_count_the_observed_value_and_ties():
