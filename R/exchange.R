@@ -38,7 +38,8 @@ encode <- function(value, folder) {
   } else if (is.data.frame(value)) {
     stored("table", write_table, value)
   } else if (is.array(value)) {
-    stored("array", write_table, list2DF(list(value = as.vector(value))), shape = I(dim(value)))
+    stored("array", write_table, list2DF(list(value = as.vector(value))), shape = I(dim(value)),
+           form = encode(form_of_array(value), folder))
   } else if (inherits(value, "formula")) {
     deparse1(value)
   } else if (is_plain_vector(value)) {
@@ -94,7 +95,7 @@ decode <- function(node, folder) {
   file <- file.path(folder, node[["file"]])
   switch(node[["$kind"]],
     table = read_table(file),
-    array = shaped(read_table(file)$value, unlist(node$shape)),
+    array = shaped(read_table(file)$value, unlist(node$shape), decode(node[["form"]], folder)),
     sparse = read_sparse(file, unlist(node$shape)),
     object = readRDS(file),
     handle = python_handle(node$id, node$description),
@@ -126,9 +127,25 @@ read_table <- function(file) {
   list2DF(lapply(table, plain_column), nrow(table))
 }
 
-shaped <- function(values, shape) {
+shaped <- function(values, shape, form = NULL) {
   if (length(shape) > 1) dim(values) <- shape
+  if (!is.null(form)) {
+    attr(values, "form") <- structure(Filter(length, form), shape = dim(values),
+                                      class = "semaphone_form_about")
+  }
   values
+}
+
+# The unit and the tokens' ids of an array from Python. Subsetting drops them; arithmetic does not.
+form_of_array <- function(values) {
+  about <- attr(values, "form")
+  if (identical(attr(about, "shape"), dim(values))) c(unclass(about))
+}
+
+#' @export
+print.semaphone_form_about <- function(x, ...) {
+  writeLines(strwrap(x$description))
+  invisible(x)
 }
 
 read_sparse <- function(file, shape) {

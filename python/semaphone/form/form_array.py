@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from semaphone.errors import InputError
-from semaphone.form.form import TRACKS, Form
+from semaphone.form.form import SURFACE, TRACKS, Form
 
 
 class FormArray(np.ndarray):
@@ -60,11 +60,21 @@ def as_form(form: Any, tokens: pd.DataFrame | None = None) -> Form:
     A bare array is separate tracks without a unit, unless it has the very shape of the default
     spectrogram.
     """
-    if isinstance(form, FormArray) and form.described is not None:
-        form = form.described.with_values(form)
-    if not isinstance(form, Form):
-        form = _bare(np.asarray(form))
-    return form if tokens is None else form.of(tokens)
+    if isinstance(form, Form):
+        return form if tokens is None else form.of(tokens)
+    known = form.described if isinstance(form, FormArray) else None
+    form = _bare(np.asarray(form)) if known is None else known.with_values(form)
+    return form if tokens is None else _without_empty_bands(form.of(tokens), tokens)
+
+
+def _without_empty_bands(form: Form, tokens: pd.DataFrame) -> Form:
+    """A spectrogram as an array has numbers even in the bands that a recording cannot hold."""
+    from semaphone.form.spectrogram import Spectrogram
+
+    if form.kind != SURFACE or not {"sample_rate", "audio"} & {*tokens}:
+        return form
+    recorded = Spectrogram(bands=form.shape[1]).recorded(tokens)[:, :, None]
+    return form if recorded.all() else form.with_values(np.where(recorded, form.values, np.nan))
 
 
 def _bare(values: np.ndarray) -> Form:

@@ -21,11 +21,13 @@ import scipy.sparse
 
 from semaphone.errors import InputError
 from semaphone.form.form import Form
+from semaphone.form.form_array import FormArray, as_array
 from semaphone.io.table_writing import read_arrow, write_arrow
 
 _MESSAGE = "message.json"
 _KIND = "$kind"
 _SLAB_ROWS = 64
+_ABOUT_A_FORM = [x.name for x in dataclasses.fields(Form) if x.name not in ("values", "details")]
 
 Held = dict[str, object]
 
@@ -66,6 +68,9 @@ def _encode(value: Any, folder: Path, held: Held | None) -> Any:
         return {_KIND: "record", "class": classes, "fields": fields}
     key = uuid.uuid4().hex
     if stored := _store(value, folder / key):
+        if isinstance(value, FormArray) and value.described is not None:
+            about = {name: getattr(value.described, name) for name in _ABOUT_A_FORM}
+            stored["form"] = _encode(about, folder, held)
         return stored | {"file": key}
     if held is None:
         raise InputError(f"A {type(value).__name__} cannot be passed to R.")
@@ -121,12 +126,10 @@ def _decode(node: dict[str, Any], folder: Path, held: Held) -> Any:
             return read_arrow(folder / node["file"])
         case "array":
             values = read_arrow(folder / node["file"])["value"].to_numpy()
-            return _in_c_order(values.reshape(node["shape"], order="F"))
+            values = _in_c_order(values.reshape(node["shape"], order="F"))
+            return as_array(_form(values, node["form"])) if node.get("form") else values
         case "form":
-            parts = node["fields"] | {"times": np.atleast_1d(node["fields"]["times"])}
-            return Form(
-                **{x.name: parts[x.name] for x in dataclasses.fields(Form) if x.name in parts}
-            )
+            return _form(node["fields"]["values"], node["fields"])
         case "ragged":
             items = iter(node["values"])
             return [list(islice(items, length)) for length in node["lengths"]]
@@ -143,6 +146,11 @@ def _decode(node: dict[str, Any], folder: Path, held: Held) -> Any:
         case "number":
             return float(node["value"])
     return node
+
+
+def _form(values: np.ndarray, about: dict[str, Any]) -> Form:
+    about = about | {"times": np.atleast_1d(about["times"])}
+    return Form(values, **{name: about[name] for name in _ABOUT_A_FORM if name in about})
 
 
 def _in_c_order(array: np.ndarray) -> np.ndarray:
