@@ -1,8 +1,10 @@
 """Running tasks on the workers of a Dask scheduler."""
 
+import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -48,6 +50,7 @@ def run_remotely(
     """Yield each item's place and result as it finishes. The scheduler redoes a lost worker's."""
     from distributed import KilledWorker, as_completed
     from distributed.client import FutureCancelledError
+    from distributed.protocol.pickle import dumps
 
     client, waiting = _client.get(), enumerate(items)
     places: dict[Any, int] = {}
@@ -56,7 +59,9 @@ def run_remotely(
     def submit() -> None:
         room = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values())) - len(places)
         for place, item in islice(waiting, max(room, 0)):
-            future = client.submit(_Task(function, item, source_digest()), pure=False)
+            # Unpacked within the task, a failed import is an error, and not a worker's silent end.
+            task = dumps(partial(_run, function, item, source_digest()))
+            future = client.submit(lambda task: pickle.loads(task)(), task, pure=False)
             places[future] = place
             finishing.add(future)
 
@@ -73,8 +78,8 @@ def run_remotely(
                 raise
             except Exception as error:  # A stage returns its own failures, so this is Dask's.
                 raise SetupError(
-                    f"The cluster cannot run a task ({str(error).strip()}). Start the scheduler "
-                    "and its workers in this Semaphone's environment."
+                    f"The cluster cannot run a task ({str(error).strip()}). Start the workers "
+                    "in this Semaphone's environment."
                 ) from error
             yield places.pop(future), result
             submit()
@@ -87,28 +92,22 @@ def run_remotely(
         ) from error
 
 
-class _Task:
-    """A call whose arguments Dask leaves as they are."""
-
-    def __init__(self, function: Callable[[Any], Any], item: Any, source: str) -> None:
-        self.function, self.item, self.source = function, item, source
-
-    def __call__(self) -> Any:
-        if self.source != source_digest():
-            raise SetupError("A worker has other code than this Semaphone. Install one on all.")
-        threadpool_limits(1)  # A worker has a thread for each of its cores.
-        return run_task(self.function, 0, self.item, 1, 1)[1]
+def _run(function: Callable[[Any], Any], item: Any, source: str) -> Any:
+    if source != source_digest():
+        raise SetupError("A worker has other code than this Semaphone. Install one on all.")
+    threadpool_limits(1)  # A worker has a thread for each of its cores.
+    return run_task(function, 0, item, 1, 1)[1]
 
 
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise SetupError("--scheduler needs Dask. Run: pip install dask distributed") from error
+        raise SetupError("A scheduler needs Dask. Run: pip install dask distributed") from error
     try:
         return Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise SetupError(
-            f"No Dask scheduler answers at {address} ({error}). Check the address, such as "
-            "tcp://HOST:8786, or leave --scheduler out to use this machine."
-        ) from error
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        advice = "Check the address, such as tcp://HOST:8786, or leave it out to use this machine."
+        if address.startswith("tls:"):
+            advice = "Check the address, and the certificates in Dask's configuration."
+        raise SetupError(f"No Dask scheduler answers at {address} ({error}). {advice}") from error
