@@ -113,8 +113,8 @@ def read_corpus(
     table, excluded = loaded.tokens, loaded.excluded
     if unit == "phone" and (table.empty or "phone" not in table):
         raise InputError(
-            f"{read.name} has no phones. Use alignments with a phone tier (name it with "
-            "--phone-tier), or a table with a column 'phone'."
+            f"{read.name} has no phones. Use alignments with a phone tier (name it with the "
+            "option phone_tier, or --phone-tier), or a table with a column 'phone'."
         )
     if len(lost := excluded[~excluded["reason"].isin(_EXPECTED)]):
         message = f"Left out: {_counted(lost)}. load_corpus(...).excluded lists them."
@@ -194,7 +194,7 @@ class _Request:
         if len(bad) and not self.skip_bad:
             raise InputError(
                 f"{len(bad):,} file(s) cannot be used. Correct them, or go on without them with "
-                "--skip-bad (skip_bad=True).\n" + "\n".join(f"  {message}" for message in bad)
+                "the option skip_bad (--skip-bad).\n" + "\n".join(f"  {text}" for text in bad)
             )
         if table.empty and (self.unit == "word" or not self.is_folder):
             raise InputError(self._why_empty(excluded))
@@ -206,7 +206,7 @@ class _Request:
             )
         if self.alignments or self.word_tier or self.phone_tier:
             raise InputError(
-                f"{self.name} is not a folder, so --alignments, --word-tier and --phone-tier do "
+                f"{self.name} is not a folder, so the options for alignments and tiers do "
                 "not apply. Leave them out, or give the folder of recordings."
             )
 
@@ -214,7 +214,8 @@ class _Request:
         example = excluded[["audio", "detail"]].head(1).stack().dropna()
         fix = (
             "Each recording needs an alignment of the same name, beside it or in the folder given "
-            "with --alignments. 'semaphone align' makes them from English transcripts."
+            "with the option alignments (--alignments). 'semaphone align' makes them from English "
+            "transcripts."
             if self.is_folder
             else "Times are in seconds, and paths are relative to the table."
         )

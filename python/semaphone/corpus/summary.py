@@ -26,7 +26,9 @@ def checked_parts(
         total += len(part)
         yield part
     if not total:
-        raise InputError(f"{name} has no phones. Name their tier with --phone-tier.")
+        raise InputError(
+            f"{name} has no phones. Name their tier with the option phone_tier (--phone-tier)."
+        )
 
 
 def summarize(

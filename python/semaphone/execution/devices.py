@@ -34,7 +34,7 @@ def choose_device(device: str | None = None) -> str:
     except (RuntimeError, AssertionError, ImportError) as error:
         raise SetupError(
             f"The device {device!r} cannot be used ({str(error).splitlines()[0]}). "
-            "Leave --device out to take the best available one, or give --device cpu."
+            "Name no device to get the best available one, or name the processor (--device cpu)."
         ) from error
     return str(device)
 
@@ -50,7 +50,7 @@ def with_shrinking_batches(compute: Callable[[int], Result], size: int) -> Resul
             if size <= 1:
                 raise SetupError(
                     "The device has too little memory, even for the smallest batch. "
-                    "Free it, or give --device cpu."
+                    "Free it, or name the processor as the device (--device cpu)."
                 ) from error
         size //= 2
 

@@ -102,8 +102,8 @@ def run_here(
             yield from run(work(function, *placed, share, threads) for placed in enumerate(items))
     except BrokenProcessPool as error:
         raise WorkerLostError(
-            "A worker process died, perhaps for lack of memory. Repeat the command with fewer "
-            "--jobs."
+            "A worker process died, perhaps for lack of memory. Try again with a lower value of "
+            "the option jobs (--jobs)."
         ) from error
     if processes and workers > 1:  # Idle workers would keep their memory for five minutes.
         get_reusable_executor(reuse=True).shutdown()

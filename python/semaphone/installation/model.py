@@ -27,6 +27,6 @@ def describe_model(model: str | Path | None) -> str:
         raise SetupError(
             f"{name} is not on this machine and cannot be downloaded ({type(error).__name__}). "
             "Check the name and the connection, or download the model elsewhere and give "
-            "--model FOLDER."
+            "its folder as the model (--model FOLDER)."
         ) from error
     return f"{name}; the first study will download it"

@@ -132,7 +132,7 @@ def test_the_r_examples_run(furnish, tmp_path):
 def test_no_example_escapes_and_those_that_cannot_run_are_well_formed(page):
     assert [part.content for part in parsed(page) if part.type == "code_block"] == []
     languages = {part.info for part in parsed(page) if part.type == "fence"}
-    assert languages <= {"sh", "python", "r", "text", "pycon"}  # pycon is a docstring's doctest.
+    assert languages <= {"sh", "python", "r", "text", "yaml", "pycon"}  # pycon: a doctest.
     for block in blocks(page, "python"):
         compile(block.code, page.name, "exec")
 

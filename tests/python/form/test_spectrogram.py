@@ -95,9 +95,13 @@ def test_empty_bands_do_not_pass_for_a_difference(tmp_path, rate):
     tokens["audio"] = [str(tmp_path / f"{word}.wav") for word in tokens["word"]]
     form = sp.time_normalized_spectrograms(tokens)
 
+    empty = ~Spectrogram().recorded(tokens).all(axis=0)
+    assert np.isnan(sp.contrast_test(form, tokens, n_draws=99).margin[empty]).all()
+    # As if each token had a file of its own, since two recordings alone could give no verdict.
+    tokens = tokens.drop(columns="audio").assign(sample_rate=[16000, rate] * 40)
     test = sp.contrast_test(form, tokens)
     assert test.p_value > 0.05
-    assert np.isnan(test.difference[~Spectrogram().recorded(tokens).all(axis=0)]).all()
+    assert np.isnan(test.difference[empty]).all()
     assert sp.contrast_test(form, tokens.assign(sample_rate=16000)).p_value < 0.001
 
 

@@ -112,7 +112,8 @@ def find_recordings(
     if not audio and not skipped:
         raise InputError(
             f"{folder} holds no recordings ({', '.join(AUDIO_SUFFIXES[:3])} and so on). Give the "
-            "folder with the audio, and the alignments' folder with --alignments if it is another."
+            "folder with the audio, and the alignments' folder, if it is another, with the option "
+            "alignments (--alignments)."
         )
     recordings = {name: RecordingFiles(name, paths[0]) for name, paths in audio.items()}
     skipped += [
