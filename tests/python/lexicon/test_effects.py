@@ -137,7 +137,8 @@ def test_a_words_response_counts_once_however_many_tokens_repeat_it(run, measure
     joined = run(words, tokens=tokens, response="score", measures="nnc")
     pd.testing.assert_frame_equal(joined.effects, alone)
     assert joined.excluded["reason"].tolist() == ["repeats its word's score"] * 5 * len(WORDS)
-    assert len(joined.tokens) == len(tokens)
+    expected = np.log10(tokens["word"].map(WORDS.set_index("word")["frequency"]))
+    np.testing.assert_allclose(joined.tokens["log_frequency"], expected)
 
 
 @pytest.mark.slow

@@ -45,10 +45,11 @@ from semaphone.studies.lexicon.tables import (
     candidate_table,
     fold_tables,
     group_column,
+    token_table,
     warn_of_exclusions,
     word_tables,
 )
-from semaphone.studies.lexicon.tokens import match_words, read_tokens, set_aside, with_measures
+from semaphone.studies.lexicon.tokens import match_words, read_tokens, set_aside
 from semaphone.studies.lexicon.words import WordTable, read_words, table_name
 
 _EFFECTS = "Effects of the measures"
@@ -83,7 +84,7 @@ class _Plan:
 
     def warn_of_idle_options(self) -> None:
         """Name each option that was given and has no effect."""
-        needs = {}
+        needs: dict[str, str] = {}
         if not self.response.asked:
             idle = ["segment", "transform", "measures", "covariates", "without", "random"]
             idle += ["speaker"] if self.response.tokens is None else []
@@ -166,8 +167,7 @@ def lexicon_study(
         search = _fit_and_measure(training, table, plan, found)
         _test_on_new_words(training, table.select(table.real), plan.evaluation, search, found)
         if tokens is not None:
-            by_entry = found.tables["measures"].set_index("input_row")
-            found.tables["tokens"] = with_measures(tokens, tokens["entry"], by_entry)
+            found.tables["tokens"] = token_table(tokens, found.tables["measures"])
             if plan.evaluation.sound:
                 entries = table.table.index
                 found.tables |= sound_tables(tokens, entries, training, plan.evaluation.sound)

@@ -12,6 +12,7 @@ from semaphone.ldl.lexicon import Lexicon
 from semaphone.ldl.phonotactics import lexical_covariates
 from semaphone.studies.lexicon.controls import log_frequencies
 from semaphone.studies.lexicon.options import WordOptions
+from semaphone.studies.lexicon.tokens import with_measures
 from semaphone.studies.lexicon.words import NO_AFFIX, WordTable
 
 TOP_K = 5
@@ -45,6 +46,15 @@ def fold_tables(results: pd.DataFrame, real: WordTable) -> tuple[pd.DataFrame, p
     """Return the words' cross-validated results with their input rows, and the accuracies."""
     accuracy = _accuracies(results, real, "cross-validated words")
     return results.assign(input_row=real.table.index), accuracy
+
+
+def token_table(tokens: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
+    """Return the tokens with their words' measures, and the frequency that a test must control."""
+    table = with_measures(tokens, tokens["entry"], measures.set_index("input_row"))
+    if "log_frequency" in table:
+        return table
+    logged, _ = log_frequencies(table[table["entry"].notna()], "")
+    return table if logged is None else table.assign(log_frequency=logged)
 
 
 def _accuracies(results: pd.DataFrame, words: WordTable, label: str) -> pd.DataFrame:
