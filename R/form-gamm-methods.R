@@ -11,6 +11,23 @@ print.form_gamm <- function(x, ...) {
   invisible(x)
 }
 
+#' @exportS3Method stats::coef
+coef.form_gamm <- function(object, ...) of_each_track(object, stats::coef, ...)
+
+#' @exportS3Method stats::fitted
+fitted.form_gamm <- function(object, ...) of_each_track(object, stats::fitted, ...)
+
+#' @exportS3Method stats::residuals
+residuals.form_gamm <- function(object, ...) of_each_track(object, stats::residuals, ...)
+
+of_each_track <- function(gamm, method, ...) {
+  if (is.null(gamm$fits)) {
+    stop_input("A surface has no mgcv model. Its estimates are `$cells`, and the quantiles of its ",
+               "residuals are `$residuals`.")
+  }
+  lapply(gamm$fits, method, ...)
+}
+
 #' Plot a form's GAMM
 #'
 #' Draws each contrast with its simultaneous band, or as a surface with the cells outlined where
@@ -24,7 +41,7 @@ print.form_gamm <- function(x, ...) {
 #' @return A ggplot.
 #' @examples
 #' \dontrun{
-#' pair <- simulate_pair()
+#' pair <- simulate_pair(bands = 2, steps = 11)
 #' gamm <- form_gamm(pair$form, pair$tokens, ~ word)
 #' plot(gamm)
 #' plot(gamm, "residuals")
@@ -71,30 +88,56 @@ draw_cells <- function(cells, contrasts = NULL, time_label = "Time") {
   titles <- cells$contrast
   if (length(unique(cells$term)) > 1) titles <- paste0(cells$term, ": ", titles)
   cells$panel <- factor(titles, unique(titles))
-  draw <- if ("frequency_hz" %in% names(cells)) draw_cell_surfaces else draw_cell_curves
-  draw(cells) + ggplot2::xlab(time_label) + house_theme(panel.spacing.x = ggplot2::unit(1, "lines"))
+  channels <- unique(cells$channel)
+  over_time <- length(unique(cells$time)) > 1
+  plot <- if (!over_time) {
+    draw_cell_numbers(cells)
+  } else if (!is.null(cells$frequency_hz) && !anyNA(cells$frequency_hz)) {
+    draw_cell_surfaces(cells, cells$frequency_hz, "Frequency (Hz)")
+  } else if (length(channels) > 6 && length(unique(cells$unit)) == 1) {
+    draw_cell_surfaces(cells, match(cells$channel, channels), "Channel")
+  } else {
+    draw_cell_curves(cells)
+  }
+  plot + ggplot2::xlab(if (over_time) time_label else "Effect") +
+    house_theme(panel.spacing.x = ggplot2::unit(1, "lines"))
+}
+
+with_bounds <- function(cells) {
+  labels <- ifelse(nzchar(cells$unit), paste0(cells$channel, " (", cells$unit, ")"), cells$channel)
+  cells$channel <- factor(labels, unique(labels))
+  cells$low <- cells$low %||% (cells$estimate - cells$margin)
+  cells$high <- cells$high %||% (cells$estimate + cells$margin)
+  cells
+}
+
+draw_cell_numbers <- function(cells) {
+  ggplot2::ggplot(with_bounds(cells), ggplot2::aes(.data$estimate, .data$panel)) +
+    ggplot2::geom_vline(xintercept = 0, colour = "grey50") +
+    ggplot2::geom_pointrange(ggplot2::aes(xmin = .data$low, xmax = .data$high),
+                             colour = house_blue, na.rm = TRUE) +
+    ggplot2::scale_y_discrete(NULL, limits = rev) +
+    ggplot2::facet_wrap("channel", scales = "free_x")
 }
 
 draw_cell_curves <- function(cells) {
-  labels <- ifelse(nzchar(cells$unit), paste0(cells$channel, " (", cells$unit, ")"), cells$channel)
-  cells$channel <- factor(labels, unique(labels))
-  curves <- length(unique(cells$time)) > 1
-  band <- if (curves) ggplot2::geom_ribbon else ggplot2::geom_linerange
+  cells <- with_bounds(cells)
   ggplot2::ggplot(cells, ggplot2::aes(.data$time, .data$estimate)) +
     ggplot2::geom_hline(yintercept = 0, colour = "grey50") +
-    band(ggplot2::aes(ymin = .data$estimate - .data$margin, ymax = .data$estimate + .data$margin),
-         alpha = 0.25, na.rm = TRUE) +
-    (if (curves) ggplot2::geom_line else ggplot2::geom_point)(na.rm = TRUE) +
+    ggplot2::geom_ribbon(ggplot2::aes(ymin = .data$low, ymax = .data$high), alpha = 0.25,
+                         na.rm = TRUE) +
+    ggplot2::geom_line(na.rm = TRUE) +
     ggplot2::geom_point(data = cells[cells$region, ], colour = house_orange) +
     ggplot2::facet_grid(channel ~ panel, scales = "free_y") +
     ggplot2::labs(y = "Effect", caption = "Bands are simultaneous. Points mark the region.")
 }
 
-draw_cell_surfaces <- function(cells) {
-  frequencies <- sort(unique(cells$frequency_hz))
+# `height` is each cell's place on the vertical axis.
+draw_cell_surfaces <- function(cells, height, label) {
+  heights <- sort(unique(height))
   times <- sort(unique(cells$time))
-  shape <- c(length(frequencies), length(times))
-  cells$band <- match(cells$frequency_hz, frequencies)
+  shape <- c(length(heights), length(times))
+  cells$band <- match(height, heights)
   outline <- stack_rows(lapply(split(cells, cells$panel), region_outline, shape))
   outline[c("x", "xend")] <- times[1] + diff(range(times)) * outline[c("x", "xend")]
   ticks <- unique(round(seq(1, shape[1], length.out = 6)))
@@ -102,11 +145,14 @@ draw_cell_surfaces <- function(cells) {
     ggplot2::geom_tile(ggplot2::aes(fill = .data$estimate)) +
     ggplot2::geom_segment(ggplot2::aes(.data$x, .data$y, xend = .data$xend, yend = .data$yend),
                           outline, linewidth = 0.7, lineend = "square") +
-    ggplot2::scale_fill_distiller(cells$unit[1], palette = "RdBu",
-                                  limits = c(-1, 1) * max(abs(cells$estimate), na.rm = TRUE)) +
-    ggplot2::scale_y_continuous("Frequency (Hz)", breaks = ticks,
-                                labels = round(frequencies[ticks])) +
+    centred_fill(cells$unit[1], cells$estimate) +
+    ggplot2::scale_y_continuous(label, breaks = ticks, labels = round(heights[ticks])) +
     ggplot2::coord_cartesian(expand = FALSE) +
     ggplot2::facet_wrap("panel") +
     ggplot2::labs(caption = "The region is outlined.")
+}
+
+centred_fill <- function(label, values) {
+  reach <- max(0, abs(values[is.finite(values)]))
+  ggplot2::scale_fill_distiller(label, palette = "RdBu", limits = c(-reach, reach))
 }

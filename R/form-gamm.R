@@ -21,7 +21,8 @@
 #'   * `checks`, `residuals` and `autocorrelation`, for judging the model;
 #'   * `models`, with each one's formula and `rho`, and `excluded`.
 #'
-#'   For tracks, `fits` holds each channel's [fast_bam()].
+#'   For tracks, `fits` holds each channel's [fast_bam()], and `coef()`, `fitted()` and
+#'   `residuals()` give a list with those of each.
 #' @seealso [autoplot.form_gamm()]
 #' @examples
 #' \dontrun{

@@ -6,17 +6,18 @@ generics::tidy
 #' @export
 generics::glance
 
-#' Fits and tests as data frames
+#' Fits as data frames
 #'
 #' `tidy()` gives a row for each term, and `glance()` one row for the whole. They are the generics
 #' that broom uses, and columns that broom has too carry its names.
 #'
-#' @param x A fit or a test.
+#' @param x A fit.
 #' @param row.names,optional,... Ignored.
 #' @return A data frame. For a GAM, `tidy()` has the parametric coefficients, with `estimate` and
 #'   `std.error`, and then the smooths, with `edf` and `ref.df`; all have `statistic` and `p.value`.
 #'   Those of a [difference_gam()] treat a token's cells as independent, so it has no `p.value`.
 #'   `as.data.frame()` of a [fast_bam()] is its `tidy()`.
+#' @seealso [test_methods]
 #' @examples
 #' pair <- simulate_pair(n = 40)
 #' fit <- difference_gam(pair$form, pair$tokens)
@@ -110,7 +111,10 @@ tidy.form_gamm <- function(x, ...) {
 }
 
 broom_names <- function(table) {
-  names(table)[names(table) == "p_value"] <- "p.value"
+  brooms <- c(p_value = "p.value", q_value = "q.value", effect_size = "estimate",
+              effect_low = "conf.low", effect_high = "conf.high")
+  own <- names(table) %in% names(brooms)
+  names(table)[own] <- brooms[names(table)[own]]
   table
 }
 

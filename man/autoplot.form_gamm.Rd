@@ -30,7 +30,7 @@ that band excludes zero. \code{plot()} does the same.
 }
 \examples{
 \dontrun{
-pair <- simulate_pair()
+pair <- simulate_pair(bands = 2, steps = 11)
 gamm <- form_gamm(pair$form, pair$tokens, ~ word)
 plot(gamm)
 plot(gamm, "residuals")

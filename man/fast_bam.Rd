@@ -34,7 +34,8 @@ series starts in the token's next row; \code{bam} would join it to the token bef
 
 \item{discrete, nthreads}{Used only if the model goes to \code{bam}. Nothing is discretized otherwise.}
 
-\item{...}{Other arguments of \code{\link[mgcv:bam]{mgcv::bam()}}, which then fits the model.}
+\item{...}{Other arguments of \code{\link[mgcv:bam]{mgcv::bam()}}, which then fits the model. Those that only tune its
+computation, such as \code{cluster} and \code{gc.level}, are not needed and change nothing.}
 }
 \value{
 An mgcv object of the classes \code{fast_bam}, \code{bam} and \code{gam}, for mgcv's, itsadug's and

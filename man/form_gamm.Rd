@@ -43,7 +43,8 @@ excludes zero;
 \item \code{models}, with each one's formula and \code{rho}, and \code{excluded}.
 }
 
-For tracks, \code{fits} holds each channel's \code{\link[=fast_bam]{fast_bam()}}.
+For tracks, \code{fits} holds each channel's \code{\link[=fast_bam]{fast_bam()}}, and \code{coef()}, \code{fitted()} and
+\code{residuals()} give a list with those of each.
 }
 \description{
 Builds a GAMM from a form and a formula's terms, and gives difference curves or surfaces with

@@ -13,7 +13,7 @@
 \alias{tidy.form_gamm}
 \alias{glance.form_gamm}
 \alias{as.data.frame.form_gamm}
-\title{Fits and tests as data frames}
+\title{Fits as data frames}
 \usage{
 \method{tidy}{fast_bam}(x, ...)
 
@@ -38,7 +38,7 @@
 \method{as.data.frame}{form_gamm}(x, row.names = NULL, optional = FALSE, ...)
 }
 \arguments{
-\item{x}{A fit or a test.}
+\item{x}{A fit.}
 
 \item{row.names, optional, ...}{Ignored.}
 }
@@ -57,4 +57,7 @@ pair <- simulate_pair(n = 40)
 fit <- difference_gam(pair$form, pair$tokens)
 tidy(fit)
 glance(fit)
+}
+\seealso{
+\link{test_methods}
 }
