@@ -72,6 +72,7 @@ surface_random <- function(plan) {
   terms <- Map(function(factor, by) {
     level <- as.integer(plan$tokens[[factor]])
     list(level = level, levels = max(level), basis = matrix(1), row = rep(1L, length(level)),
+         factor = factor, block = level,
          weight = if (is.na(by)) rep(1, length(level)) else plan$tokens[[by]])
   }, plan$random$factor, plan$random$by)
   if (!length(terms)) {
@@ -79,12 +80,12 @@ surface_random <- function(plan) {
   }
   design <- sparse_design(terms)
   penalty <- rep(seq_along(terms), vapply(terms, term_size, 0))
-  gram <- Matrix::tcrossprod(design)
-  largest <- plan$random$factor == plan$random$factor[which.max(tabulate(penalty))]
-  # For a few hundred levels, sparse matrices cost more than they save.
-  small <- length(penalty) <= 400
+  # For few levels, sparse matrices cost more than they save.
+  small <- length(penalty) <= 150
+  first <- largest_blocks(terms, rep(!small, length(terms)))
   list(design = if (small) as.matrix(design) else design, penalty = penalty,
-       neutral = rep(2, length(terms)), factorize = block_solver(gram, largest[penalty] & !small))
+       neutral = rep(2, length(terms)),
+       factorize = block_solver(Matrix::tcrossprod(design), first[penalty]))
 }
 
 # For each score, the tested coefficients, and what their errors are made of: `loadings` times the
@@ -104,8 +105,9 @@ fit_scores <- function(scores, design, random, tested) {
   apply(scores, 2, simplify = FALSE, function(score) {
     random$moments <- cbind(moments, as.vector(random$design %*% score))
     gram <- crossprod(cbind(design, score))
-    fit <- fit_variances(random, gram, none, nrow(design), start, near_enough)
-    start <<- pmin(fit$log_precision, 3)
+    fit <- fit_variances(random, gram, none, nrow(design), start, near_enough, depth = 10)
+    # The criterion is too flat to find the way back from extreme values.
+    start <<- pmin(pmax(fit$log_precision, -1), 3)
     through <- fit$regressed %*% fit$inverse[, tested, drop = FALSE]
     spread <- as.matrix(Matrix::crossprod(random$design, cbind(fit$effects, through)))
     list(

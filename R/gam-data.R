@@ -100,9 +100,10 @@ model_column <- function(column) {
 cross_layout <- function(layout, form, columns = names(layout$tokens)) {
   n <- nrow(layout$tokens)
   cells <- nrow(layout$grid)
-  value <- if (is.null(form)) rep(NA_real_, n * cells) else as.double(aperm(form))
+  value <- if (is.null(form)) rep(NA_real_, n * cells) else aperm(form)
+  attributes(value) <- NULL
   list2DF(c(
-    list(value = value),
+    list(value = as.double(value)),
     lapply(layout$grid, rep, times = n),
     lapply(layout$tokens[columns], `[`, rep(seq_len(n), each = cells))
   ))

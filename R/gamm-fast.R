@@ -18,7 +18,8 @@
 #' @param AR.start `TRUE` in the first row of each token. Where that row has a missing value, the
 #'   series starts in the token's next row; `bam` would join it to the token before.
 #' @param discrete,nthreads Used only if the model goes to `bam`. Nothing is discretized otherwise.
-#' @param ... Other arguments of [mgcv::bam()], which then fits the model.
+#' @param ... Other arguments of [mgcv::bam()], which then fits the model. Those that only tune its
+#'   computation, such as `cluster` and `gc.level`, are not needed and change nothing.
 #' @return An mgcv object of the classes `fast_bam`, `bam` and `gam`, for mgcv's, itsadug's and
 #'   gratia's functions. Its large parts, such as `Vp`, are computed when they are first used.
 #' @seealso [fast_bam_methods], [form_gamm()]
@@ -43,7 +44,7 @@ fast_bam <- function(formula, family = stats::gaussian(), data = list(), weights
   require_bam_options(...names(), ...length())
   model <- tryCatch(
     {
-      require_gaussian_reml(formula, family, method, ...names())
+      require_gaussian_reml(formula, family, method, options_that_matter(call, ...names()))
       gamm_setup(gamm_frame(call, formula, data, caller), knots, select)
     },
     semaphone_needs_bam = identity
@@ -68,6 +69,15 @@ require_bam_options <- function(given, count) {
   if (sum(nzchar(given)) < count) stop_input("Name the arguments that follow `formula`.")
   unknown <- setdiff(given, names(formals(mgcv::bam)))
   if (length(unknown)) stop_input("fast_bam() and bam() have no option ", quoted(unknown), ".")
+}
+
+# Some options only tune how bam() computes, and some state its defaults.
+options_that_matter <- function(call, given) {
+  if (deparse1(call$na.action) %in% c("na.omit", "stats::na.omit", "\"na.omit\"")) {
+    given <- setdiff(given, "na.action")
+  }
+  if (isTRUE(call$drop.unused.levels)) given <- setdiff(given, "drop.unused.levels")
+  setdiff(given, c("cluster", "chunk.size", "gc.level", "samfrac", "use.chol"))
 }
 
 require_gaussian_reml <- function(formula, family, method, others) {

@@ -79,6 +79,8 @@ plot.fast_bam <- function(x, ...) {
     if (is_random_smooth(smooth)) class(smooth) <- c("compact_smooth", class(smooth))
     smooth
   })
+  # For parametric terms mgcv drops the class, without which a part is not computed on first use.
+  if (isTRUE(list(...)$all.terms)) x$Vp <- x$Vp
   mgcv::plot.gam(x, ...)
 }
 

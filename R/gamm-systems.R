@@ -29,24 +29,39 @@ term_size <- function(term) {
 
 # The terms of one factor are block-diagonal, unless a series runs across its levels. `token` marks
 # those of a factor that is nested in all others, which can go without filling in. `first` marks
-# those of the largest factor that is left. The rest is dense.
+# those that are eliminated next. The rest is dense.
 elimination_plan <- function(terms, linked) {
   factor <- vapply(terms, `[[`, "", "factor")
   sizes <- vapply(terms, term_size, 0)
   separate <- vapply(terms, function(term) !any(linked & changes(term$block)), NA) & nzchar(factor)
-  largest <- function(among) {
-    among & factor %in% names(which.max(tapply(sizes[among], factor[among], sum)))
-  }
-  token <- largest(separate)
+  token <- separate & factor %in% names(which.max(tapply(sizes[separate], factor[separate], sum)))
   if (any(token)) {
-    block <- terms[token][[1]]$block
-    own_first <- match(block, block)
-    nested <- vapply(terms, function(term) all(term$block == term$block[own_first]), NA)
-    token <- token & all(nested) & any(separate & !token)
+    token <- token & all(contains(terms, terms[token][[1]])) & any(separate & !token)
   }
-  first <- largest(separate & !token)
+  first <- largest_blocks(terms, separate & !token)
   list(token = token, first = first, first_size = sum(sizes[first]),
        dense_size = sum(sizes[!token & !first]))
+}
+
+# Which terms' factors have that of `inner` nested in them.
+contains <- function(terms, inner) {
+  own_first <- match(inner$block, inner$block)
+  vapply(terms, function(term) all(term$block == term$block[own_first]), NA)
+}
+
+# The most coefficients that form small blocks: the terms of one factor, such as speakers, with
+# those of the factors nested in it, such as their sessions.
+largest_blocks <- function(terms, among, widest = 100) {
+  factor <- vapply(terms, `[[`, "", "factor")
+  sizes <- vapply(terms, term_size, 0)
+  heads <- terms[among][!duplicated(factor[among])]
+  names(heads) <- unique(factor[among])
+  nesting <- lapply(heads, contains, terms = heads)
+  choices <- lapply(heads, function(head) {
+    members <- among & factor %in% names(Filter(function(outer) outer[[head$factor]], nesting))
+    if (sum(sizes[members]) / max(head$block) <= widest) members else among & factor == head$factor
+  })
+  if (!any(among)) among else choices[[which.max(vapply(choices, function(x) sum(sizes[x]), 0))]]
 }
 
 # Block elimination of the tokens' coefficients. It changes the others' cross products, but not
@@ -185,7 +200,9 @@ block_solver <- function(gram, first) {
   rest <- as.matrix(gram[!first, !first, drop = FALSE])
   # Dense products are far faster than sparse ones, and slices bound their memory.
   slices <- slices_of(sum(first), 4e6 / nrow(rest))
-  crossed <- function(by, slice) as.matrix(cross %*% by[, slice, drop = FALSE])
+  crossed <- function(by, slice) {
+    as.matrix(cross %*% if (length(slices) == 1) by else by[, slice, drop = FALSE])
+  }
   function(precision) {
     blocks <- invert_blocks(own, precision[first])
     for (slice in slices) rest <- rest - tcrossprod(crossed(blocks$root, slice))

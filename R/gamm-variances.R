@@ -5,8 +5,9 @@
 # `edf()`, the diagonal of I - P A^-1. The fixed terms form a small dense border of A.
 
 # `gram` is the cross product of the fixed design and the response. The search ends when the next
-# step promises less than `enough` log likelihood.
-fit_variances <- function(system, gram, penalties, n, start = NULL, enough = 2e-4) {
+# step promises less than `enough` log likelihood. A log precision goes `depth` below its neutral
+# value, at most: with more levels than rows, the errors' variance may tend to zero.
+fit_variances <- function(system, gram, penalties, n, start = NULL, enough = 2e-4, depth = 22) {
   evaluate <- function(log_precision, log_sp = NULL, fixed = FALSE) {
     variance_state(system, gram, penalties, n, log_precision, log_sp, fixed)
   }
@@ -14,11 +15,11 @@ fit_variances <- function(system, gram, penalties, n, start = NULL, enough = 2e-
   fit <- evaluate(pmin(start %||% neutral, neutral + 12))
   for (iteration in 1:100) {
     slopes <- variance_slopes(system, fit)
-    steps <- variance_steps(slopes, fit$log_precision <= neutral - 22)
+    steps <- variance_steps(slopes, fit$log_precision <= neutral - depth)
     gain <- sum(abs(steps[[1]] * (slopes$wiggle - slopes$edf))) / 2
     if (converged <- gain < enough) break
     for (step in steps) {
-      trial <- evaluate(fit$log_precision + step, fit$log_sp)
+      trial <- unless_singular(evaluate(fit$log_precision + step, fit$log_sp))
       if (better <- trial$score < fit$score + 1e-5) break
     }
     converged <- gain < enough + 0.05
@@ -27,6 +28,14 @@ fit_variances <- function(system, gram, penalties, n, start = NULL, enough = 2e-
   }
   c(fit, list(converged = converged, iterations = iteration, random_edf = slopes$edf,
               evaluate = evaluate, system = system))
+}
+
+# A step so long that rounding leaves no Cholesky factor is a step that failed.
+unless_singular <- function(state) {
+  tryCatch(state, error = function(error) {
+    if (!identical(conditionCall(error)[[1]], quote(chol.default))) stop(error)
+    list(score = Inf)
+  })
 }
 
 variance_state <- function(system, gram, penalties, n, log_precision, log_sp, fixed) {

@@ -60,6 +60,15 @@ test_that("a smooth for every token is bam's, in any order and with gaps", {
   expect_same_fit(both(formula, few(gaps)), few(gaps))
 })
 
+test_that("sessions within speakers share their speakers' blocks, and the fit is bam's", {
+  gaps$session <- interaction(gaps$speaker, as.integer(gaps$token) > 60, drop = TRUE)
+  formula <- f2 ~ s(time, k = 5) + s(time, speaker, bs = "fs", m = 1, k = 4) +
+    s(session, bs = "re") + s(time, word, bs = "fs", m = 1, k = 4)
+  plan <- elimination_plan(track_model(formula, gaps)$random, !gaps$start)
+  expect_equal(plan$first, c(TRUE, TRUE, FALSE))
+  expect_same_fit(both(formula, gaps), gaps)
+})
+
 test_that("on over 10,000 rows, even the coefficients are bam's", {
   many <- simulate_tracks(n = 1000, speakers = 5, words = 5)
   fits <- both(f2 ~ s(time) + s(duration, bs = "cr") + s(time, speaker, bs = "fs", k = 5), many)
@@ -98,6 +107,7 @@ test_that("summaries, plots and covariances are mgcv's", {
   withr::local_pdf(NULL)
   drawn <- lapply(usual, function(fit) lapply(plot(fit, seWithMean = TRUE), `[[`, "fit"))
   expect_equal(drawn$ours, drawn$peer, tolerance = 0.01)
+  expect_length(plot(usual$ours, all.terms = TRUE, residuals = TRUE), 5)
   curves <- ggplot2::layer_data(ggplot2::autoplot(usual$ours), 2)
   expect_equal(curves$y, unlist(drawn$peer[1:2]), tolerance = 0.01)
   fresh <- fast_bam(reviewers, data = tracks, rho = 0.5, AR.start = start)
@@ -154,6 +164,8 @@ test_that("what cannot be sped up goes to bam, and mistakes are named", {
   expect_message(fit <- fast_bam(simple, Gamma("log"), tracks), "not Gaussian")
   expect_equal(coef(fit), coef(mgcv::bam(simple, Gamma("log"), tracks)))
   expect_message(fast_bam(simple, data = tracks, gamma = 1.4), "option 'gamma'")
+  expect_s3_class(fast_bam(simple, data = tracks, gc.level = 2, na.action = na.omit), "fast_bam")
+  expect_message(fast_bam(simple, data = tracks, na.action = na.exclude), "option 'na.action'")
   expect_message(fast_bam(f2 ~ s(time, k = 5), data = tracks), "no random term")
   expect_refused(fast_bam(simple, data = tracks, ar.start = start), "'ar.start'")
   expect_refused(fast_bam(simple, tracks), "must be named")
