@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _PANELS_FOR_PROCESSES = 48
 # Each holds its own copy of the libraries, at a time when the study is in memory too.
 _MOST_PROCESSES = 6
-_MOST_LETTERS = 8
+_MOST_LETTERS = 16
 _DIGITS = 5
 _SVG_PATH = re.compile(rb'<path d="[^"]*')
 # Matplotlib's settings are global, and a cluster's worker may have several threads.

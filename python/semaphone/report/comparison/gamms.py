@@ -91,7 +91,10 @@ def checks_section(study: Study, own: dict[str, pd.DataFrame], stem: str) -> Sec
             "Advice": checks["advice"].fillna(""),
         }
     )
-    caption = "What the GAMM assumes. The verdict's own test needs none of it."
+    caption = (
+        "What the GAMM assumes. The verdict's own test needs none of it. The basis size k is an "
+        "option of form_gamm and, for spectrograms, the study's GAM basis."
+    )
     blocks: list[Block] = [Table(table, caption, hundredths=["Value"])]
     if "gamm_autocorrelation" in own:
         blocks.append(_checks_figure(study, own, stem))
