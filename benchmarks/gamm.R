@@ -17,9 +17,10 @@ processor_seconds <- function(code) sum(system.time(code)[c("user.self", "sys.se
 
 # The whole call's time, and the difference curve with the time that it adds.
 measure <- function(fitter, long, formula = usual, rho = 0.6, repeats = 1, ...) {
+  force(long)
   fit <- NULL
   seconds <- min(vapply(seq_len(repeats), function(run, ...) {
-    processor_seconds(fit <<- fitter(formula, data = long, rho = rho, AR.start = long$start, ...))
+    processor_seconds(fit <<- fitter(formula, data = long, rho = rho, AR.start = start, ...))
   }, 0, ...))
   curve <- function() {
     cells <- long[match(sort(unique(long$time)), long$time), ]
@@ -38,9 +39,10 @@ measure <- function(fitter, long, formula = usual, rho = 0.6, repeats = 1, ...) 
 fast <- semaphone::fast_bam
 result <- switch(given[1],
   bam = measure(mgcv::bam, tracks(), discrete = TRUE),
+  bam_gaps = measure(mgcv::bam, with_gaps(tracks()), discrete = TRUE),
   fast = measure(fast, tracks(), repeats = 3),
   once = measure(fast, tracks()),
-  gaps = measure(fast, with_gaps(tracks()), repeats = 2),
+  fast_gaps = measure(fast, with_gaps(tracks()), repeats = 2),
   rho = measure(fast, tracks(), rho = "estimate"),
   tokens = measure(fast, tracks(token_sd = 30), every_token),
   tokens_gaps = measure(fast, with_gaps(tracks(token_sd = 30)), every_token),

@@ -26,16 +26,17 @@ def name(size: tuple[int, int, int]) -> str:
     return "GAMM, {:,} tokens, {} speakers, {:,} words".format(*size)
 
 
-def against_bam(size: tuple[int, int, int], target: float) -> tuple[float, float]:
-    ours, peer = run("fast", size), run("bam", size)
-    for part in ("estimate", "se"):
-        assert np.max(np.abs(np.subtract(ours[part], peer[part])) / peer["se"]) < 0.01
-    show_ratio(name(size), ours["seconds"], PEER, peer["seconds"], target)
+def against_bam(size: tuple[int, int, int], target: float, gaps: bool = False) -> float:
+    ours, peer = (run(fitter + "_gaps" * gaps, size) for fitter in ("fast", "bam"))
+    apart = [np.max(np.abs(np.subtract(ours[x], peer[x])) / peer["se"]) for x in ("estimate", "se")]
+    print("Curve and standard error differ by {:.2g} and {:.2g} standard errors.".format(*apart))
+    assert max(apart) < 0.01
+    show_ratio(name(size) + ", 5% missing" * gaps, ours["seconds"], PEER, peer["seconds"], target)
     with_curve = [fit["seconds"] + fit["curve_seconds"] for fit in (ours, peer)]
     show_ratio(
         "the same, with vcov() and a difference curve", with_curve[0], PEER, with_curve[1], 2
     )
-    return ours["seconds"], peer["seconds"]
+    return ours["seconds"]
 
 
 def fit_mssm(long: pd.DataFrame) -> float:
@@ -69,11 +70,9 @@ def against_mssm(size: tuple[int, int, int], ours_s: float) -> None:
 
 
 def main() -> None:
-    against_mssm(SMALL, against_bam(SMALL, 20)[0])
-    _, peer_s = against_bam(LARGE, 100)
-    # bam's time goes with the number of coefficients, which gaps leave as it is.
-    gaps_s = run("gaps", LARGE)["seconds"]
-    show_ratio(f"{name(LARGE)}, 5% missing", gaps_s, f"{PEER}, none missing", peer_s, 10)
+    against_mssm(SMALL, against_bam(SMALL, 20))
+    against_bam(LARGE, 100)
+    against_bam(LARGE, 10, gaps=True)
     for job, what in {
         "rho": "estimating rho",
         "tokens": "a smooth for every token",
