@@ -1,18 +1,24 @@
 """The GAMM with random smooths for speakers and words, beside bam(discrete = TRUE) and mssm.
 
-Times are processor times on one thread. mssm is timed if it can be imported.
+Times are processor times on one thread. mssm is timed if it can be imported. Last comes a
+pair's GAMM with random surfaces, which may take five times as long as the paper's model.
 """
 
 import multiprocessing
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
-from harness import measured, show_memory, show_ratio, show_skipped, show_time
+import psutil
+from fake_pairs import frequent_words, some_tokens
+from harness import measured, shared, show_memory, show_ratio, show_skipped, show_time
 from r_half import run_r_half
 from threadpoolctl import threadpool_limits
+
+import semaphone as sp
 
 SMALL, LARGE, HUGE = (2_000, 40, 100), (10_000, 60, 300), (50_000, 60, 3_000)
 PEER, MSSM_LIMIT_S = "bam(discrete = TRUE)", 60
@@ -69,6 +75,31 @@ def against_mssm(size: tuple[int, int, int], ours_s: float) -> None:
     show_ratio(name(size), ours_s, peer, seconds, 2)
 
 
+def processor_seconds(job: Callable[[], object], repeats: int = 3) -> float:
+    """The least of several runs, with the time of R's workers."""
+
+    def used() -> float:
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        return sum(sum(process.cpu_times()[:2]) for process in family)
+
+    def once() -> float:
+        before = used()
+        job()
+        return used() - before
+
+    return min(once() for _ in range(repeats))
+
+
+def a_pair() -> None:
+    """400 tokens of one real word, with their speakers, sessions and neighbouring phones."""
+    word = frequent_words(shared("data/librispeech"), 1)[0]
+    pair = some_tokens(word, np.random.default_rng(0), 400).label(np.arange(400) % 2 == 0)
+    paper_s = processor_seconds(lambda: sp.difference_gam(pair.form, pair.tokens, "group"))
+    ours_s = processor_seconds(lambda: sp.form_gamm(pair.described, pair.tokens, "group"))
+    show_time("the paper's two GAMs, 400 real spectrograms", paper_s)
+    show_time("GAMM with random surfaces, 400 real spectrograms", ours_s, 5 * paper_s)
+
+
 def main() -> None:
     against_mssm(SMALL, against_bam(SMALL, 20))
     against_bam(LARGE, 100)
@@ -81,6 +112,7 @@ def main() -> None:
         show_time(f"{name(LARGE)}, {what}", run(job, LARGE)["seconds"])
     _, peak_gb, fit = measured(lambda: run("once", HUGE))
     show_memory(name(HUGE), fit["seconds"], peak_gb, 4)
+    a_pair()
 
 
 if __name__ == "__main__":
