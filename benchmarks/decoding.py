@@ -1,6 +1,6 @@
 """Back-to-back regression, receptive fields and cluster tests beside their peers.
 
-Name any of trf, clusters and b2b to run only those. The last needs 6 GB of memory.
+Name any of trf, clusters, mvpy and b2b to run only those. The last needs 6 GB of memory.
 """
 
 import sys
@@ -46,9 +46,41 @@ def back_to_back() -> None:
     np.testing.assert_allclose(model.scores_[100], scores, atol=0.01)
     peer_name = "scikit-learn, diagonal only (4 of 20,100 fits, scaled)"
     job = "back-to-back with generalization, 25,000 x 208 x 201"
-    show_ratio(job, ours_s, peer_name, peer_s * 20_100 / 4, 200)
+    show_ratio(job, ours_s, peer_name, peer_s * 20_100 / 4, 300)
     show_memory(f"{job}, with the epochs", ours_s, peak_gb, 1.5 * X.nbytes / 1e9)
     on_gpu(job, X, Y, model.generalization_)
+
+
+def beside_mvpy() -> None:
+    """MVPy (github.com/FabulousFabs/MVPy) is not on PyPI. Install it from there."""
+    job = "back-to-back, 6,000 x 100 x 40, one split"
+    try:
+        from mvpy.estimators import RidgeCV as PeerRidgeCV
+        from mvpy.estimators import b2b, ridgedecoder
+    except ImportError:
+        show_skipped(job, "MVPy is not installed")
+        return
+    import torch
+
+    # Its decoder passes its own ridge a keyword that that does not take.
+    ridgedecoder.RidgeCV = lambda normalise, **options: PeerRidgeCV(**options)
+    Y = rng.standard_normal((6000, 31), dtype=np.float32)
+    X = rng.standard_normal((6000, 100, 40), dtype=np.float32)
+    X[:, :31, 20] += Y * np.linspace(0.2, 1, 31)
+    alphas, x, y = (torch.asarray(a, dtype=torch.float32) for a in (decoders.ALPHAS, X, Y))
+
+    def peer() -> list:
+        return [b2b.B2B(alphas, alpha_per_target=True).fit(x[..., t], y) for t in range(40)]
+
+    peer_s, fits = timed(peer)
+    # Its second stage is the reverse of ours, so the decoders are what can be compared. It does
+    # not scale the channels, and may take the next penalty, which changes only a decoder's size.
+    theirs = fits[20].decoder_.coef_.numpy()
+    for search, name, target in (("gcv", job, 4), ("loo", f"{job}, leave-one-out", 2)):
+        model = BackToBack(1, alpha_search=search, device="cpu")
+        ours_s, _ = timed(partial(model.fit, X, Y, groups=np.arange(6000) // 3000))
+        assert np.corrcoef(model.decoders_.weights[:, 20, 0], theirs).diagonal(31).min() > 0.99
+        show_ratio(name, ours_s, "MVPy", peer_s, target)
 
 
 def on_gpu(job: str, X: np.ndarray, Y: np.ndarray, expected: np.ndarray) -> None:
@@ -104,6 +136,6 @@ def clusters() -> None:
         show_ratio(job, ours_s, "MNE", peer_s, target)
 
 
-JOBS = {"trf": receptive_field, "clusters": clusters, "b2b": back_to_back}
+JOBS = {"trf": receptive_field, "clusters": clusters, "mvpy": beside_mvpy, "b2b": back_to_back}
 for name in sys.argv[1:] or JOBS:
     JOBS[name]()

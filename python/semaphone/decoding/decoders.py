@@ -1,11 +1,12 @@
 """The first stage of back-to-back regression: a ridge decoder per split, time and feature.
 
 Sums of products are taken once per block, and a training half is a sum of blocks. One
-eigendecomposition per half and time then serves every feature and every penalty. The code is
-the same for NumPy and torch, whose arrays are typed ``Any``.
+factorization per half and time then serves every feature and every penalty. Apart from the
+tridiagonal one, the code is the same for NumPy and torch, whose arrays are typed ``Any``.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ from semaphone.stats.ridge import RANK_TOLERANCE
 ALPHAS = np.logspace(-5, 5, 20)
 ALPHA_SEARCHES = ("gcv", "loo")
 # On the processor, this many halves stay in its cache.
-_SPLITS_AT_ONCE = 5
+_SPLITS_AT_ONCE = 10
+# With fewer, eigendecompositions are quick, and not worth loading a compiler to avoid.
+_CHANNELS_FOR_TRIDIAGONALS = 48
+_LEFT_OUT_AT_ONCE = 256
 _ROWS_AT_ONCE = 1024
 _FLAT = 1e-12
 
@@ -64,32 +68,52 @@ def fit_decoders(
     if not len(penalties) or not (np.isfinite(penalties) & (penalties > 0)).all():
         raise InputError(f"alphas must be one or more numbers above zero, not {alphas!r}.")
     (_, n_channels, n_times), n_splits = X.shape, len(halves.train)
-    members, Y = halves.members(rows), Y - Y.mean(axis=0)
+    (members, train), Y = _training_blocks(halves, rows), Y - Y.mean(axis=0)
     shape = (Y.shape[1], n_times, n_splits)
     # Writing to a file would take a GPU longer than its sums do.
     weights = (np.zeros if backend.device else scratch_array)((*shape, n_channels), float_type(X))
     chosen = np.empty(shape)
-    squares = halves.train @ np.array([np.sum(Y[block] ** 2, axis=0) for block in members])
+    squares = train @ np.array([np.sum(Y[block] ** 2, axis=0) for block in members])
     at_once = n_splits if backend.device else _SPLITS_AT_ONCE
+
+    factorize: Any = partial(_Spectra, xp=backend.xp)
+    if alpha_search == "gcv" and not backend.device and n_channels >= _CHANNELS_FOR_TRIDIAGONALS:
+        from semaphone.decoding.tridiagonal import Tridiagonals
+
+        factorize = Tridiagonals
 
     def fit_times(part: Epochs, times: slice) -> None:
         products, grid = block_products(part, Y, members, backend), backend.put(penalties)
+        n_times, n_blocks, width, _ = products.shape
         for splits in (slice(first, first + at_once) for first in range(0, n_splits, at_once)):
-            half = _Spectra(products, squares[splits], halves.train[splits], backend)
+            sums = backend.put_floats(train[splits]) @ products.reshape(n_times, n_blocks, -1)
+            sums = sums.reshape(n_times, sums.shape[1], width, -1)
+            gram, cross, scale = standardized_products(sums)
+            problems = factorize(gram, cross)
             if alpha_search == "gcv":
-                errors = half.generalized_errors(grid)
+                errors = _generalized_errors(problems, grid, sums, backend.put(squares[splits]))
             else:
                 used = halves.train[splits][:, halves.blocks] & (True if rows is None else rows)
-                errors = half.leave_one_out_errors(grid, part, Y, used)
+                errors = _leave_one_out_errors(problems, grid, scale, part, Y, used, backend)
             best = grid[errors.argmin(axis=-2)]
             chosen[:, times, splits] = backend.get(best).transpose(2, 0, 1)
-            solved = backend.xp.moveaxis(half.solve(best), -1, 0)
+            solved = backend.xp.moveaxis(problems.solve(best) * scale[..., None], -1, 0)
             weights[:, times, splits] = backend.get(solved, weights.dtype)
 
     width = 1 + n_channels
-    held = (len(members) + 5 * min(at_once, n_splits)) * width * (width + Y.shape[1])
+    held = (len(members) + 3 * min(at_once, n_splits)) * width * (width + Y.shape[1])
     backend.over_times(fit_times, X, 8 * (held + 2 * _ROWS_AT_ONCE * width), "Fitting decoders")
     return Decoders(weights, chosen, halves)
+
+
+def _training_blocks(
+    halves: Halves, rows: np.ndarray | None
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Join the blocks that no split parts, and leave out those that none trains on."""
+    patterns, kind = np.unique(halves.train.T, axis=0, return_inverse=True)
+    members = Halves(kind[halves.blocks], patterns.T).members(rows)
+    used = np.flatnonzero(patterns.any(axis=1))
+    return [members[number] for number in used], patterns[used].T
 
 
 def block_products(X: Epochs, Y: np.ndarray, members: list[np.ndarray], backend: Backend) -> Any:
@@ -127,51 +151,69 @@ def standardized_products(sums: Any) -> tuple[Any, Any, Any]:
 
 
 class _Spectra:
-    """The eigendecompositions of some training halves. Arrays begin with (times, splits)."""
+    """The ridge problems of some training halves, by eigendecomposition; see `Tridiagonals`."""
 
-    def __init__(
-        self, products: Any, squares: np.ndarray, train: np.ndarray, backend: Backend
-    ) -> None:
-        self.backend, (n_times, n_blocks, width, _) = backend, products.shape
-        sums = backend.put_floats(train) @ products.reshape(n_times, n_blocks, -1)
-        sums = sums.reshape(n_times, len(train), width, -1)
-        self.count = sums[..., :1, 0].clip(min=1)
-        self.total = backend.put(squares) - sums[..., 0, width:] ** 2 / self.count
-        gram, cross, self.scale = standardized_products(sums)
-        values, self.vectors = backend.xp.linalg.eigh(gram)
+    def __init__(self, gram: Any, cross: Any, xp: Any) -> None:
+        values, self.vectors = xp.linalg.eigh(gram)
         present = values > RANK_TOLERANCE * values[..., -1:]
         self.values = values * present
         self.rotated = self.vectors.mT @ cross * present[..., None]
 
-    def generalized_errors(self, alphas: Any) -> Any:
-        """Return RSS / (n - df)^2 as (times, splits, alphas, features)."""
+    def fits(self, alphas: Any) -> tuple[Any, Any]:
         values, alpha = self.values[..., None, :], alphas[:, None]
         explained = ((values + 2 * alpha) / (values + alpha) ** 2) @ self.rotated**2
-        freedom = self.count - 1 - (values / (values + alpha)).sum(axis=-1)
-        errors = (self.total[..., None, :] - explained) / freedom.clip(min=1)[..., None] ** 2
-        # Near interpolation this estimate fails, above all for overlapping epochs, and the
-        # decoders that it then picks have huge weights.
-        too_free = (freedom < self.count / 2) & (alphas < alphas[-1])
-        return self.backend.xp.where(too_free[..., None], np.inf, errors)
-
-    def leave_one_out_errors(self, alphas: Any, X: Epochs, Y: np.ndarray, used: np.ndarray) -> Any:
-        """Return the summed squared leave-one-out errors as (times, splits, alphas, features)."""
-        backend = self.backend
-        errors = backend.put(np.zeros((X.shape[2], len(used), len(alphas), Y.shape[1])))
-        for split in np.flatnonzero(used.sum(axis=1) > 1).tolist():
-            rows = backend.put(np.flatnonzero(used[split]))
-            targets = backend.put(Y[used[split]] - Y[used[split]].mean(axis=0))
-            for time in range(X.shape[2]):
-                at = time, split
-                inputs = backend.put_floats(read_epochs(X, rows, slice(time, time + 1))[:, 0])
-                scores = (inputs - inputs.mean(axis=0)) * self.scale[at] @ self.vectors[at]
-                inverse = 1 / (self.values[at] + alphas[:, None])
-                leverage = 1 / len(scores) + inverse @ (scores**2).T
-                fitted = scores @ (inverse[..., None] * self.rotated[at])
-                errors[at] = (((targets - fitted) / (1 - leverage[..., None])) ** 2).sum(axis=1)
-        return errors
+        return explained, (values / (values + alpha)).sum(axis=-1)
 
     def solve(self, alphas: Any) -> Any:
-        """Return (times, splits, channels, features), given a penalty for each but the channels."""
-        shrunk = self.rotated / (self.values[..., None] + alphas[..., None, :])
-        return self.vectors @ shrunk * self.scale[..., None]
+        return self.vectors @ (self.rotated / (self.values[..., None] + alphas[..., None, :]))
+
+
+def _generalized_errors(problems: Any, alphas: Any, sums: Any, squares: Any) -> Any:
+    """Return RSS / (n - df)^2 as (times, splits, alphas, features)."""
+    count = sums[..., :1, 0].clip(min=1)
+    total = squares - sums[..., 0, sums.shape[-2] :] ** 2 / count
+    explained, used = problems.fits(alphas)
+    freedom = count - 1 - used
+    errors = (total[..., None, :] - explained) / freedom.clip(min=1)[..., None] ** 2
+    # Near interpolation this estimate fails, above all for overlapping epochs, and the
+    # decoders that it then picks have huge weights.
+    errors[(freedom < count / 2) & (alphas < alphas[-1])] = np.inf
+    return errors
+
+
+def _leave_one_out_errors(
+    spectra: _Spectra,
+    alphas: Any,
+    scale: Any,
+    X: Epochs,
+    Y: np.ndarray,
+    used: np.ndarray,
+    backend: Backend,
+) -> Any:
+    """Return the summed squared leave-one-out errors as (times, splits, alphas, features).
+
+    The errors only choose the penalty, so they are found in the precision of the epochs. A few
+    rows at a time stay in the cache, and their sums are added up in double precision.
+    """
+    floats = partial(backend.put_floats, dtype=float_type(X))
+    errors = backend.put(np.zeros((X.shape[2], len(used), len(alphas), Y.shape[1])))
+    for split in np.flatnonzero(used.sum(axis=1) > 1).tolist():
+        epochs = read_epochs(X, backend.put(np.flatnonzero(used[split])))
+        targets = floats(np.ascontiguousarray((Y[used[split]] - Y[used[split]].mean(axis=0)).T))
+        for time in range(X.shape[2]):
+            at, inputs = (time, split), floats(epochs[:, time])
+            inputs = inputs - inputs[:1]
+            scores = (inputs - inputs.mean(axis=0)) @ floats(
+                scale[at][:, None] * spectra.vectors[at]
+            )
+            inverse = (spectra.values[at] > 0) / (spectra.values[at] + alphas[:, None])
+            room = 1 - 1 / len(scores) - floats(inverse) @ (scores**2).T
+            weights = room.clip(min=RANK_TOLERANCE)[:, :, None] ** -2
+            shrunk = floats(inverse[:, None] * spectra.rotated[at].T).reshape(-1, scores.shape[1])
+            step = len(scores) if backend.device else _LEFT_OUT_AT_ONCE
+            for rows in (slice(first, first + step) for first in range(0, len(scores), step)):
+                residuals = (shrunk @ scores[rows].T).reshape(len(alphas), Y.shape[1], -1)
+                residuals -= targets[:, rows]
+                residuals *= residuals
+                errors[at] += (residuals @ weights[:, rows])[..., 0]
+    return errors

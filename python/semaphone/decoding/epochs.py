@@ -123,9 +123,11 @@ def as_features(Y: Any, n_epochs: int) -> pd.DataFrame:
 
 
 def read_epochs(X: Epochs, rows: np.ndarray, times: slice | np.ndarray = slice(None)) -> np.ndarray:
-    """Return a copy of some epochs as (rows, times, channels)."""
+    """Return some epochs as (rows, times, channels). It may be a view, and is not for writing."""
     if isinstance(X, Windows):
         return X.signal[X.onsets[rows, None] + X.offsets[times]]
+    if isinstance(rows, np.ndarray) and len(rows) > 1 and (np.diff(rows) == 1).all():
+        return X[rows[0] : rows[-1] + 1, :, times].swapaxes(1, 2)
     picked = X[rows, :, times] if isinstance(times, slice) else X[rows][:, :, times]
     return picked.swapaxes(1, 2)
 

@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from semaphone.decoding.epochs import pieces
-from semaphone.errors import require_at_least
+from semaphone.errors import require_at_least, require_between
 from semaphone.seeds import random_stream
+from semaphone.stats.clusters import MOST_PERMUTATIONS
 from semaphone.stats.folds import grouped_folds
 from semaphone.stats.permutation import permutation_p_value, permutations_within
 from semaphone.stats.ridge import solve_ridge
@@ -40,7 +41,7 @@ def simulate_sequences(
     [True, True, True, False, False, False]
     """
     require_at_least(noise, 0, "noise")
-    require_at_least(n_permutations, 1, "The number of permutations")
+    require_between(n_permutations, 1, MOST_PERMUTATIONS, "The number of permutations")
     rng, orders = random_stream(seed, "sequences"), np.array(list(permutations(range(4))))
     words = rng.permutation(np.repeat(np.arange(len(orders)), _REPEATS))
     stream = _PHONEMES[orders[words].ravel()]

@@ -4,11 +4,10 @@ from functools import cache
 
 import numpy as np
 import scipy.fft
-import scipy.ndimage
 import scipy.sparse
 from numpy.lib.stride_tricks import sliding_window_view
 
-from semaphone.errors import require_at_least, require_choice
+from semaphone.errors import require_at_least, require_between, require_choice
 from semaphone.form.pitch_tracker import pitch_track
 
 WINDOW_SAMPLES = 2048
@@ -28,7 +27,7 @@ def continuous_spectrogram(
     (250, 208)
     """
     require_choice(spacing, ("mel", "linear"), "spacing")
-    require_at_least(n_bands, 1, "The number of bands")
+    require_between(n_bands, 1, WINDOW_SAMPLES // 2, "The number of bands")
     padded = np.pad(np.asarray(samples, dtype=np.float32), WINDOW_SAMPLES // 2)
     frames = sliding_window_view(padded, WINDOW_SAMPLES)
     window = np.hamming(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
@@ -49,10 +48,22 @@ def envelope_and_pitch(samples: np.ndarray, rate: int, *, step_ms: float = 4) ->
     [1.0, 200.0]
     """
     centres = _centres(len(samples), rate, step_ms)
-    power = scipy.ndimage.uniform_filter1d(np.square(samples, dtype=float), round(rate * 0.02))
+    power = _mean_squares(np.asarray(samples), centres, round(rate * 0.02))
     pitch = np.nan_to_num(pitch_track(samples, rate, step_ms=10))
     nearest = np.minimum(np.round(centres * 100 / rate).astype(int), len(pitch) - 1)
-    return np.column_stack([np.sqrt(np.maximum(power[centres], 0)), pitch[nearest]])
+    return np.column_stack([np.sqrt(power), pitch[nearest]])
+
+
+def _mean_squares(samples: np.ndarray, centres: np.ndarray, width: int) -> np.ndarray:
+    """Average around each centre, a few at a time, so that no array outgrows the cache."""
+    padded, power = np.pad(samples, (width // 2, width), "symmetric"), np.empty(len(centres))
+    for first in range(0, len(centres), _FRAMES_AT_ONCE):
+        starts = centres[first : first + _FRAMES_AT_ONCE]
+        sums = np.zeros(starts[-1] - starts[0] + width + 1)
+        np.cumsum(np.square(padded[starts[0] : starts[-1] + width], dtype=float), out=sums[1:])
+        starts = starts - starts[0]
+        power[first : first + len(starts)] = (sums[starts + width] - sums[starts]) / width
+    return power
 
 
 def _centres(n_samples: int, rate: int, step_ms: float) -> np.ndarray:

@@ -97,6 +97,27 @@ def test_more_channels_than_epochs_are_still_decoded():
     np.testing.assert_allclose(sp.BackToBack().fit(X, Y).scores_, [[1, 0]], atol=0.15)
 
 
+@pytest.mark.parametrize("n_epochs", [80, 1000])
+def test_tridiagonal_forms_give_the_decoders_of_eigenvectors(n_epochs, monkeypatch):
+    rng = np.random.default_rng(0)
+    Y = rng.normal(size=(n_epochs, 3))
+    X = rng.normal(size=(n_epochs, 60, 2)) + (Y * [1, 0.1, 0] @ rng.normal(size=(3, 60)))[..., None]
+    # An average reference and a flat channel leave the Gram matrix singular.
+    X -= X.mean(axis=1, keepdims=True)
+    X = np.concatenate([X, np.zeros((n_epochs, 1, 2))], axis=1)
+    fast = sp.BackToBack(4).fit(X, Y)
+    monkeypatch.setattr("semaphone.decoding.decoders._CHANNELS_FOR_TRIDIAGONALS", 100)
+    plain = sp.BackToBack(4).fit(X, Y)
+    np.testing.assert_array_equal(fast.alphas_, plain.alphas_)
+    np.testing.assert_allclose(fast.decoders_.weights, plain.decoders_.weights, atol=1e-8)
+
+
+def test_leave_one_out_chooses_alike_in_single_precision(data):
+    X, Y = data
+    single, double = (sp.BackToBack(2, alpha_search="loo").fit(x, Y) for x in (np.float32(X), X))
+    np.testing.assert_allclose(single.scores_, double.scores_, atol=1e-3)
+
+
 def test_mistakes_are_named(data):
     X, Y = data
     with pytest.raises(InputError, match="1000 epochs"):

@@ -2,6 +2,7 @@ import librosa
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import uniform_filter1d
 
 import semaphone as sp
 from semaphone.decoding.events import aligned_phonemes, read_events
@@ -73,6 +74,12 @@ def test_a_corpus_supplies_the_phonemes_of_played_sounds(tmp_path):
     heard = aligned_phonemes(read_events(tmp_path / "e.tsv"), phones, "e.tsv")
     assert heard["start"].tolist() == [5, 5.1, 9, 9.1]
     assert heard["token_id"].nunique() == 2
+
+
+def test_the_envelope_is_a_moving_root_mean_square():
+    samples = np.random.default_rng(0).normal(size=20_001)
+    expected = np.sqrt(uniform_filter1d(samples**2, 160))[::32]
+    np.testing.assert_allclose(sp.envelope_and_pitch(samples, 8000)[:, 0], expected)
 
 
 def test_mel_bands_are_those_of_librosa():
