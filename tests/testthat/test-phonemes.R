@@ -23,7 +23,10 @@ test_that("a study credits the planted features", {
   bids <- tempfile()
   call_python("simulate_recordings", bids, n_listeners = 8, n_channels = 8, rate = 50)
   unlink(file.path(bids, "stimuli"), recursive = TRUE)
-  study <- phoneme_study(NULL, tempfile(), bids, step_ms = 40, n_splits = 2, n_permutations = 200)
+  study <- phoneme_study(NULL, tempfile(), bids, step_ms = 40, n_splits = 2, n_permutations = 200,
+                         tasks = "0", window_ms = c(-120, 400), filter_hz = c(0.1, 8),
+                         report = FALSE)
+  expect_equal(range(study$brain_times), c(-120, 400))
   found <- subset(study$decoding, analysis == "group" & q_value <= 0.05)
   expect_setequal(found$series, c("phonetic", "voicing", "manner"))
 })

@@ -219,15 +219,17 @@ class SignalTests:
             self._add("shapes", names.join(table))
         if self.signal.one_listener:
             return
+        diagonal, rows, _ = shapes["all"]
         if decoded["all"] <= LEVEL:
-            diagonal, rows, _ = shapes["all"]
             self.comparisons.paired("duration (ms): diagonal, rows", diagonal, rows, decoded["all"])
         if max(decoded["short"], decoded["long"]) <= LEVEL:
             gap = matrices[:, GENERALIZED.index("short")] - matrices[:, GENERALIZED.index("long")]
             differ = min(
                 test(excess(gap, self._contrast_floor(gap))).clusters["p_value"], default=1
             )
-            for row, measure in enumerate(("width (ms)", "angle (degrees)"), 1):
+            # The angle is the speed of a code that moves. A pattern that stays has none.
+            moves = mean_of_known(diagonal - rows, 0) > 0
+            for row, measure in enumerate(["width (ms)", "angle (degrees)"][: 1 + moves], 1):
                 pair = shapes["short"][row], shapes["long"][row]
                 self.comparisons.paired(f"{measure}: short, long phonemes", *pair, differ)
 

@@ -16,6 +16,7 @@ def spoken(**words):
     return table.assign(start=table.index / 10, end=(table.index + 1) / 10)
 
 
+@pytest.mark.slow
 def test_all_31_features_of_a_known_phrase():
     phones = spoken(unkindness="AH0 N K AY1 N D N AH0 S", extra="EH1 K S T R AH0")
     morphemes = pd.DataFrame({"Word": ["Unkindness"], "morphemes": ["AH N < K AY N D > N AH S"]})
@@ -82,6 +83,7 @@ def test_the_envelope_is_a_moving_root_mean_square():
     np.testing.assert_allclose(sp.envelope_and_pitch(samples, 8000)[:, 0], expected)
 
 
+@pytest.mark.slow
 def test_mel_bands_are_those_of_librosa():
     samples = np.random.default_rng(0).normal(size=8000).astype(np.float32)
     expected = librosa.feature.melspectrogram(

@@ -54,6 +54,7 @@ def cut(raw, events, **options):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("brain_only")
 def test_one_listener_is_tested_alike_from_bids_and_from_raw(simulated, heard, tmp_path):
     study = study_of(simulated, tmp_path / "a", listeners="01")
     assert "voiced" in credited(study) <= {"voiced", "plosive", "nasal"}
@@ -94,6 +95,7 @@ def test_epochs_that_would_mislead_are_refused(heard, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("brain_only")
 def test_a_feature_of_words_is_found_and_its_correlate_is_not(simulated, heard, tmp_path):
     root, events = shutil.copytree(simulated, tmp_path / "bids"), heard[1]
     words = events[events["word"].notna()]
@@ -155,6 +157,27 @@ def test_a_language_models_layer_becomes_features():
     np.testing.assert_allclose(found.values.iloc[:, :2], expected / expected.std(axis=0), atol=1e-4)
 
 
+@pytest.mark.slow
+def test_a_speech_models_layer_is_read_on_the_clock_of_the_sound(simulated, tmp_path):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "conv_dim": [8] * 7}
+    config = transformers.Wav2Vec2Config(num_hidden_layers=2, num_attention_heads=2, **sizes)
+    for part in (transformers.Wav2Vec2Model(config), transformers.Wav2Vec2FeatureExtractor()):
+        part.save_pretrained(tmp_path)
+    said = pd.DataFrame({"token_id": range(6), "word": "oh", "start": np.arange(2, 8) / 2})
+    said = said.assign(end=said["start"] + 0.25, audio=str(simulated / "stimuli" / "story-0.wav"))
+    played = said.rename(columns={"audio": "sound_file"}).assign(phone="", sound_onset=40)
+    played[["start", "end"]] += 40
+    found = described(played, speech_model=tmp_path, layer=1, components=2)
+    form = sp.measure(said, "layer", steps=3, speech_model=str(tmp_path), speech_layer=1)
+    expected = sp.principal_components(np.asarray(form).mean(axis=2), 2).scores
+    np.testing.assert_allclose(found.values.iloc[:, :2], expected / expected.std(axis=0), atol=1e-4)
+
+
+@pytest.mark.slow
 def test_clusters_over_sensors_are_those_of_mne():
     montage = mne.channels.make_standard_montage("biosemi32")
     info = mne.create_info(montage.ch_names, 100, "eeg").set_montage(montage)

@@ -15,7 +15,7 @@ from semaphone.studies.phonemes import brain as phonemes_brain
 from semaphone.studies.phonemes import sound as phonemes_sound
 from semaphone.studies.phonemes.events import heard_phonemes
 
-pytestmark = pytest.mark.usefixtures("undrawn")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("undrawn")]
 QUICK = {"step_ms": 50, "n_splits": 2, "n_bands": 4, "n_permutations": 20, "jobs": 1}
 STRETCHES = {f"stretch {number}" for number in range(1, 7)}
 

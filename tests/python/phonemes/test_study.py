@@ -18,7 +18,7 @@ SUMMARIES = ("peak", "width", "angle")
 
 def simulate(folder, code, events=(), **options):
     return sp.simulate_recordings(
-        folder, events, code=code, n_listeners=10, n_channels=12, rate=100, **options
+        folder, events, code=code, n_listeners=8, n_channels=12, rate=100, **options
     )
 
 
@@ -43,6 +43,7 @@ def differences(study):
     return credited(study, "contrast") | {m for m in rows["measure"] if m.startswith(SUMMARIES)}
 
 
+@pytest.mark.slow
 def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     run = command(
         "phonemes",
@@ -83,6 +84,8 @@ def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     ("code", "finding"),
     [("static", "in the brain was not found to change"), ("moving", "brain's code moves")],
 )
+@pytest.mark.slow
+@pytest.mark.usefixtures("brain_only")
 def test_codes_are_told_apart_on_real_event_times(
     command, tmp_path, shared, undrawn, code, finding
 ):
@@ -97,6 +100,7 @@ def test_codes_are_told_apart_on_real_event_times(
     np.testing.assert_allclose(drawn, curves["high - low surprisal"], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undrawn, monkeypatch):
     monkeypatch.setattr(simulator, "ENCODED", ("vowel",))
     keep_responses(monkeypatch, [1, 1, 0])
@@ -125,6 +129,7 @@ def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undr
     assert front["Fp1"] > front["Cz"] > front["O1"]
 
 
+@pytest.mark.slow
 def test_responses_to_onsets_and_loudness_credit_no_feature(
     command, tmp_path, undrawn, monkeypatch
 ):
@@ -132,7 +137,7 @@ def test_responses_to_onsets_and_loudness_credit_no_feature(
     # At this strength, the filter's slow waves would pass for position in the sentence.
     root = simulate(tmp_path / "bids", "moving", strength=1, seed=2)
     run = command("phonemes", root, "--recordings", root, "-o", tmp_path / "out", *QUICK)
-    assert "brain of 10 listeners: no phonetic feature" in run.out
+    assert "brain of 8 listeners: no phonetic feature" in run.out
     study = sp.read_study(tmp_path / "out")
     assert (study.decoding.query("signal == 'brain'")["q_value"] > 0.05).all()
     assert study.shares.query("signal == 'brain'").empty
@@ -144,6 +149,7 @@ def test_responses_to_onsets_and_loudness_credit_no_feature(
     assert not len(study.maps)
 
 
+@pytest.mark.slow
 def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):
     root = sp.simulate_recordings(
         tmp_path / "bids", code="none", n_listeners=2, n_channels=4, rate=50, strength=3
@@ -160,6 +166,7 @@ def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):
     assert lost.between(19.3, 25.3).all()
 
 
+@pytest.mark.slow
 def test_voicing_and_manner_are_decoded_from_real_speech(shared, tmp_path, undrawn):
     for speaker in sorted((shared / "data" / "librispeech").glob("[0-9]*"))[:10]:
         shutil.copytree(speaker, tmp_path / "corpus" / speaker.name, copy_function=shutil.copyfile)
@@ -168,6 +175,8 @@ def test_voicing_and_manner_are_decoded_from_real_speech(shared, tmp_path, undra
     assert (groups["q_value"] < 0.05).all()
     assert groups["peak_ms"].between(0, 80).all()
     assert (verdicts(study, "sound", "shifted")["q_value"] > 0.05).all()
+    angles = study.comparisons["measure"].str.startswith("angle")
+    assert not angles.any(), "the sound's pattern does not move, so it has no speed"
 
 
 @pytest.mark.parametrize(
@@ -176,10 +185,10 @@ def test_voicing_and_manner_are_decoded_from_real_speech(shared, tmp_path, undra
         ((), "Give a CORPUS"),
         (("--recordings", "nowhere"), "holds no recordings"),
         (("corpus", "--split", "random"), "'blocks', 'shuffle'"),
-        (("corpus", "--margin", 2), "from 0 to under 1"),
-        (("corpus", "--step-ms", 0), "from 1 to 50"),
-        (("corpus", "--permutations", 10**12), "from 19 to 1,000,000"),
-        (("corpus", "--bands", 10**6), "from 1 to 1,024"),
+        (("corpus", "--margin", 2), "between 0 and 0.99"),
+        (("corpus", "--step-ms", 0), "between 1 and 50"),
+        (("corpus", "--permutations", 10**12), "between 19 and 1,000,000"),
+        (("corpus", "--bands", 10**6), "between 1 and 1,024"),
         (("corpus", "--window-ms", -0, 10**6), "between 200 and 2,000"),
         (("corpus", "--window-ms", -2000, 2000, "--step-ms", 1), "4,001 samples"),
         (("corpus", "--task", "story"), "(--task) needs brain recordings"),
@@ -192,6 +201,22 @@ def test_mistakes_are_named(command, tmp_path, arguments, message):
     run = command("phonemes", "-o", tmp_path / "out", *arguments)
     assert run.code == 2
     assert message in run.err
+
+
+@pytest.mark.slow
+def test_a_named_encoding_reaches_the_tables_even_without_a_corpus(command, tmp_path, undrawn):
+    root = sp.simulate_recordings(
+        tmp_path / "bids", n_listeners=2, n_channels=4, n_words=200, rate=20
+    )
+    shutil.rmtree(root / "stimuli")
+    phones = sorted(set(sp.read_phoneme_events(next(root.rglob("*events.tsv")))["phone"]))
+    table = pd.DataFrame({"phone": phones, "znělá": np.arange(len(phones)) % 2})
+    table.to_csv(tmp_path / "features.csv", index=False, encoding="cp1250")
+    options = "--features", tmp_path / "features.csv", "--encoding", "cp1250", "--step-ms", 50
+    run = command("phonemes", "--recordings", root, "-o", tmp_path / "out", "--splits", 2, *options)
+    assert run.code == 0, run.err
+    assert sp.read_study(tmp_path / "out").features["feature"][0] == "znělá"
+    assert "a test needs 6 listeners, and has 2" in run.out
 
 
 @pytest.mark.parametrize("source", [{"corpus": "talk"}, {"corpus": None, "recordings": "bids"}])

@@ -1,11 +1,13 @@
 """The correction for many curves, and what frames alone would claim."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import semaphone as sp
 from semaphone.decoding.verdicts import Course, Verdicts
 from semaphone.report.phonemes.findings import phoneme_findings
+from semaphone.report.phonemes.tables import comparison_table
 
 TIMES = np.arange(20.0)
 
@@ -26,9 +28,20 @@ def test_few_units_can_pass_with_one_curve_among_thirty(n_units):
     assert passing(curves, window_ms=(15, 20)) == []
 
 
+@pytest.mark.slow
 def test_noise_passes_in_at_most_a_twentieth_of_families():
     families = np.random.default_rng(0).normal(size=(100, 5, 8, len(TIMES)))
     assert sum(bool(passing(curves)) for curves in families) <= 5
+
+
+def test_a_comparison_is_answered_by_its_direction_and_a_floor_is_a_bound(phoneme_results):
+    study = sp.read_study(phoneme_results)
+    floor = 1 / (1 + study.settings["n_permutations"])
+    rows = pd.DataFrame({"a": [200, 80, 200], "b": 115, "p_value": [0.03, floor, 0.2]})
+    rows = rows.assign(measure="duration (ms): diagonal, rows", signal="sound", n=9, statistic=1)
+    table = comparison_table(study, rows)
+    assert table.frame["answer"].tolist() == ["yes", "no, the reverse", "not shown"]
+    assert table.frame["corrected p"][1].text.startswith("≤")
 
 
 def test_earlier_phonemes_are_not_claimed_within_the_reach_of_a_frame(phoneme_results):

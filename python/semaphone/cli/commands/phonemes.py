@@ -1,28 +1,27 @@
 """``semaphone phonemes``."""
 
-from dataclasses import Field, fields
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from semaphone.cli.option_groups import CLUSTER, READING, RUNNING, SHARING, Group, takes
+from semaphone.cli.derived import options_of
+from semaphone.cli.option_groups import CLUSTER, READING, RUNNING, SHARING, takes
 from semaphone.cli.options import OutputFolder
-from semaphone.studies.phonemes.options import PhonemeOptions
 
-_FIELDS = {option.metadata["flag"] or option.name: option for option in fields(PhonemeOptions)}
-
-
-def _declared(option: Field) -> tuple[Any, Any]:
-    kind: Any = option.metadata["typed"] or option.type
-    default = None if option.default == () else option.default
-    return Annotated[kind, Option(help=option.metadata["help"])], default
-
-
-_STUDY: Group = {flag: _declared(option) for flag, option in _FIELDS.items()}
+_STUDY = partial(
+    options_of, "semaphone.studies.phonemes.options:PhonemeOptions", without=["noise_levels"]
+)
+NoiseLevels = Annotated[
+    list[float] | None,
+    Option(
+        "--noise-level", help="Repeat the sound's overlap with this much noise, in SDs. Repeatable."
+    ),
+]
 
 
-@takes(_STUDY, READING, SHARING, RUNNING, CLUSTER)
+@takes(_STUDY, {"noise_levels": (NoiseLevels, None)}, READING, SHARING, RUNNING, CLUSTER)
 def phonemes(
     output: OutputFolder,
     corpus: Annotated[
@@ -43,11 +42,7 @@ def phonemes(
     from semaphone.report.phonemes.findings import phoneme_findings
     from semaphone.studies.phonemes.pipeline import phoneme_study
 
-    given = {
-        _FIELDS[name].name if name in _FIELDS else name: value
-        for name, value in options.items()
-        if value is not None
-    }
+    given = {name: value for name, value in options.items() if value is not None}
     study = phoneme_study(corpus, output, recordings=recordings, **given)
     print(*phoneme_findings(study), sep="\n")
     print_report(study, options["audio"])

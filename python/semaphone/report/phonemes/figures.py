@@ -12,7 +12,7 @@ from semaphone.decoding.dynamics import OVERLAP_T, PHONEME_MS
 from semaphone.decoding.units import FROM_OFFSET, FROM_ONSET, GENERALIZED, POSITIONS
 from semaphone.errors import require_choice
 from semaphone.form.continuous import HIGHEST_HZ, LOWEST_HZ
-from semaphone.report.phonemes.findings import event_of
+from semaphone.report.phonemes.findings import event_of, is_at_floor
 from semaphone.report.style import DIVERGING, GREY, PALETTE, SEQUENTIAL, axes_or_new, house_style
 from semaphone.results.study import Study
 
@@ -99,7 +99,10 @@ def plot_time_courses(
         ax.plot(curve["time_ms"], mean, dashes, color=colour, label=name.replace("_", " "))
         ax.fill_between(curve["time_ms"], mean - se, mean + se, color=colour, alpha=0.2, lw=0)
         bar = np.where(curve["significant"], 0.018 * (len(names) - number), np.nan)
-        ax.plot(curve["time_ms"], bar, dashes, c=colour, lw=2, transform=ax.get_xaxis_transform())
+        # A line through a single time would not show.
+        alone = np.convolve(curve["significant"], [1, 2, 1], "same") == 2
+        below = {"c": colour, "transform": ax.get_xaxis_transform()}
+        ax.plot(curve["time_ms"], bar, dashes, lw=2, marker="s", ms=2, markevery=alone, **below)
     ax.axhline(0, color=GREY, lw=0.6)
     low, high = ax.get_ylim()
     ax.set(
@@ -126,8 +129,8 @@ def plot_generalization(
     """
     require_choice(subset, shown := ("all", "short", "long"), "subset")
     ax, times = axes_or_new(ax), getattr(study, f"{signal}_times")
-    matrix = study.arrays[f"{signal}_generalization"][GENERALIZED.index(subset)]
-    limit = np.nan_to_num(np.abs(matrix)).max() or 1
+    matrices = study.arrays[f"{signal}_generalization"][[*map(GENERALIZED.index, shown)]]
+    matrix, limit = matrices[shown.index(subset)], np.nan_to_num(np.abs(matrices)).max() or 1
     half_step = (times[1] - times[0]) / 2
     extent = (times[0] - half_step, times[-1] + half_step) * 2
     mesh = ax.imshow(
@@ -273,6 +276,10 @@ def plot_sequences(study: Study, *, ax: Axes | None = None) -> Axes:
     """
     ax, table = axes_or_new(ax), study.sequences
     bars = ax.bar(table["history"], table["cosine"])
-    ax.bar_label(bars, [f"p = {p:.2g}" for p in table["p_value"]], size=7)
+    ax.bar_label(
+        bars,
+        [f"p {'≤' if is_at_floor(study, p) else '='} {p:.2g}" for p in table["p_value"]],
+        size=7,
+    )
     ax.set(xlabel="Phonemes back (1 is the latest)", ylabel="Cosine similarity")
     return ax

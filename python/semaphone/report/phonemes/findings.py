@@ -1,7 +1,10 @@
 """What a phoneme study found, in sentences."""
 
+from math import isclose
+
 import pandas as pd
 
+from semaphone.decoding.group import MATRIX_PERMUTATIONS
 from semaphone.decoding.units import HISTORY, SHIFT_PHONEMES
 from semaphone.decoding.verdicts import LEVEL
 from semaphone.form.continuous import WINDOW_SAMPLES
@@ -18,7 +21,7 @@ def phoneme_findings(study: Study) -> list[str]:
     for signal in signals_of(study):
         count, units = units_of(study, signal)
         if count < LEAST_UNITS:
-            advice = " A listener alone (--listener) is tested within their own data."
+            advice = " The option listeners (--listener) tests one alone, within their own data."
             findings.append(
                 f"Nothing can be concluded about the {signal}: a test needs {LEAST_UNITS} {units}, "
                 f"and has {count}. Its curves only describe.{advice if signal == 'brain' else ''}"
@@ -74,6 +77,13 @@ def smear_ms(study: Study, signal: str) -> float:
     return float(study.settings.get("smear_ms", {}).get(signal, frame))
 
 
+def is_at_floor(study: Study, p_value: float) -> bool:
+    """Tell whether a p-value is the least that the draws of a test allow, and so only a bound."""
+    draws = study.settings["n_permutations"]
+    floors = 1 / (1 + draws), 1 / (1 + min(draws, MATRIX_PERMUTATIONS))
+    return any(isclose(p_value, floor, rel_tol=1e-5) for floor in floors)
+
+
 def decoded_rows(study: Study, signal: str) -> pd.DataFrame:
     """Return the rows of ``decoding`` that pass their test."""
     rows = study.decoding
@@ -117,11 +127,11 @@ def _what_is_decoded(study: Study, signal: str, source: str) -> list[str]:
         reach = smear_ms(study, signal)
         early = [*map(_plain, main["series"][main["from_ms"] < -reach])]
         sentences.append(
-            f"A frame of the sound reaches {reach:.0f} ms either way, and so widens each span. "
+            f"The sound's frames blur time by up to {reach:.0f} ms either way, and so widen each "
             + (
-                f"Only beyond that is there a sign of what is to come, as for {join_words(early)}."
+                f"span. The sound gives away {join_words(early)} earlier than that can explain."
                 if early
-                else f"None begins early enough to show the {event} before its onset."
+                else f"span. None begins early enough to show the {event} before its onset."
             )
         )
     named_families = {leading, *features["family"][features["feature"].isin(single["series"])]}
@@ -168,8 +178,9 @@ def _dynamics(study: Study, signal: str) -> list[str]:
             f"features stay above half their peak for {row['a']:.0f} ms, and a decoder trained at "
             f"one moment works for {row['b']:.0f} ms"
         )
+        shown = f"p ≤ {p_value:.2g}" if is_at_floor(study, p_value) else format_p(p_value)
         sentences.append(
-            f"The {signal}'s code moves from one pattern to another: {lasts} ({format_p(p_value)})."
+            f"The {signal}'s code moves from one pattern to another: {lasts} ({shown})."
             if p_value <= LEVEL and row["a"] > row["b"]
             else f"The pattern in the {signal} was not found to change over time: {lasts}."
         )

@@ -46,9 +46,9 @@ def phonemes_page(study: Study, *, audio: bool = True) -> Page:
     ]
     caption = (
         f"A score of 0 is chance and 1 is perfect. Times count from the {event}'s onset, and a "
-        "span is the stretch with the most evidence. A family averages features of one kind, a "
-        f"group some of the first family, and a control takes them from a much earlier {event}. "
-        "The p-values are corrected for the number of curves."
+        "span is the stretch with the most evidence. A family is the mean of all features of a "
+        f"kind, and a group that of some. A control takes its features from a much earlier "
+        f"{event}, and should not be decoded. The p-values are corrected for the number of curves."
     )
     summary = verdict_table(study, rows, caption, folded=False)
     return Page(f"Decoding {event} sequences", phoneme_findings(study), summary, sections, alerts)

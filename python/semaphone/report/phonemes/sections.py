@@ -102,12 +102,12 @@ def _what_a_response_holds(study: Study, signal: str) -> list[Block]:
     )
     blocks.append(courses("contrasts", [("subset", pair) for pair in pairs.values()], caption))
     if len(contrasts := _rows(study, signal, "decoding").query("analysis == 'contrast'")):
-        blocks.append(
-            verdict_table(study, contrasts, "Contrasts: the first less the second", False)
-        )
+        blocks.append(verdict_table(study, contrasts, "Contrasts between those curves", False))
     if len(overlap := _rows(study, signal, "overlap")):
         blocks.append(
-            plain_table(overlap, "The share of each position's cells that another has too")
+            plain_table(
+                overlap, "Overlap: the share of each position's contour that lies in another's"
+            )
         )
     return blocks
 
@@ -127,7 +127,11 @@ def code_section(study: Study) -> Section:
     blocks: list[Block] = [Figure("latency", drawing, caption, study.latency)]
     if "trajectories" in study.tables:
         blocks += [_maps(study), _trajectories(study)]
-        blocks.append(plain_table(study.structure, "Structure of the trajectories", folded=False))
+        caption = (
+            "How far and how smoothly each path runs (structure), beside paths of features that "
+            "were shifted in time (null)"
+        )
+        blocks.append(plain_table(study.structure, caption, folded=False))
     if "sensor_clusters" in study.tables:
         caption = (
             "Where and when each decoded feature changes the response, by neighbouring sensors"
@@ -139,7 +143,14 @@ def code_section(study: Study) -> Section:
             "higher bar is a better match. With no noise added this is an upper bound: it shows "
             "only that the maps differ over time."
         )
-        drawing = Drawing([partial(plots.plot_sequences, excerpt(study, "sequences"))], width=6)
+        drawing = Drawing(
+            [
+                partial(
+                    plots.plot_sequences, excerpt(study, "sequences", settings=["n_permutations"])
+                )
+            ],
+            width=6,
+        )
         blocks.append(Figure("sequences", drawing, caption, study.sequences))
     return Section("The brain's code in time and space", blocks)
 

@@ -5,36 +5,41 @@ import pandas as pd
 
 from semaphone.decoding.verdicts import LEVEL
 from semaphone.report.page import Shown, Table, headed
-from semaphone.report.phonemes.findings import event_of
+from semaphone.report.phonemes.findings import event_of, is_at_floor
 from semaphone.results.study import Study
 
 _KINDS = {"shifted": "control", "history": "earlier event", "transfer": "trained on P1"}
-# For each comparison: the question, and what its first and second number are.
+# For each comparison: the question, what its first and second number are, and the sign of their
+# difference that answers yes, or 0 for either.
 _QUESTIONS = {
     "duration (ms): diagonal, rows": (
-        "Are features decoded for longer than one decoder works? (ms)", "features", "one decoder",
+        "Are features decoded for longer than one decoder works? (ms)",
+        "features", "one decoder", 1,
     ),
     "width (ms): short, long phonemes": (
-        "Does one decoder work for longer in long {event}s? (ms)", "short", "long",
+        "Does one decoder work for longer in long {event}s? (ms)", "short", "long", -1,
     ),
     "angle (degrees): short, long phonemes": (
         "Does the code change more slowly in long {event}s? (degrees; over 45 is slower)",
-        "short", "long",
+        "short", "long", -1,
     ),
-    "peak score: high, low surprisal": ("Does surprisal change the peak score?", "high", "low"),
-    "peak score: high, low entropy": ("Does cohort entropy change the peak score?", "high", "low"),
+    "peak score: high, low surprisal": ("Does surprisal change the peak score?", "high", "low", 0),
+    "peak score: high, low entropy": (
+        "Does cohort entropy change the peak score?", "high", "low", 0,
+    ),
     "peak time (ms): P1, P-1": (
-        "Do a word's first and last phoneme peak at different times? (ms)", "first", "last",
+        "Do a word's first and last phoneme peak at different times? (ms)", "first", "last", 0,
     ),
     "peak's lag behind the sound (ms): P1, P-1": (
         "Does the brain lag the sound differently for a word's first and last phoneme? (ms)",
-        "first", "last",
+        "first", "last", 0,
     ),
     "r of elapsed time, single responses: observed, zero": (
-        "Can the time since onset be read from one response? (r)", "observed", "chance",
+        "Can the time since onset be read from one response? (r)", "observed", "chance", 1,
     ),
     "overlap, across positions: brain, sound": (
-        "How much of a position's pattern is another's too? (share)", "brain", "sound",
+        "Do positions in a word share their patterns less in the brain than in the sound? (share)",
+        "brain", "sound", -1,
     ),
 }  # fmt: skip
 
@@ -56,13 +61,12 @@ def verdict_table(study: Study, rows: pd.DataFrame, caption: str, folded: bool =
         ["no verdict", "differs", "decoded", "no difference found"],
         "not decoded",
     )
-    least = 1 / (1 + study.settings["n_permutations"])
-    shown = [Shown(q, f"≤ {q:.2g}") if q <= least * 1.001 else q for q in rows["q_value"]]
+    series = rows["series"].str.replace("_", " ").str.replace(" - ", " minus ")
     frame = rows.assign(
         analysis=rows["analysis"].replace(_KINDS),
-        series=rows["series"].str.replace("_", " "),
+        series=series.str.replace("from P1:", "trained on P1, tested at"),
         verdict=verdict,
-        q_value=pd.Series(shown, rows.index, dtype=object),
+        q_value=_shown(study, rows["q_value"]),
         **{end: rows[end].where(passed) for end in ("from_ms", "to_ms")},
     )
     headings = {"series": "what", "verdict": "verdict", "signal": "signal", "analysis": "kind"}
@@ -76,20 +80,30 @@ def comparison_table(study: Study, rows: pd.DataFrame) -> Table:
     questions = dict(_QUESTIONS)
     for family in (*study.features["family"].unique(), "other"):
         questions[f"share of {family} features: brain, sound"] = (
-            f"Of what is decoded from both, what share is {family}?", "brain", "sound",
+            f"Do {family} features have different shares of what is decoded from both?",
+            "brain", "sound", 0,
         )  # fmt: skip
         questions[f"Spearman r of {family} features' scores"] = (
-            f"Do brain and sound rank the {family} features alike?", "", "",
+            f"Do brain and sound rank the {family} features alike?", "", "", 1,
         )  # fmt: skip
     lines = []
     for row in rows.to_dict("records"):
-        question, first, second = questions.get(row["measure"], (row["measure"], "first", "second"))
+        unknown = row["measure"], "first", "second", 0
+        question, first, second, sign = questions.get(row["measure"], unknown)
         means = f"{first} {row['a']:.3g}, {second} {row['b']:.3g}"
         result = means if first else f"Spearman's r {row['statistic']:.2f}"
         p_value = row.get("q_value", row["p_value"])
-        lines.append(
-            (question.replace("{event}", event_of(study)), row["signal"], result, row["n"], p_value)
-        )
-    frame = pd.DataFrame(lines, columns=["question", "signal", "result", "n", "corrected p"])
+        reverse = sign * (row["a"] - row["b"] if first else row["statistic"]) < 0
+        answer = ("no, the reverse" if reverse else "yes") if p_value <= LEVEL else "not shown"
+        question = question.replace("{event}", event_of(study))
+        lines.append((question, answer, row["signal"], result, row["n"], p_value))
+    columns = ["question", "answer", "signal", "result", "n", "corrected p"]
+    frame = pd.DataFrame(lines, columns=columns)
+    frame["corrected p"] = _shown(study, frame["corrected p"])
     caption = "Means over the units. Only what is decoded is compared."
-    return Table(frame, caption, stressed=(frame["corrected p"] <= LEVEL).tolist())
+    return Table(frame, caption, stressed=(frame["answer"] == "yes").tolist())
+
+
+def _shown(study: Study, p_values: pd.Series) -> pd.Series:
+    shown = [Shown(p, f"≤ {p:.2g}") if is_at_floor(study, p) else p for p in p_values]
+    return pd.Series(shown, p_values.index, dtype=object)

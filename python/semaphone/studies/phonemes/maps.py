@@ -95,7 +95,7 @@ def add_maps(
     if len(listeners) > 1 and not sensors["type"].isin(["mag", "grad", "eeg"]).all():
         results.notes.append(
             "There are no sensor maps or responses, as each listener has electrodes of their own. "
-            "A study of one listener (--listener) gives theirs."
+            "Name one with the option listeners (--listener) to get theirs."
         )
         credited = []
     credited = [name for name in credited if name not in references.columns]

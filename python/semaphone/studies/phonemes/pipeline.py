@@ -22,6 +22,8 @@ from semaphone.execution.devices import choose_device
 from semaphone.execution.executor import limit_cores
 from semaphone.execution.stages import run_once
 from semaphone.io.tables import TableSource
+from semaphone.io.text_files import text_encoding
+from semaphone.options import take_options
 from semaphone.report.writing import write_report
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
@@ -73,7 +75,8 @@ def phoneme_study(
         jobs: Cores to use; all by default.
         device: A torch device; the best available by default.
         scheduler: The address of a Dask scheduler whose workers decode the units.
-        **options: Those of `PhonemeOptions` and of `read_corpus`. Any other is refused.
+        **options: Those of `PhonemeOptions` and of `read_corpus`, whose ``encoding`` holds for the
+            tables too. Any other is refused.
 
     Returns:
         The study. Its table ``decoding`` has a verdict for each time course.
@@ -83,7 +86,7 @@ def phoneme_study(
     ['sound']
     """
     if corpus is None and recordings is None:
-        raise InputError("Give a CORPUS of aligned speech, --recordings, or both.")
+        raise InputError("Give a CORPUS of aligned speech, recordings (--recordings), or both.")
     root = Path(recordings).expanduser().absolute() if isinstance(recordings, str | Path) else None
     if root and isinstance(corpus, str | Path) and Path(corpus).resolve() == root.resolve():
         corpus = None
@@ -102,7 +105,10 @@ def phoneme_study(
         choose_device(device)
     with results_folder(output, "phonemes") as folder, cluster(scheduler), limit_cores(jobs):
         results = Results(settings=settings)
-        with _as_folder(root, runs, chosen.datatype) as bids:
+        with (
+            text_encoding(reading.get("encoding")),
+            _as_folder(root, runs, chosen.datatype) as bids,
+        ):
             _analyse(_corpus_phones(corpus, reading, bool(bids), results), bids, results)
         made = Study("phonemes", results.tables(), results.arrays, settings | shown, results.notes)
         study = folder.save(made, csv=_CSV)
@@ -145,16 +151,15 @@ def _sorted_options(
     own = [option.name for option in fields(PhonemeOptions)]
     _, *for_corpus = inspect.signature(load_corpus).parameters.values()
     defaults = {parameter.name: parameter.default for parameter in for_corpus}
-    reading = {name: value for name, value in options.items() if name not in own}
+    reading = ({"window_ms": window_of_epochs} if window_of_epochs else {}) | options
+    chosen = take_options(PhonemeOptions, reading)
     for name, value in reading.items():
         if name not in defaults:
             raise InputError(
                 f"phoneme_study() has no option `{name}`. It takes: {', '.join([*own, *defaults])}."
             )
-        if corpus is None and value is not defaults[name]:
+        if corpus is None and name != "encoding" and value is not defaults[name]:
             raise InputError(f"The option {name} is for reading a CORPUS, and none is given.")
-    given = {"window_ms": window_of_epochs} if window_of_epochs else {}
-    chosen = PhonemeOptions(**given | {name: options[name] for name in own if name in options})
     if window_of_epochs:
         chosen.require_unused(["filter_hz"], "continuous recordings. Filter before you cut epochs")
     return chosen, reading
@@ -204,8 +209,8 @@ def _corpus_phones(
     else:
         name = "The token table" if isinstance(corpus, pd.DataFrame) else corpus
         raise InputError(
-            f"{name} has no phones. Use alignments with a phone tier (name it with --phone-tier), "
-            "or a table with a column 'phone'."
+            f"{name} has no phones. Use alignments with a phone tier, which may need the option "
+            "phone_tier (--phone-tier), or a table with a column 'phone'."
         )
     own = {OWN + name: phones[name] for name in settings["columns"] if name in phones}
     if not has_events:
