@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -201,8 +202,9 @@ def _read_run(
             trf = TRF(rate)
             signal = trf.fit_residuals(stimulus, signal, _onset_trains(at, len(signal), rate, band))
             scores.append(float(trf.cv_scores_.mean(axis=1).max()))
-        spans = np.clip(at[:, None] + offsets + 1, 0, len(bad) + 1)
-        kept &= ~np.r_[True, bad, True][spans].any(axis=1)
+        first, last = at + offsets[0], at + offsets[-1]
+        before = partial(np.searchsorted, np.flatnonzero(bad))
+        kept &= (first >= 0) & (last < len(bad)) & (before(first) == before(last + 1))
         onsets = at[kept]
     else:
         starts = heard["start"].to_numpy()[kept]

@@ -1,5 +1,6 @@
 import tempfile
 import tracemalloc
+from functools import partial
 
 import mne
 import numpy as np
@@ -88,6 +89,7 @@ def test_cuda_gives_the_processors_scores_even_with_tf32(data, monkeypatch):
         np.testing.assert_allclose(matrices(same, Y), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_epochs_in_a_file_are_never_loaded_whole(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     X, Y = rng.standard_normal((2000, 20, 100), np.float32), rng.normal(size=(2000, 2))
@@ -106,15 +108,17 @@ def test_epochs_in_a_file_are_never_loaded_whole(tmp_path, monkeypatch):
         np.testing.assert_allclose(scores, expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_recording_is_never_loaded_whole(tmp_path, monkeypatch):
     root = sp.simulate_recordings(
         tmp_path / "bids", n_listeners=1, n_channels=100, n_words=100, rate=500
     )
     (recording,) = recordings.find_recordings(root)
     heard = heard_phonemes(recording, sp.read_phoneme_events(recording.events).head(0))
-    expected = recordings.read_listener(heard, {}, 2).epochs.signal
+    read = partial(recordings.read_listener, heard, {}, 2, filter_hz=(1, 50))
+    expected = read().epochs.signal
     spill_early(monkeypatch)
-    peak, listener = with_peak(lambda: recordings.read_listener(heard, {}, 2))
+    peak, listener = with_peak(read)
     assert peak < expected.nbytes / 2
     np.testing.assert_array_equal(listener.epochs.signal, expected)
 

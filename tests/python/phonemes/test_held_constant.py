@@ -84,6 +84,7 @@ def test_a_correlated_feature_gets_no_share_of_a_map():
 
 
 @pytest.mark.parametrize("gain", [1, 2])
+@pytest.mark.slow
 def test_word_edges_differ_only_if_the_code_does(gain):
     story, n = np.random.default_rng(0), 3000
     position = np.tile([1, 2, 3, 4], n // 4)

@@ -85,6 +85,7 @@ def test_a_usual_reference_that_is_encoded_gets_the_credit_itself(Y, encoded):
     assert Y.columns[np.abs(scores) > 0.03].tolist() == encoded
 
 
+@pytest.mark.slow
 def test_a_pseudoinverse_spreads_credit_and_references_do_not(Y):
     def score(rng):
         X = rng.normal(size=(2000, 8, 1)) + Y[["nasal"]].to_numpy()[..., None]
