@@ -2,7 +2,7 @@
 
 fit_track <- function(channel, plan, k, rho) {
   label <- plan$channels$label[channel]
-  long <- track_table(plan, channel)
+  long <- measured_points(plan, channel)
   if (all(long$value == long$value[1])) stop_input(quoted(label), " has one value throughout.")
   steps <- length(unique(long$time))
   k <- as.numeric(min(k, steps))
@@ -39,7 +39,7 @@ track_model <- function(formula, long) {
 }
 
 # The measured points. An AR(1) series starts anew after each gap.
-track_table <- function(plan, channel) {
+measured_points <- function(plan, channel) {
   values <- t(matrix(plan$values[, channel, ], nrow(plan$tokens)))
   measured <- is.finite(values)
   token <- col(values)[measured]

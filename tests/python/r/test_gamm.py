@@ -1,8 +1,12 @@
+import re
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import semaphone as sp
+from semaphone.version import r_package_source
 
 TIME = np.linspace(0, 1, 9)
 BUMP = np.exp(-(((TIME - 0.3) / 0.3) ** 2))
@@ -34,6 +38,13 @@ def surface(values):
 
 def random_terms(plan):
     return {(row.factor, row.by) for row in plan.random.itertuples()}
+
+
+def test_no_r_function_silently_replaces_another():
+    code = "\n".join(file.read_text("utf-8") for file in r_package_source().glob("R/*.R"))
+    counts = Counter(re.findall(r"(?m)^(\S+) <- ", code))
+    assert counts["fit_track"] == 1
+    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_the_design_decides_the_random_smooths():
