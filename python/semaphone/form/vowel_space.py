@@ -88,17 +88,19 @@ def _pillai(points: np.ndarray, labels: np.ndarray, alpha: float) -> list[float]
     fitted = centred @ np.linalg.lstsq(centred, target)[0]
     score = min(fitted @ fitted / (target @ target), 1 - 1e-6)
     residual = count - channels - 1
-    statistic = score / (1 - score) * residual / channels
+    observed = score / (1 - score) * residual / channels
 
-    def excess(true: float, share: float) -> float:
-        below = scipy.special.ncfdtr(channels, residual, count * true / (1 - true), statistic)
-        return float(np.nan_to_num(below)) - share
+    def limit(statistic: float, share: float) -> float:
+        def excess(true: float) -> float:
+            below = scipy.special.ncfdtr(channels, residual, count * true / (1 - true), statistic)
+            return float(np.nan_to_num(below)) - share
 
-    def limit(share: float) -> float:
-        highest = 1 - (1 - score) / 100
-        if excess(0, share) <= 0:
+        if excess(0) <= 0:
             return 0.0
-        return float(scipy.optimize.brentq(excess, 0, highest, args=(share,), xtol=1e-9))
+        return float(scipy.optimize.brentq(excess, 0, 1 - (1 - score) / 100, xtol=1e-9))
 
+    # A score that is low even for a merged speaker is luck, and would shrink the interval to 0.
+    typical = scipy.special.fdtri(channels, residual, 0.5)
+    limits = limit(observed, 1 - alpha / 2), limit(max(observed, typical), alpha / 2)
     adjusted = max(0, 1 - (1 - score) * (count - 1) / residual)
-    return [score, limit(1 - alpha / 2), limit(alpha / 2), adjusted, channels / (count - 1)]
+    return [score, *limits, adjusted, channels / (count - 1)]

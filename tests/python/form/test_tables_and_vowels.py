@@ -42,6 +42,7 @@ def test_pillais_interval_covers_the_true_overlap(distance):
     truth = distance**2 / (4 + distance**2)
     assert 0.925 < scores.eval("pillai_low <= @truth <= pillai_high").mean() < 0.995
     assert scores.pillai_adjusted.mean() == pytest.approx(truth, abs=0.045)
+    assert scores.pillai_high.min() > 0.2  # Twenty tokens cannot prove a merger.
     if not distance:
         assert scores.pillai.mean() == pytest.approx(scores.expected_if_merged[0], abs=0.015)
 
