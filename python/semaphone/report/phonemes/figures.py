@@ -101,8 +101,10 @@ def plot_time_courses(
         bar = np.where(curve["significant"], 0.018 * (len(names) - number), np.nan)
         # A line through a single time would not show.
         alone = np.convolve(curve["significant"], [1, 2, 1], "same") == 2
-        below = {"c": colour, "transform": ax.get_xaxis_transform()}
-        ax.plot(curve["time_ms"], bar, dashes, lw=2, marker="s", ms=2, markevery=alone, **below)
+        ax.plot(
+            curve["time_ms"], bar, dashes, c=colour, lw=2, marker="s", ms=2, markevery=alone,
+            transform=ax.get_xaxis_transform(),
+        )  # fmt: skip
     ax.axhline(0, color=GREY, lw=0.6)
     low, high = ax.get_ylim()
     ax.set(
