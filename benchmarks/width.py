@@ -79,7 +79,7 @@ def survey_python(small: Inputs, large: Inputs, parts: list[str], failed: list[s
         fixed = time_cases(fixed_sizes(small), failed)
         print("Of one size:", ", ".join(f"{name} {duration(s)}" for name, s in fixed.items()))
         covered = [*(one.name for one in timings), *fixed, *failed, *IN_COMMANDS]
-        for name in dir(sp):
+        for name in sp.__all__:
             public = getattr(sp, name)
             has_work = not inspect.isclass(public) or hasattr(public, "fit")
             if has_work and not any(fnmatch(name, pattern) for pattern in covered):

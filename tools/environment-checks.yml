@@ -6,6 +6,7 @@ channels:
 dependencies:
   - pip
   - gcc  # pyndl comes as source
+  - geckodriver=0.37
   - hypothesis=6.170
   - mypy=2.3
   - pytest=9.1
@@ -27,3 +28,4 @@ dependencies:
       - praat-parselmouth==0.4.*
       - praatio==6.2.*
       - pyndl==1.2.*
+      - selenium==4.*

@@ -8,7 +8,7 @@ import inspect
 import re
 import subprocess
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -28,6 +28,7 @@ TOPICS = {
     "results": "Results",
     "report": "Reports and figures",
     "corpus": "Corpora",
+    "review": "Checking an alignment",
     "phonology": "Phonology",
     "form": "Forms",
     "meaning": "Meanings",
@@ -65,22 +66,26 @@ def python_page() -> Iterator[str]:
     """Yield the paragraphs on every public name."""
     yield "# Python reference"
     yield (
-        "Each name is `sp.NAME` after `import semaphone as sp`. In the examples, `corpus` is the\n"
+        "Start with `import semaphone as sp`. In the examples, `corpus` is the\n"
         "demo's corpus, `tokens` its tokens of *wait* and *weight*, `form` their spectrograms,\n"
         "and `results` the folder of its homophone study. `contrast_results` and\n"
         "`phoneme_results` are the folders of small studies of those kinds."
     )
     names = {title: import_module(f"semaphone.{home}").__all__ for home, title in TOPICS.items()}
-    rows = [
-        (title, ", ".join(f"[`{name}`](#{name.lower()})" for name in own))
-        for title, own in names.items()
-    ]
-    yield _table(("Topic", "Names"), rows)
+    yield "Most work needs only these, each as `sp.NAME`:"
+    yield _table(("To", "Use"), [(task, _links(own)) for task, own in sp.FEATURED.items()])
+    yield "All names are listed by topic. `sp.ldl.LDL` and `sp.LDL` are the same."
+    rows = [(title, f"`sp.{home}`", _links(names[title])) for home, title in TOPICS.items()]
+    yield _table(("Topic", "Package", "Names"), rows)
     for title, own in names.items():
         yield f"## Topic: {title}"
         for name in own:
             yield f"### {name}"
             yield from _described(name, getattr(sp, name))
+
+
+def _links(names: Iterable[str]) -> str:
+    return ", ".join(f"[`{name}`](#{name.lower()})" for name in names)
 
 
 def _described(name: str, thing: Any) -> Iterator[str]:

@@ -1,12 +1,26 @@
 """Semaphone tests whether meaning shapes how words sound.
 
-Each subpackage lists its public names in its ``__init__.pyi``. They load on first use, so that
+Most work needs only the names in ``FEATURED``. Each subpackage lists its own in its
+``__init__.pyi``, and those too can be used as ``semaphone.NAME``. All load on first use, so that
 importing Semaphone starts neither torch nor R.
 """
 
 from importlib import import_module
 from typing import Any
 
+FEATURED = {
+    "Run a study": (
+        *("effects_study", "homophone_study", "contrast_study", "lexicon_study", "phoneme_study"),
+        *("demo_study", "read_study", "redraw_report"),
+    ),
+    "Read a corpus": ("read_corpus", "read_table", "find_homophones", "check_alignment"),
+    "Measure": ("measure", "Form", "track_table", "contextual_embeddings"),
+    "Test and model": (
+        *("form_test", "contrast_test", "meaning_test", "power_curve", "form_gamm", "mixed_model"),
+        "fit_lexicon",
+    ),
+    "Draw": ("plot_difference", "plot_token", "save_figure"),
+}
 _PACKAGES = (
     "errors",
     "io",
@@ -48,4 +62,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(_homes())
+    return [*_PACKAGES, *(name for names in FEATURED.values() for name in names)]

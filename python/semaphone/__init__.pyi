@@ -19,3 +19,4 @@ from .stats import *  # noqa: F403
 from .studies import *  # noqa: F403
 
 __version__: str
+FEATURED: dict[str, tuple[str, ...]]

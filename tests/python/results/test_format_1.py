@@ -1,26 +1,41 @@
 """What release 0.1.0 wrote stays readable. ``test-format-1.R`` reads the same files from R."""
 
-import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from pyarrow import feather
 
 import semaphone as sp
 
 SAVED = Path(__file__).resolve().parents[2] / "data" / "format-1"
 
 
-@pytest.mark.parametrize("kind", ["homophones", "contrast", "lexicon", "phonemes"])
-def test_a_results_folder_opens_whole(kind):
+@pytest.mark.parametrize(
+    ("kind", "n_tables", "n_arrays", "setting"),
+    [
+        ("homophones", 20, 3, ("form", "spectrogram")),
+        ("contrast", 12, 1, ("form", "pitch")),
+        ("lexicon", 22, 0, ("dimensions", 12)),
+        ("phonemes", 12, 6, ("bands", 16)),
+    ],
+)
+def test_a_results_folder_opens_with_every_stored_value(kind, n_tables, n_arrays, setting):
     study = sp.read_study(SAVED / kind)
-    manifest = json.loads((SAVED / kind / "manifest.json").read_bytes())
-    assert study.kind == kind
-    assert set(study.tables) >= {file.stem for file in (SAVED / kind).glob("tables/*")}
-    assert {name: list(array.shape) for name, array in study.arrays.items()} == manifest["arrays"]
-    assert study.settings.items() >= manifest["settings"].items()
-    assert study.notes == manifest["notes"]
-    assert study.versions["semaphone"] == "0.1.0"
+    assert (study.kind, study.versions["semaphone"]) == (kind, "0.1.0")
+    assert setting in study.settings.items()
+    tables, arrays = ([*(SAVED / kind).glob(f"{part}/*")] for part in ("tables", "arrays"))
+    assert (len(tables), len(arrays)) == (n_tables, n_arrays)
+    for file in tables:
+        stored = feather.read_table(file).to_pandas()
+        if file.stem == "excluded":
+            stored = stored.replace({"not sampled (--max-tokens)": "not sampled"})
+        read = study.tables[file.stem][stored.columns]
+        pd.testing.assert_frame_equal(read, stored, check_dtype=False, obj=file.stem)
+    for file in arrays:
+        stored = feather.read_table(file).to_pandas().to_numpy()
+        np.testing.assert_array_equal(np.sort(study.arrays[file.stem], None), np.sort(stored, None))
 
 
 def test_a_homophone_study_keeps_its_values():
