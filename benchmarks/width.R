@@ -15,12 +15,19 @@ areas <- list(
     spoken <- read_corpus(corpus)
     final_segments(corpus)
     time_normalized_spectrograms(spoken)
+    some <- spoken[seq(1, nrow(spoken), 4), ]
+    formants <- measure(some, "formants")
+    long <- track_table(formants, some)
+    form_from_table(long, c("f1", "f2"), token = "token", time = "time")
+    pillai_scores(formants, transform(some, half = seq_along(word) %% 2 == 0), "half")
+    check_alignment(corpus)
     pitch_contours(spoken[seq_len(n * 20), ])
     contextual_embeddings(spoken[seq_len(n * 2), ])
     word_surprisal(spoken[seq_len(n * 2), ])
     homophone_study(corpus, out, pairs = "sea,see", meaning = FALSE, report = FALSE)
     study <- read_study(out)
     study_gam(study)
+    study_form(study)
   }),
   area("tokens", 200, {
     pair <- simulate_pair(n)
@@ -28,6 +35,11 @@ areas <- list(
     gam <- difference_gam(pair$form, pair$tokens)
     save_gam(gam, out)
     contrast_test(pair$form, pair$tokens)
+    form_test(pair$form, pair$tokens, ~ word * speaking_rate)
+    form_gamm(pair$form[, 1:2, seq(1, 50, 5)], pair$tokens, ~ word)
+    tracks <- simulate_tracks(n)
+    fast_bam(value ~ group + s(time, by = group) + s(time, speaker, bs = "fs", m = 1, k = 5),
+             data = tracks)
     response_test(pair$tokens)
     power_curve(pair$form, pair$tokens, size = 3, counts = c(40, n))
     back_to_back(pair$form, as.matrix(pair$tokens[c("duration", "speaking_rate")]))
@@ -80,7 +92,8 @@ areas <- list(
 )
 # One line each hands these to Python, as homophone_study is handed. The last two see to set-up.
 timed_elsewhere <- c("band_frequencies", "simulate_corpus", "contrast_study", "lexicon_study",
-                     "phoneme_study", "redraw_report", "setup_python", "check_installation")
+                     "phoneme_study", "effects_study", "review_corpus", "redraw_report",
+                     "setup_python", "check_installation")
 exported <- getNamespaceExports("semaphone")
 failed <- character()
 

@@ -78,7 +78,7 @@ def survey_python(small: Inputs, large: Inputs, parts: list[str], failed: list[s
     if "python" in parts:
         fixed = time_cases(fixed_sizes(small), failed)
         print("Of one size:", ", ".join(f"{name} {duration(s)}" for name, s in fixed.items()))
-        covered = [*(one.name for one in timings), *fixed, *failed, *IN_COMMANDS]
+        covered = [*(one.name.split(",")[0] for one in timings), *fixed, *failed, *IN_COMMANDS]
         for name in sp.__all__:
             public = getattr(sp, name)
             has_work = not inspect.isclass(public) or hasattr(public, "fit")
@@ -102,6 +102,9 @@ def command_lines(given: Inputs) -> Iterator[list[object]]:
     yield ["homophones", corpus, "--pair", "sea,see", "--no-meaning", "-o", new()]
     yield ["contrast", given.pair_file, "--by", "word", "--no-meaning", "-o", out := new()]
     yield ["report", out]
+    yield ["effects", given.pair_file, "formants ~ word + speaking_rate", "-o", new()]
+    yield ["measure", given.pair_file, "--form", "formants", "-o", new(".csv")]
+    yield ["review", corpus, "-o", new()]
     yield ["lexicon", given.word_file, "--dimensions", 300, "-o", new()]
     yield ["phonemes", corpus, "--bands", 16, "--step-ms", 50, "-o", new()]
 

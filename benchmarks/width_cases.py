@@ -1,6 +1,7 @@
 """A call of each public function, by area. Its arguments are made before the clock starts."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from width_inputs import EPOCHS, ROWS, SPEAKERS, TOKENS, WORDS, Inputs
 import semaphone as sp
 
 Cases = Iterator[tuple[str, Callable[[], Any]]]
+LONG = {"token": "token", "time": "time", "values": ["f1", "f2"]}
 QUICKLY = {"meaning": False, "report": False}
 
 
@@ -41,6 +43,16 @@ def corpora(given: Inputs) -> Cases:
         *("step_sizes_ms", "time_normalized_spectrograms", "pitch_contours"),
     ):
         yield call(name, spoken)
+    some = spoken[::4]
+    for name in ("formants", "intensity", "moments"):
+        yield f"measure, {name}", partial(sp.measure, some, name)
+    formants, halves = sp.measure(some, "formants"), some.assign(half=some.index % 8 == 0)
+    yield call("track_table", formants, some)
+    yield call("pillai_scores", formants, halves, "half")
+    long = sp.track_table(formants, some)
+    yield "Form.from_table", partial(sp.Form.from_table, long, **LONG)
+    yield call("check_alignment", corpus)
+    yield call("add_columns", spoken, ["frequency", "loudness"])
     yield call("set_aside", spoken, "a reason")
     yield call("phone_profiles", spoken, phones)
     yield call("phoneme_features", phones)
@@ -63,6 +75,10 @@ def statistics(given: Inputs) -> Cases:
     sound, word, duration = components.scores, tokens["word"], tokens["duration"]
     yield call("principal_components", form)
     yield from (call(name, form, tokens) for name in ("contrast_test", "difference_gam"))
+    yield call("form_test", form, tokens, "word * speaking_rate")
+    yield from (call(name, form[:, :2, ::5], tokens, "word") for name in ("form_gamm", "gamm_plan"))
+    yield call("explain_terms", form, tokens, "word")
+    yield call("meaning_test", form, tokens, meaning)
     yield from (call(name, tokens) for name in ("response_test", "duration_summary", "pause_tests"))
     yield call("power_curve", form, tokens, size=3, counts=[40, len(tokens) // 2, len(tokens)])
     yield call("discriminant_accuracy", sound, word)
@@ -156,6 +172,7 @@ def studies(given: Inputs) -> Cases:
     """Without the language model and the drawing, which the commands have."""
     yield call("homophone_study", given.corpus, out := given.new_path(), **QUICKLY)
     yield call("read_study", out)
+    yield call("effects_study", given.pair_file, "pitch ~ word", given.new_path(), report=False)
     yield call("contrast_study", given.pair_file, given.new_path(), by="word", **QUICKLY)
 
 
@@ -178,7 +195,7 @@ AREAS = {
 }
 # These are timed through the commands, which do little but call them. Reports draw every plot.
 IN_COMMANDS = (
-    *("demo_study", "lexicon_study", "phoneme_study", "check_installation"),
+    *("demo_study", "lexicon_study", "phoneme_study", "check_installation", "review_corpus"),
     *("PhonemeOptions", "evoked_response"),
     *("write_report", "redraw_report", "save_figure", "*_page", "plot_*"),
 )
