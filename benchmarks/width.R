@@ -38,7 +38,7 @@ areas <- list(
     form_test(pair$form, pair$tokens, ~ word * speaking_rate)
     form_gamm(pair$form[, 1:2, seq(1, 50, 5)], pair$tokens, ~ word)
     tracks <- simulate_tracks(n)
-    fast_bam(value ~ group + s(time, by = group) + s(time, speaker, bs = "fs", m = 1, k = 5),
+    fast_bam(f2 ~ group + s(time, by = group) + s(time, speaker, bs = "fs", m = 1, k = 5),
              data = tracks)
     response_test(pair$tokens)
     power_curve(pair$form, pair$tokens, size = 3, counts = c(40, n))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pyarrow import feather
+from pyarrow import ipc
 
 import semaphone as sp
 
@@ -17,8 +17,8 @@ SAVED = Path(__file__).resolve().parents[2] / "data" / "format-1"
     [
         ("homophones", 20, 3, ("form", "spectrogram")),
         ("contrast", 12, 1, ("form", "pitch")),
-        ("lexicon", 22, 0, ("dimensions", 12)),
-        ("phonemes", 12, 6, ("bands", 16)),
+        ("lexicon", 23, 0, ("dimensions", 12)),
+        ("phonemes", 12, 6, ("split", "blocks")),
     ],
 )
 def test_a_results_folder_opens_with_every_stored_value(kind, n_tables, n_arrays, setting):
@@ -28,13 +28,13 @@ def test_a_results_folder_opens_with_every_stored_value(kind, n_tables, n_arrays
     tables, arrays = ([*(SAVED / kind).glob(f"{part}/*")] for part in ("tables", "arrays"))
     assert (len(tables), len(arrays)) == (n_tables, n_arrays)
     for file in tables:
-        stored = feather.read_table(file).to_pandas()
+        stored = ipc.open_file(file).read_pandas()
         if file.stem == "excluded":
             stored = stored.replace({"not sampled (--max-tokens)": "not sampled"})
         read = study.tables[file.stem][stored.columns]
         pd.testing.assert_frame_equal(read, stored, check_dtype=False, obj=file.stem)
     for file in arrays:
-        stored = feather.read_table(file).to_pandas().to_numpy()
+        stored = ipc.open_file(file).read_pandas().to_numpy()
         np.testing.assert_array_equal(np.sort(study.arrays[file.stem], None), np.sort(stored, None))
 
 
