@@ -52,7 +52,7 @@ def corpora(given: Inputs) -> Cases:
     long = sp.track_table(formants, some)
     yield "Form.from_table", partial(sp.Form.from_table, long, **LONG)
     yield call("check_alignment", corpus)
-    yield call("add_columns", spoken, ["frequency", "loudness"])
+    yield call("add_columns", spoken, ["log_frequency", "loudness"], corpus)
     yield call("set_aside", spoken, "a reason")
     yield call("phone_profiles", spoken, phones)
     yield call("phoneme_features", phones)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -17,17 +18,18 @@ from semaphone.report.lexicon.terms import (
     is_simulated,
     response_name,
 )
-from semaphone.report.page import Block, Figure, Page, Section, Table, headed
+from semaphone.report.page import Figure, Page, Section, Table, headed
 from semaphone.report.references import methods_section
 from semaphone.results.study import Study
 
 _EFFECTS = {
     "measure": "Measure",
     "estimate": "Change per SD",
-    "added_r2": "Added variance (%)",
+    "lower": "From",
+    "upper": "To",
+    "verdict": "Verdict",
     "q_value": "q",
-    "p_value": "p",
-    "se": "SE",
+    "added_r2": "Added variance (%)",
     "meaning": "What it is",
 }
 _ACCURACY = {
@@ -52,38 +54,33 @@ def lexicon_page(study: Study) -> Page:
     'Discriminative lexicon'
     """
     has = study.tables.__contains__
+    tested = has("effects") and len(study.effects) > 0
     sections = [
-        _effects(study) if has("effects") and len(study.effects) else None,
-        Section("Accuracy", [_accuracy(study)]),
+        _effects(study) if tested else None,
+        Section("Accuracy", [_accuracy(study)]) if tested else None,
         _measures(study.measures),
         _groups(study) if has("groups") else None,
         _pseudowords(study) if study.measures["pseudoword"].any() else None,
         paper_section(study) if has("model_fit") else None,
         _errors(study.measures),
     ]
-    shown = [_marked(one) if is_simulated(study) else one for one in sections if one]
+    shown = [one for one in sections if one]
     shown[0] = replace(shown[0], blocks=[GLOSSARY, *shown[0].blocks])
-    title = "Discriminative lexicon"
-    return Page(
-        title,
-        findings(study),
-        None,
-        [*shown, methods_section(lexicon_methods(study))],
-        alerts(study),
-    )
+    summary = _effects_table(study) if tested else _accuracy(study)
+    if is_simulated(study):
+        summary = _marked(summary)
+        shown = [replace(one, blocks=list(map(_marked, one.blocks))) for one in shown]
+    shown.append(methods_section(lexicon_methods(study)))
+    return Page("Discriminative lexicon", findings(study), summary, shown, alerts(study))
 
 
-def _marked(section: Section) -> Section:
-    """Say in each caption and CSV that the meanings are simulated, since they get copied alone."""
-
-    def marked(block: Block) -> Block:
-        if isinstance(block, Figure):
-            block = replace(block, data=block.data.assign(simulated_meanings=True))
-        if isinstance(block, Table | Figure):
-            return replace(block, caption=f"Simulated meanings. {block.caption}".strip())
-        return block
-
-    return replace(section, blocks=list(map(marked, section.blocks)))
+def _marked(block: Any) -> Any:
+    """Say in a caption and CSV that the meanings are simulated, since they get copied alone."""
+    if isinstance(block, Figure):
+        block = replace(block, data=block.data.assign(simulated_meanings=True))
+    if isinstance(block, Table | Figure):
+        return replace(block, caption=f"Simulated meanings. {block.caption}".strip())
+    return block
 
 
 def _effects(study: Study) -> Section:
@@ -91,19 +88,28 @@ def _effects(study: Study) -> Section:
     caption = (
         f"What each measure adds to the controls: the change in {response} for one standard "
         "deviation of it, with its 95% interval. Filled orange points hold at a false discovery "
-        "rate of 5%. Each is from the model in the table's row; correlated measures "
+        "rate of 5%. Each is from the model in the main table's row; correlated measures "
         "share an effect."
     )
     data = effects[["measure", "estimate", "lower", "upper", "q_value"]]
     panel = partial(plot_measure_effects, data, response)
     figure = Figure("effects", Drawing([panel], 0.9 + 0.25 * len(data), width=6), caption, data)
+    return Section("What the measures add", [figure])
+
+
+def _effects_table(study: Study) -> Table:
+    effects = study.effects
     table = effects.assign(
         meaning=effects["measure"].map(DEFINITIONS | OTHER_DEFINITIONS),
         added_r2=100 * effects["added_r2"],
+        verdict=(effects["q_value"] <= 0.05).map({True: "adds", False: "no evidence"}),
     )
-    caption = "q is the p-value corrected for testing several measures. effects.csv has this table."
-    shown = Table(headed(table, _EFFECTS), caption, hundredths=[_EFFECTS["added_r2"]])
-    return Section("What the measures add", [figure, shown])
+    caption = (
+        f"The change in {response_name(study)} for one standard deviation of each measure, beyond "
+        "the controls, with its 95% interval. q is the p-value corrected for testing several "
+        "measures. effects.csv has more."
+    )
+    return Table(headed(table, _EFFECTS), caption, hundredths=[_EFFECTS["added_r2"]])
 
 
 def _accuracy(study: Study) -> Table:
