@@ -75,7 +75,7 @@ def phoneme_features(
     if known.mean() < _LEAST_KNOWN_SHARE:
         raise InputError(
             f"Most phones have no phonetic features: {unknown}. Use ARPAbet or IPA, or list them "
-            "in a table given with --features."
+            "in a table given with the option features (--features)."
         )
     notes = [f"Left out {np.sum(~known):,} phones without features: {unknown}."] if unknown else []
     lexical = _lexical_features(table, lexicon, morphemes, notes)
@@ -154,7 +154,7 @@ def _lexical_features(
     else:
         notes.append(
             f"Left out {', '.join(INFORMATIONAL)}: the lexicon lacks most words or their "
-            "pronunciations. Give one for this language with --lexicon."
+            "pronunciations. Give one for this language with the option lexicon (--lexicon)."
         )
     if morphemes is None:
         notes.append(f"Left out {', '.join(MORPHEMIC)}: they need a segmentation (--morphemes).")

@@ -34,7 +34,7 @@ def starting_shifts(columns: np.ndarray, tokens: pd.DataFrame) -> list[np.ndarra
     """
     lengths = (tokens["end"] - tokens["start"]).to_numpy(float)
     longer = np.linalg.lstsq(columns - columns.mean(axis=0), lengths)[0][:, None]
-    edges = np.eye(2) if np.ptp(columns @ longer) > _TRIAL_S else []
+    edges = list(np.eye(2)) if np.ptp(columns @ longer) > _TRIAL_S else []
     return [np.zeros((len(longer), 2)), *(within_bounds(longer * x, columns) for x in edges)]
 
 

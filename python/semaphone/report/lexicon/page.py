@@ -4,8 +4,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from semaphone.ldl.measures import FALSE_DISCOVERY_RATE
 from semaphone.report.drawing import Drawing
 from semaphone.report.lexicon.figures import histograms, plot_measure, plot_measure_effects
 from semaphone.report.lexicon.findings import alerts, findings
@@ -102,7 +104,7 @@ def _effects_table(study: Study) -> Table:
     table = effects.assign(
         meaning=effects["measure"].map(DEFINITIONS | OTHER_DEFINITIONS),
         added_r2=100 * effects["added_r2"],
-        verdict=(effects["q_value"] <= 0.05).map({True: "adds", False: "no evidence"}),
+        verdict=np.where(effects["q_value"] < FALSE_DISCOVERY_RATE, "adds", "no evidence"),
     )
     caption = (
         f"The change in {response_name(study)} for one standard deviation of each measure, beyond "
