@@ -82,8 +82,7 @@ def _levels(segments: list[np.ndarray], rate: int, steps: int, half_s: float) ->
         frames = windows[onsets[first : first + at_once]]
         frames -= (frames @ flat)[:, None]
         power[first : first + at_once] = np.square(frames, out=frames) @ window
-    power = power.reshape(-1, steps)
-    levels = 10 * np.log10(np.where(power > 0, power, np.nan) / _THRESHOLD_PA**2)
+    levels = 10 * np.log10(np.where(power > 0, power, np.nan) / _THRESHOLD_PA**2).reshape(-1, steps)
     levels[~(levels > _SILENCE_DB).any(axis=1)] = np.nan
     return levels[:, None]
 

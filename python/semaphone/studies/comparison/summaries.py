@@ -26,7 +26,8 @@ def summary_tables(
     chosen: Chosen, sample: Sample, groupings: Sequence[Pair], method: Method
 ) -> Tables:
     """Return tables for each grouping of the tokens, which is named in the column ``pair``."""
-    record, tables = chosen.record, {}
+    record = chosen.record
+    tables: Tables = {}
     if len(record.label_scores):
         tables |= _label_fit(sample, groupings, record, method)
     if record.unmeasured is None or not groupings:  # The values came from a table.
@@ -77,7 +78,7 @@ def _label_fit(sample: Sample, groupings: Sequence[Pair], record: Record, method
 
 def _pictures(chosen: Chosen, sample: Sample, groupings: Sequence[Pair], method: Method) -> Tables:
     """Picture the most typical token of each group, and the least, where errors would show."""
-    picks = []
+    picks: list[tuple[str, str, str, int]] = []
     for grouping in groupings:
         rows = grouping.rows(sample.tokens)
         levels = sample.tokens[grouping.by].iloc[rows]
