@@ -8,7 +8,8 @@
 #'   `speaker` and `session` each name a column, a folder level (`"folder:1"`) or a pattern
 #'   (`"{speaker}_*"`), and `exclude` is a table whose column `token_id` lists tokens to leave out.
 #' @return `read_corpus()` gives the token table, a data frame with a row per spoken word.
-#'   `simulate_corpus()` writes the demo's synthetic corpus and gives its folder.
+#'   `simulate_corpus()` writes a synthetic corpus and gives its folder; with `further = TRUE` it
+#'   is the demo's.
 #' @examples
 #' \dontrun{
 #' tokens <- read_corpus(simulate_corpus(tempfile()))

@@ -5,7 +5,8 @@
 #'
 #' @param tokens A token table, as [read_corpus()] gives it.
 #' @param form The name of a measure, such as `"spectrogram"`, `"pitch"` or `"formants"`.
-#' @param ... The measure's own options, such as `steps`, and `jobs`.
+#' @param ... The measure's own options, such as `steps`, and `jobs`. With
+#'   `register_phones = TRUE`, also `phones`: the corpus as read with `unit = "phone"`.
 #' @param table A table of measurements, long or wide, as a data frame or a file.
 #' @param values Its measured columns. In a wide table `"f1_*"` stands for `f1_1`, `f1_2` and so on.
 #' @param token,time For a long table, the columns that tell tokens apart, and that of times.
@@ -99,11 +100,15 @@ as.data.frame.semaphone_form <- function(x, ...) {
 #' }
 #' @export
 form_test <- function(form, tokens, formula, ...) {
-  if (inherits(formula, "formula")) {
-    if (length(formula) == 3) stop_input("The form is the response, so write `~ terms` alone.")
-    formula <- deparse1(formula[[2]], backtick = TRUE)
+  call_python("form_test", form, tokens, terms_as_text(formula), ...)
+}
+
+terms_as_text <- function(formula) {
+  if (!inherits(formula, "formula")) {
+    return(formula)
   }
-  call_python("form_test", form, tokens, formula, ...)
+  if (length(formula) == 3) stop_input("The form is the response, so write `~ terms` alone.")
+  deparse1(formula[[2]], backtick = TRUE)
 }
 
 #' @rdname form_test

@@ -143,6 +143,7 @@ main_table <- function(study) {
     phonemes = study$decoding[study$decoding$analysis %in% c("group", "shifted"),
                               c("signal", "analysis", "series", "peak", "peak_ms", "q_value")],
     study$pairs[c("pair", "n_a", "n_b", "p_value", "q_value", "verdict",
+                  intersect("verdict_strict", names(study$pairs)),
                   if (any(nzchar(study$pairs$holds_for))) "holds_for")]
   )
 }

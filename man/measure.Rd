@@ -24,7 +24,8 @@ study_form(study)
 
 \item{form}{The name of a measure, such as \code{"spectrogram"}, \code{"pitch"} or \code{"formants"}.}
 
-\item{...}{The measure's own options, such as \code{steps}, and \code{jobs}.}
+\item{...}{The measure's own options, such as \code{steps}, and \code{jobs}. With
+\code{register_phones = TRUE}, also \code{phones}: the corpus as read with \code{unit = "phone"}.}
 
 \item{table}{A table of measurements, long or wide, as a data frame or a file.}
 

@@ -19,7 +19,8 @@ a new folder.}
 }
 \value{
 \code{read_corpus()} gives the token table, a data frame with a row per spoken word.
-\code{simulate_corpus()} writes the demo's synthetic corpus and gives its folder.
+\code{simulate_corpus()} writes a synthetic corpus and gives its folder; with \code{further = TRUE} it
+is the demo's.
 }
 \description{
 These functions run the Python side; see \code{\link[=setup_python]{setup_python()}}.
