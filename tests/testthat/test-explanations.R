@@ -10,6 +10,6 @@ test_that("a weak form is explained, and a planted meaning found", {
   expect_equal(rungs$step[rungs$p_value > 0.05], "pronunciation")
 
   senses <- withr::with_seed(1, matrix(rnorm(2 * nrow(tokens)), ncol = 2))
-  form$values <- form$values + 4 * senses[, 1]
+  form$values[, 1:8, ] <- form$values[, 1:8, ] + 4 * senses[, 1]
   expect_equal(meaning_test(form, tokens, senses, n_draws = 199)$verdict[1], "differs")
 })

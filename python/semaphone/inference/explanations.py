@@ -164,8 +164,7 @@ class Ladder:
             row = {"step": step, "held": ", ".join(names)}
             held += names
             if step == [*steps][-1]:
-                settled = self.usual and self.usual["p_value"] > self.drawing.alpha
-                drawing = quick if settled else self.drawing
+                drawing = quick if self.usual else self.drawing
                 yield (
                     row
                     | {"usual": True}

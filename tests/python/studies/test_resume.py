@@ -72,9 +72,18 @@ def test_a_rerun_computes_nothing(first, rerun):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({"draws": 99}, {"Tests"}),
+        ({"draws": 99}, {"Tests", "Explanations", "Tests of meaning"}),
         ({"gam_basis": 4}, {"GAMs", "GAMMs", "Experiments"}),
-        ({"window": 2}, {"Embeddings", "Components of meanings", "Experiments", "Map of meanings"}),
+        (
+            {"window": 2},
+            {
+                "Embeddings",
+                "Components of meanings",
+                "Experiments",
+                "Map of meanings",
+                "Tests of meaning",
+            },
+        ),
     ],
 )
 def test_an_option_recomputes_what_depends_on_it(rerun, change, expected):

@@ -79,10 +79,17 @@ def explanation(study: Study, row: Any, *, level: bool = True) -> str:
         return _goes_with(study, name, rungs.iloc[: usual + 1], "unadjusted difference")
     if row.verdict != DIFFERS:
         return ""
-    rungs, sentences = rungs.iloc[usual:], [_level_and_shape(rungs.iloc[usual], alpha) * level]
+    rungs, sentences = rungs.iloc[usual:], [_level_and_shape(rungs.iloc[usual], row, alpha) * level]
     if len(rungs) > 1:
         sentences += [_goes_with(study, name, rungs, "effect"), _remains(rungs, row)]
     return " ".join(filter(None, sentences))
+
+
+def only_level(study: Study, pair: str) -> bool:
+    """Tell whether a pair differs in level with no evidence of a difference in shape."""
+    if "explanations" not in study.tables:
+        return False
+    return bool((ladder_of(study, pair).query("usual")["p_shape"] > study.settings["alpha"]).any())
 
 
 def odd_variant(study: Study, pair: str) -> OddVariant | None:
@@ -137,18 +144,23 @@ def _goes_with(study: Study, name: str, rungs: pd.DataFrame, what: str) -> str:
     return ", and ".join(clauses) + "." * bool(clauses)
 
 
-def _level_and_shape(rung: pd.Series, alpha: float) -> str:
+def _level_and_shape(rung: pd.Series, row: Any, alpha: float) -> str:
     if pd.isna(rung["p_shape"]):
         return ""
     parts = rung[["level", "shape"]].abs().astype(float)
     parts = parts.where(parts > parts.max() / 100, 0)
     level, shape = (f"{figure(part)} {rung['unit']}".strip() for part in parts)
+    overall = f"The overall level differs by {level}"
+    if hasattr(row, "word_b") and parts["level"]:
+        direction = "higher" if rung["level"] > 0 else "lower"
+        overall = (
+            f"The overall level is {level} {direction} in ‘{row.word_b}’ than in ‘{row.word_a}’"
+        )
     if rung["p_shape"] > alpha:
         return (
-            f"The overall level differs by {level}, with no evidence of a difference in shape "
-            f"({format_p(rung['p_shape'])})."
+            f"{overall}, with no evidence of a difference in shape ({format_p(rung['p_shape'])})."
         )
-    return f"The shape differs by {shape} (root mean square), and the overall level by {level}."
+    return f"{overall}, and the shape differs by {shape} (root mean square)."
 
 
 def _remains(rungs: pd.DataFrame, row: Any) -> str:

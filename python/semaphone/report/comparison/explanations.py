@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_PANELS, _ALL_DRAWN = 9, 3
+# The smallest p-value from the few draws of a test that decides no verdict.
+_FLOOR = 0.005
 
 
 def strict_column(study: Study, verdicts: pd.DataFrame) -> dict[str, pd.Series]:
@@ -65,9 +67,11 @@ def explanations_section(study: Study) -> list[Section]:
     headings = {key: key.capitalize(), "step": "Also held constant", "tokens": "Tokens"}
     headings |= {"effect": effect, "level": "Level", "shape": "Shape", "p_value": "p"}
     headings |= {"p_shape": "p of shape", "obstacle": "Cannot be separated from"}
+    shaped = rungs["p_shape"].dropna()
     cells = rungs.assign(
         effect=effects_with_intervals(rungs),
         p_value=probabilities(rungs["p_value"], rungs["p_value"] * (rungs["draws"] + 1) < 1.5),
+        p_shape=probabilities(shaped, shaped <= _FLOOR),
         obstacle=rungs["obstacle"].replace("", None),
     )
     blocks: list[Block] = [

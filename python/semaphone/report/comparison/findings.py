@@ -12,6 +12,7 @@ from semaphone.report.comparison.explanation_sentences import (
     explanation,
     further_steps,
     odd_variant,
+    only_level,
     usual_steps,
 )
 from semaphone.report.comparison.methods import (
@@ -48,6 +49,8 @@ def pair_findings(study: Study, by_pair: dict[str, Own]) -> list[str]:
     for response, tests in study.responses.groupby("response", sort=False):
         chosen = tests[tests["verdict"] == DIFFERS]
         findings.append(_listed(chosen, len(pairs), "differ", f"in {response}", len(tests)))
+        if len(chosen) and study.kind == "homophones" and further_steps(study):
+            findings[-1] += f" The strict test was not applied to {response}."
     return findings + (basis if study.kind == "contrast" else [])
 
 
@@ -126,7 +129,8 @@ def _is_weak(study: Study, row: Any) -> bool:
 
 
 def _described(study: Study, by_pair: dict[str, Own], row: Any) -> str:
-    how = how_they_differ(study, by_pair[row.pair])
+    # The first of these names a place, and the explanation has the level's direction.
+    how = how_they_differ(study, by_pair[row.pair])[only_level(study, row.pair) :]
     sentences = [*how, *_variant_sentence(study, row), explanation(study, row)]
     return f"{row.pair}: {' '.join(sentences)}".strip()
 
@@ -157,7 +161,7 @@ def _not_differing(study: Study) -> tuple[list[str], list[str]]:
     if len(close):
         named = close.assign(pair=[_with_figures(study, row) for row in close.itertuples()])
         nearly.append(
-            _listed(named, len(pairs), "differ", "only before the correction for their number")
+            _listed(named, len(pairs), "differ", "only until the number of pairs is allowed for")
         )
     seeming = rest[rest["p_unadjusted"] <= alpha].drop(close.index, errors="ignore")
     if len(seeming):

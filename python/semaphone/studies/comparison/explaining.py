@@ -113,8 +113,10 @@ def meaning_term(
 ) -> MeaningTerm:
     """Return the test of meaning, which holds a study's own predictors constant too."""
     held = [*options.adjusted_for(columns, ()), *(name for name in also_held if name != "word")]
+    # An embedding knows these, even where the study's own test must do without them.
+    held += [name for name in ("previous_phone", "next_phone") if name in columns]
     drawing = Drawing(options.alpha, options.draws, options.seed)
-    return MeaningTerm(drawing, options.basis, tuple(held))
+    return MeaningTerm(drawing, options.basis, tuple(dict.fromkeys(held)))
 
 
 def _explain_terms(
