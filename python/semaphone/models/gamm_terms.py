@@ -20,6 +20,8 @@ from semaphone.inference.terms import Term, Variable
 
 LEAST_STEPS = 4
 _MOST_FIXED_LEVELS = 5
+# Of a term's variance. Below it, the units have about the same mix of the term's values.
+_LEAST_SHARE_BETWEEN = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,6 +98,8 @@ def plan_of_model(form: Form, model: Model) -> GammPlan:
     tested = [name for term in terms for name in _add_tested(table, term)]
     columns = np.column_stack([_treatment_columns(table.values[name]) for name in tested])
     covariates = _add_covariates(table, model)
+    if form.kind != SURFACE:
+        covariates += _add_unit_means(table, model, columns)
     for term in model.terms:
         _add_random(table, term, model.designs[term.name])
     for unit in (unit for design in model.designs.values() for unit in design.factors):
@@ -209,6 +213,30 @@ def _add_covariates(table: _Columns, model: Model) -> list[str]:
             found[name] = np.where(missing, np.nanmedian(values), values)
             found[f"{name}_missing"] = missing.astype(float)
     return [table.add(name, values) for name, values in found.items() if np.ptp(values) > 0]
+
+
+def _add_unit_means(table: _Columns, model: Model, columns: np.ndarray) -> list[str]:
+    """Hold a term's mean in each speaker, item and neighbour constant, to estimate it within them.
+
+    Random smooths are shrunk, so they alone would credit a group with the high pitch of the
+    speakers who use it most (Mundlak, 1978). Properties of the units keep their own part.
+    """
+    designs = model.designs.values()
+    units = {x.name: x.codes for own in designs for x in (own.main, *own.crossed) if not x.between}
+    for name in model.covariates:
+        if name not in model.roles.columns and not _is_fixed(model.tokens[name], model):
+            units[name] = pd.factorize(model.tokens[name], use_na_sentinel=False)[0]
+    names = []
+    for name, codes in units.items():
+        means = pd.DataFrame(columns).groupby(codes).transform("mean").to_numpy()
+        own = np.isclose(means, columns).all(axis=0)
+        known = np.column_stack([np.ones(len(codes)), columns[:, own]])
+        for mean, column in zip(means.T[~own], columns.T[~own], strict=True):
+            rest = mean - known @ np.linalg.lstsq(known, mean)[0]
+            if rest.var() > _LEAST_SHARE_BETWEEN * column.var():
+                names.append(table.add(f"{name} mean", rest.round(9)))
+                known = np.column_stack([known, rest])
+    return names
 
 
 def _add_random(table: _Columns, term: Term, design: Design) -> None:
