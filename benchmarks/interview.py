@@ -10,8 +10,7 @@ from harness import measured, shared, show_memory
 
 import semaphone as sp
 
-# Turns begin this far apart, so that a fraction of the hour takes time to align.
-TURN_S, HOUR_S = 60, 3600
+HOUR_S = 3600
 
 
 def write_interview(folder: Path) -> pd.DataFrame:
@@ -20,18 +19,21 @@ def write_interview(folder: Path) -> pd.DataFrame:
     paths = {speaker: sorted((corpus / speaker).glob("*.opus")) for speaker in names}
     tiers, words = {name: [] for name in names.values()}, []
     with soundfile.SoundFile(folder / "talk.wav", "w", 16000, 1) as file:
-        for turn, start in enumerate(range(0, HOUR_S, TURN_S)):
+        turn, start = 0, 0
+        while start < HOUR_S:
             speaker = list(names)[turn % 2]
             path = paths[speaker][turn // 2 % len(paths[speaker])]
             samples, said = (
                 soundfile.read(path)[0],
                 sp.read_alignment(path.with_suffix(".TextGrid")),
             )
-            file.write(np.pad(samples, (0, TURN_S * 16000 - len(samples))))
+            length_s = len(samples) // 16000 + 2
+            file.write(np.pad(samples, (0, length_s * 16000 - len(samples))))
             text = " ".join(said.words["label"])
             tiers[names[speaker]].append((start, start + len(samples) / 16000, text))
             words.append(said.words.assign(start=said.words["start"] + start))
-    sp.write_textgrid(folder / "talk.TextGrid", tiers, HOUR_S)
+            turn, start = turn + 1, start + length_s
+    sp.write_textgrid(folder / "talk.TextGrid", tiers, start)
     return pd.concat(words, ignore_index=True)
 
 
