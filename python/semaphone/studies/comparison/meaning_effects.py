@@ -62,7 +62,7 @@ def with_meaning(
         )
     # The smaller q of the two tests is Simes's p-value for either.
     best = tested.sort_values(["q_value", "p_value"]).iloc[0]
-    design = {"term": MEANING, "design": _DESIGNS[best["scope"]]}
+    design: dict = {"term": MEANING, "design": _DESIGNS[best["scope"]]}
     verdict = {"p_value": best["q_value"], "q_value": best["q_value"], "verdict": best["verdict"]}
     row = {"term": MEANING, "df": best["df"], **verdict, "effect_size": 100 * best["held_out_r2"]}
     row |= {"effect_low": np.nan, "effect_high": np.nan, "unit": "% of variance", **design}

@@ -11,6 +11,8 @@ from semaphone.io.tables import TableSource
 from semaphone.studies.comparison.columns import Sources, with_columns
 from semaphone.studies.comparison.method import Method, given
 
+_OWN = ["language", "model", "device"]
+
 
 def add_columns(
     tokens: pd.DataFrame,
@@ -35,7 +37,7 @@ def add_columns(
     [['W EY T', 'content']]
     """
     options = given(options)
-    own = {name: options.pop(name) for name in ("language", "model", "device") if name in options}
+    own = {name: options.pop(name) for name in _OWN if name in options}
     if options and (corpus is None or isinstance(corpus, Corpus)):
         raise InputError(f"The option {next(iter(options))} needs a corpus that is still to read.")
     if not (corpus is None or isinstance(corpus, Corpus)):
