@@ -24,6 +24,7 @@ MOST_BYTES = 24_000_000
 _MOST_ROWS = 500
 # A page opened from disk may run a script that lies beside it, but may read no other text there.
 _SCRIPT = "clips/private.js"
+_PERSON_CODE = re.compile(rb"anon\d")
 _MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv", "flac": "audio/flac"}
 
 
@@ -80,18 +81,21 @@ def page_files(
     private = _private_parts(environment, speech, slots, codes) if codes else {}
     # A page that is moved beside another report's clips must not show them as its own.
     mark = hashlib.sha256(repr([page.findings, study.settings, beside]).encode()).hexdigest()[:12]
-    script = {_SCRIPT: f"showPrivateParts({json.dumps(mark)}, {json.dumps(private)});\n".encode()}
-    script = script if private else {}
     render = partial(
         environment.get_template("page.html").render,
         page=page,
         study=study,
-        beside=[*beside, *script],
-        script=_SCRIPT if script else None,
         mark=mark,
         settings=_settings(study.settings),
         targets={section.title: f"part-{number}" for number, section in sections},
     )
+    shown = [render(linked=0, attached=0, beside=[], script=None).encode()]
+    shown += [file.content for path, file in files.items() if path.endswith((".svg", ".csv"))]
+    if not any(map(_PERSON_CODE.search, shown)):
+        private.pop("codes", None)
+    script = {_SCRIPT: f"showPrivateParts({json.dumps(mark)}, {json.dumps(private)});\n".encode()}
+    script = script if private else {}
+    render = partial(render, beside=[*beside, *script], script=_SCRIPT if script else None)
     inside = [path for path in files if embedded or not path.startswith("clips/")]
     room = MOST_BYTES - len(render(linked=len(inside), attached=len(inside)).encode())
     for path in sorted(inside, key=lambda path: files[path].priority):

@@ -227,7 +227,8 @@ def _unmistakable_phrases(study: Study, codes: Pseudonyms) -> dict[str, str]:
     frames = ["sub-{}", *(f"{person.capitalize()} {{}}" for person in _PEOPLE)]
     for column in (name for name, held in codes.columns.items() if held is codes.people):
         # The last three are how R and formulaic name the terms of a factor.
-        frames += [column + frame for frame in (" {}", " ‘{}’", " '{}'", "{}", "[{}]", "[T.{}]")]
+        after = (" {}", " = {}", " ‘{}’", " '{}'", "{}", "[{}]", "[T.{}]")
+        frames += [column + frame for frame in after]
     phrases = {
         x.format(name): x.format(code) for name, code in codes.people.items() for x in frames
     }

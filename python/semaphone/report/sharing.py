@@ -20,6 +20,9 @@ _CORPUS_FILE = re.compile(
     r"|wrd|phn|words|phones|lab|fif|edf|bdf|vhdr|set|ds|con|sqd)\b",
     re.IGNORECASE,
 )
+_TABLE = re.compile(
+    r"^the token table$|\.(?:[ct]sv|txt|xls[xm]|parquet|pq|arrow|feather|ipc)$", re.IGNORECASE
+)
 # Results of 0.2.0 list in a note speakers whom no table names.
 _LISTED_SPEAKERS = re.compile(r"(?<=speaker\(s\) with under 500 phonemes): .*(?=\.)")
 # Tiers and channels are often named after speakers, even those whom the study does not use.
@@ -90,6 +93,8 @@ def _without_paths(study: Study, codes: Pseudonyms) -> Study:
         for name, value in study.settings.items()
         if name not in ("scheduler", "embed_audio")
     }
+    if settings.get("corpus"):
+        settings["corpus"] = _kind_of_source(study.settings["corpus"])
     for name in filter(settings.get, _MAY_NAME_SPEAKERS):
         if not _NAMES_NOBODY.fullmatch(str(settings[name])):
             settings[name] = "(left out)"
@@ -112,6 +117,11 @@ def _without_paths(study: Study, codes: Pseudonyms) -> Study:
             tables[name] = table.assign(reason=table["reason"].map(reasons))
     notes = [*map(without_paths, study.notes)]
     return replace(study, tables=tables, settings=settings, notes=notes)
+
+
+def _kind_of_source(path: str) -> str:
+    """Stand in for a corpus's name, which may be its speaker's or a family's."""
+    return "the token table" if _TABLE.search(str(path)) else "corpus"
 
 
 def _spellings(path: str) -> tuple[str, str]:

@@ -77,7 +77,7 @@ def test_the_methods_have_the_real_settings_and_what_they_cite(reports, contrast
 
 def test_a_report_names_no_folder(contrast):
     assert "my own folder" in contrast.settings["corpus"]
-    assert "<dd>tokens.csv</dd>" in page_of(contrast.folder)
+    assert "<dd>the token table</dd>" in page_of(contrast.folder)
     assert str(contrast.folder.parents[1]).encode() not in shared_bytes(contrast.folder)
 
 

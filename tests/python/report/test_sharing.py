@@ -44,6 +44,7 @@ def with_names(study):
         "Left out 2 speaker(s) with under 500 phonemes: zqcy, zqdi.",
     ]
     settings = study.settings | {"word_tier": "words@zqed", "metadata": "/home/zq/people.csv"}
+    settings |= {"corpus": "/data/Zq Ann at home"}
     settings |= {"channel": {"Zq Ann 1": 1, "zqed": 2}, "alignments": "grids/Zq Ann 1"}
     return replace(study, tables=tables, settings=settings, notes=notes)
 
@@ -155,4 +156,4 @@ def test_notes_lose_their_paths_and_keep_their_phonemes(note, shown):
     tables = {"failures": pd.DataFrame({"reason": [note]})}
     study, _ = shareable(sp.Study("phonemes", tables, settings=settings, notes=[note]))
     assert study.notes == study.failures["reason"].tolist() == [shown]
-    assert study.settings == settings | {"corpus": "talk"}
+    assert study.settings == settings | {"corpus": "corpus"}
