@@ -1,9 +1,11 @@
 """Saving a token table in the format that its file's name asks for."""
 
+import filecmp
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +15,7 @@ import pyarrow.parquet as pq
 
 from semaphone.corpus.formats.mfa import is_mfa_csv
 from semaphone.errors import InputError, require_choice
+from semaphone.execution.progress import report_finding
 from semaphone.io.files import atomic_path
 from semaphone.io.table_writing import write_csv
 
@@ -86,12 +89,25 @@ def _with_relative_paths(part: pd.DataFrame, table: Path) -> pd.DataFrame:
 def write_table(parts: Iterator[pd.DataFrame], path: Path, whole: pd.DataFrame) -> None:
     """Write a table part by part, so that `read_corpus` reads the same one back.
 
-    Audio paths are relative to the file. One that has other columns than these is not replaced.
+    Audio paths are relative to the file. One that has other columns than these is not replaced,
+    and one with other cells, which may have been edited, is kept under another name.
     ``whole`` gives the type of a column of objects, which may be empty in the first part.
     """
-    first, suffix = next(parts), path.suffix.lower()
+    first = next(parts)
     _check_nothing_lost(path, first.columns)
     parts = (_with_relative_paths(part[first.columns], path) for part in chain([first], parts))
+    with atomic_path(path) as scratch:
+        _write_parts(parts, scratch, first, whole)
+        if path.is_file() and path.stat().st_size and not filecmp.cmp(path, scratch, shallow=False):
+            names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+            kept = shutil.copy2(path, next(name for name in names if not name.exists()))
+            report_finding(f"{path} had other contents, which are now in {kept}.")
+
+
+def _write_parts(
+    parts: Iterator[pd.DataFrame], path: Path, first: pd.DataFrame, whole: pd.DataFrame
+) -> None:
+    suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         write_csv(parts, path, separator="\t" if suffix == ".tsv" else ",")
         return
@@ -104,6 +120,6 @@ def write_table(parts: Iterator[pd.DataFrame], path: Path, whole: pd.DataFrame) 
     schema = pa.schema([(one.name, types.get(one.name, one.type)) for one in guessed])
     schema = pa.Table.from_pandas(first, schema, preserve_index=False).schema
     opener = pq.ParquetWriter if suffix == ".parquet" else pa.ipc.new_file
-    with atomic_path(path) as scratch, opener(str(scratch), schema) as writer:
+    with opener(str(path), schema) as writer:
         for part in parts:
             writer.write_table(pa.Table.from_pandas(part, schema, preserve_index=False))

@@ -58,6 +58,7 @@ def test_clear_layouts(names, speakers):
         ("84-1-0001 84-1-0002 9-5-0001", "{speaker}-*", ["84", "84", "9"]),
         ("x_ann_1 x_ann_2 x_bob_1", "*_{speaker}_*", ["ann", "ann", "bob"]),
         ("noise/s1_a noise/s2_a quiet/s1_a", "{speaker}_*", ["s1", "s2", "s1"]),
+        ("dry/al dry/bo dry/cy wet/al wet/bo", "{speaker}", ["al", "bo", "cy", "al", "bo"]),
     ],
 )
 def test_an_unclear_layout_names_the_option_that_settles_it(tmp_path, names, options, speakers):
@@ -116,7 +117,9 @@ def test_sessions(tmp_path):
             sp.read_corpus(tmp_path / "c", speaker="file", session=wrong)
 
 
-@pytest.mark.parametrize("labels", [("A", "B"), ("Speaker 1", "Speaker 2"), ("S1", "S2")])
+@pytest.mark.parametrize(
+    "labels", [("A", "B"), ("Sprecher 1", "Sprecher 2"), ("Speaker 1", "Speaker 2"), ("S1", "S2")]
+)
 def test_numbered_tiers_are_other_people_in_each_conversation(tmp_path, labels):
     tiers = [f"{label} - words" for label in labels]
     flat = corpus_of(tmp_path / "flat", "call1 call2 call3", tiers)

@@ -229,3 +229,14 @@ def test_a_name_that_is_not_utf8_is_named(folder, command):
         done = command("tokens", source)
         assert (done.code, "zo\\xeb" in done.err) == (2, True)
     assert "4 tokens" in command("tokens", folder, "--skip-bad").out
+    shutil.rmtree(folder / "ann")
+    assert "zo\\xeb" in command("tokens", folder).err
+
+
+def test_corrections_in_a_token_table_outlive_a_rerun(folder, tmp_path_factory, command):
+    table = tmp_path_factory.mktemp("tables") / "t.csv"
+    command("tokens", folder, "-o", table)
+    table.write_text(corrected := table.read_text().replace(",bob,", ",Robert,"))
+    for _ in range(2):
+        command("tokens", folder, "-o", table)
+    assert [kept.read_text() for kept in table.parent.glob("*.bak")] == [corrected]

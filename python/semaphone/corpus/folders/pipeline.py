@@ -69,9 +69,7 @@ def read_phones(
         Batch(own, [name for recording in own for name in ids[rows[recording.audio]]])
         for own in batches((one for one in recordings if one.audio in rows), _weigh)
     ]
-    phones = unpacked(
-        _read(tasks or [Batch([])], replace(reader, unit="phone", count_channels=False), jobs)[0]
-    )
+    phones = unpacked(_read(tasks, replace(reader, unit="phone", count_channels=False), jobs)[0])
     token = pd.Index(ids).get_indexer(phones["token_id"])
     # Metadata, and what depends on the rest of the corpus, is already in the tokens.
     settled = [name for name in tokens if name in ("speaker", "channel") or name not in phones]
@@ -85,7 +83,12 @@ def _read(
     label = f"Reading the {reader.unit}s"
     workers = _PHONE_WORKERS if reader.unit == "phone" else MOST_WORKERS
     results = read_batches(
-        reader, tasks, label=label, files=Batch.files, jobs=jobs, most_workers=workers
+        reader,
+        tasks or [Batch([])],
+        label=label,
+        files=Batch.files,
+        jobs=jobs,
+        most_workers=workers,
     )
     rows, left_out = map(list, zip(*results, strict=True))
     del results

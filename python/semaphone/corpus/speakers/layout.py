@@ -12,6 +12,7 @@ from semaphone.errors import InputError
 FOLDERS, FILE_NAMES, UNNAMED = "folders", "file names", "unnamed"
 _FIELD = re.compile(r"[^-_ .]+")
 _SAID_SHARE = 0.8
+_MOST_CONDITIONS = 4
 
 # For each recording: its speaker, and what told it.
 _Told = dict[str, tuple[str, str]]
@@ -95,7 +96,25 @@ class Layout:
                     f"{_level_of(names[0], speakers[0])} for the folder",
                     f"{_pattern(_stem(names[0]), str(ids[0]))!r} for the file's name",
                 )
+            if self._may_be_conditions(names, speakers):
+                raise unclear(
+                    f"in {names[0]}, it could be the folder {speakers[0]!r} or the file's name, "
+                    "since a few folders hold the same names",
+                    f"{_level_of(names[0], speakers[0])} for the folder",
+                    "'{speaker}' for the file's name",
+                )
         return {name: (one, FOLDERS) for name, one in zip(names, speakers, strict=True)}
+
+    def _may_be_conditions(self, names: list[str], folders: list[str]) -> bool:
+        """Tell a layout such as sober/zofia and drunk/zofia, whose files may be the people."""
+        stems = {name: _stem(name) for name in names}
+        uses, count = Counter(stems.values()), len(set(folders))
+        if not 1 < count < min(len(uses), _MOST_CONDITIONS + 1) or 2 * len(names) < 3 * len(uses):
+            return False
+        # Sentences are numbered s1, s2 and so on too.
+        ids = all(usual.is_speaker_id(one) and not re.fullmatch(r"[sS]\d+", one) for one in uses)
+        people = all(len(one) > 1 and one.isalpha() and usual.may_be_person(one) for one in uses)
+        return ids or (people and not self._are_said(stems))
 
     def _by_file_names(self, names: list[str]) -> _Told:
         stems = list(map(_stem, names))

@@ -35,7 +35,7 @@ _ID_IN_NAME = (
 )
 _PLACE_IN_RECORDING = re.compile(
     r"[a-z]|\d|left|right|(?:speaker|spkr?|talker|sp|s|p|person|voice|channel|chan|ch|tier)"
-    r"[-_ ]?(?:\d{1,2}|[a-z](?<![a-z]{2}))|speaker[a-z]?",
+    r"[-_ ]?(?:\d{1,2}|[a-z](?<![a-z]{2}))|speaker[a-z]?|[^\W\d_]+ \d",
     re.IGNORECASE,
 )
 # The capitals are CHAT's codes.
@@ -73,7 +73,7 @@ def speaker_id_in(stem: str) -> str | None:
 
 
 def is_numbering(label: str) -> bool:
-    """Tell a tier's speaker such as A or Speaker 1."""
+    """Tell a tier's speaker such as A, Speaker 1 or, in any language, Sprecher 1."""
     return bool(_PLACE_IN_RECORDING.fullmatch(label))
 
 
