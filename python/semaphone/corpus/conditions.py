@@ -33,9 +33,9 @@ _WITH_LIST = re.compile(r"\s*(.+?)\s+(not in\b|in\b|%in%|like\b)\s*(.+?)\s*")
 class Condition:
     """A column, an operator (``in``, ``not in``, ``like`` or a comparison) and its values.
 
-    Values match in any letter case. Phones match without their stress, and in another case only if
-    none has the case that was typed, since case tells SAMPA's phones apart. A missing value meets
-    no condition. After ``like``, * stands for any letters and ? for one.
+    Values match in any letter case, and phones without their stress. Phones and other labels that
+    case may tell apart (`label_key`) match in another case only if none has the one that was typed.
+    A missing value meets no condition. After ``like``, * stands for any letters and ? for one.
     """
 
     column: str
@@ -58,7 +58,13 @@ class Condition:
         if self.operator == LIKE:
             return [label for label in present if fnmatchcase(as_typed(label), as_typed(value))]
         if not self.column.endswith("phone"):
-            return [label for label in present if as_typed(label) == as_typed(value)]
+            alike = [label for label in present if as_typed(label) == as_typed(value)]
+            exact = [
+                label
+                for label in alike
+                if label_key(label, self.column) == label_key(value, self.column)
+            ]
+            return exact if exact and not in_any_case else alike
         labels = {label: str(label) for label in present}
         bare = bare_phones(labels.values())
         spellings = {label: {text, bare[text]} for label, text in labels.items()}
@@ -146,6 +152,18 @@ def as_typed(value: object) -> str:
     whole = isinstance(value, float) and value.is_integer()
     typed = str(int(value) if whole else value)  # type: ignore[call-overload]
     return unicodedata.normalize("NFC", typed).strip().casefold()
+
+
+def label_key(value: object, column: str) -> str:
+    """Return what all spellings of one label share.
+
+    'Plural' and 'plural ' are one label. In short ones and those of mixed case, such as SAMPA's i
+    and I or the stress in 'perMIT', case carries meaning, unless they are a speaker's sex.
+    """
+    text = unicodedata.normalize("NFC", str(value)).strip()
+    is_word = len(text) > 2 or text.casefold() == "no" or column.casefold() in ("sex", "gender")
+    usual = text in (text.lower(), text.upper(), text.title(), text.capitalize())
+    return as_typed(value) if (is_word and usual) or not isinstance(value, str) else text
 
 
 def has_value(column: pd.Series) -> np.ndarray:

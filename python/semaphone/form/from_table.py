@@ -8,14 +8,17 @@ import pandas as pd
 
 from semaphone.errors import InputError, require_at_least, require_columns
 from semaphone.form.form import NORMALIZED_TIME, TRACKS, Form
+from semaphone.form.table_faults import refuse_summary_rows, without_zero_frequencies
 from semaphone.io.cell_types import as_numbers
 from semaphone.io.tables import TableSource, read_table
 from semaphone.wording import join_words
 
 _WHAT = "table of measurements"
 _MOST_STEPS = 50
-# Tokens share their times where they fill this much of the grid of all times.
-_SHARED_GRID = 0.6
+# Tokens share their times where a time has, on average, this share and this number of them.
+_SHARED_GRID, _LEAST_SHARING = 0.25, 1.5
+# Where frames are a fixed time apart, fewer tokens than this share are as long as the longest.
+_REACH_THE_END = 0.1
 # An interval this many times a token's usual one is a gap, and is not bridged.
 _GAP = 1.75
 
@@ -37,22 +40,30 @@ def form_from_table(
         raise InputError(f"Give one unit, or one for each of {join_words(names)}.")
     if bool(keys) != bool(time):
         raise InputError("A long table needs both its token column and its time column named.")
+    required = [*keys, time, *names] if time else []
+    table = read_table(source, required=required, optional=names, what=_WHAT)
+    series = [_numbered_columns(table, name) for name in names]
+    labels = [name.removesuffix("*").rstrip("_. ") or name for name in names]
+    channels = pd.DataFrame({"label": labels, "unit": units * (len(names) // len(units))})
+    measured = {column: _numbers(table, column) for own in series for column in own.values()}
+    refuse_summary_rows(table, pd.DataFrame(measured))
+    table, zeros = without_zero_frequencies(table, measured, series, channels)
     if time:
-        table = read_table(source, required=[*keys, time, *names], what=_WHAT)
         array, times, time_label, tokens = _long(table, names, keys, time, steps)
     else:
-        table = read_table(source, optional=names, what=_WHAT)
-        array, times, time_label, tokens = _wide(table, names)
+        array, times, time_label, tokens = _wide(table, names, series)
     if not keys:
         keys = ["token_id"]
         if "token_id" not in tokens or tokens["token_id"].duplicated().any():
             keys = ["row"] if "token_id" in tokens else keys
             tokens = tokens.assign(**{keys[0]: np.arange(1, len(tokens) + 1).astype(str)})
-    labels = [name.removesuffix("*").rstrip("_. ") or name for name in names]
-    channels = pd.DataFrame({"label": labels, "unit": units * (len(names) // len(units))})
     name = join_words(labels)
     array[np.isinf(array)] = np.nan
     description = f"The values of {name} were taken from a table of measurements."
+    if zeros:
+        description += f" Its {zeros:,} value(s) of 0 Hz counted as not measured."
+    if time_label == NORMALIZED_TIME:
+        description += f" Each token's {time} was normalized from its first row to its last."
     return Form(array, TRACKS, channels, times, time_label, name, description, tokens[keys]), tokens
 
 
@@ -65,9 +76,8 @@ def _numbers(table: pd.DataFrame, name: str) -> np.ndarray:
 
 
 def _wide(
-    table: pd.DataFrame, names: list[str]
+    table: pd.DataFrame, names: list[str], series: list[dict[float, str]]
 ) -> tuple[np.ndarray, np.ndarray, str, pd.DataFrame]:
-    series = [_numbered_columns(table, name) for name in names]
     times = sorted({time for columns in series for time in columns})
     plain = [name for name, columns in zip(names, series, strict=True) if name in columns.values()]
     if plain and len(plain) < len(names):
@@ -125,11 +135,7 @@ def _long(
     )
 
     grid, places = np.unique(times, return_inverse=True)
-    if (
-        steps is None
-        and len(times) >= _SHARED_GRID * len(grid) * len(tokens)
-        and _same_span(codes, places)
-    ):
+    if steps is None and _share_times(codes, places, grid):
         array = np.full((len(tokens), len(names), len(grid)), np.nan)
         array[codes, :, places] = values
         return array, grid, time, tokens
@@ -139,10 +145,16 @@ def _long(
     return _time_normalized(codes, times, values, steps), np.empty(0), NORMALIZED_TIME, tokens
 
 
-def _same_span(codes: np.ndarray, places: np.ndarray) -> bool:
-    """Tell whether tokens end together, as they do not where frames are a fixed time apart."""
+def _share_times(codes: np.ndarray, places: np.ndarray, grid: np.ndarray) -> bool:
+    """Tell time points that all tokens have, but for gaps, from times or frames of their own.
+
+    Stretching a track whose last rows are missing would turn the gap into a difference.
+    """
     last = places[np.diff(codes, append=-1) != 0]
-    return bool((last == places.max()).mean() >= 0.5)
+    if len(places) < max(_SHARED_GRID * len(last), _LEAST_SHARING) * len(grid):
+        return bool(len(places) == len(last) * len(grid))
+    reached = (last == len(grid) - 1).sum()
+    return bool(reached > 1 and (grid[-1] in (1, 100) or reached >= _REACH_THE_END * len(last)))
 
 
 def _time_normalized(

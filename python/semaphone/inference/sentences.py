@@ -33,7 +33,7 @@ def finding_sentence(
     if not size.signed:
         measure = f"root mean square {measure}"
     elif term.levels:
-        measure = "second minus first"
+        measure = " minus ".join(_quoted_levels(term)[::-1]) + ":"
     per = f" per unit of {join_words(term.slopes)}" if term.slopes else ""
     effect = f"{measure} {round_size(size.value)} {unit}".strip() + per
     interval = f"{1 - finding.alpha:.0%} interval {round_size(size.low)} to {round_size(size.high)}"
@@ -62,7 +62,11 @@ def _subject_and_claim(term: Term, response: str) -> tuple[str, str]:
         return f"change in {response} with {first}", f"the tokens change in {response} with {first}"
     groups = f"the {len(term.levels)} levels of {first}"
     if len(term.levels) == 2:
-        # A flag or a number says nothing without its column.
-        named = any(x not in ("True", "False") and any(map(str.isalpha, x)) for x in term.levels)
-        groups = " and ".join(f"‘{'' if named else f'{first} = '}{x}’" for x in term.levels)
+        groups = " and ".join(_quoted_levels(term))
     return f"difference in {response} between {groups}", f"{groups} differ in {response}"
+
+
+def _quoted_levels(term: Term) -> list[str]:
+    # A flag or a number says nothing without its column.
+    named = any(x not in ("True", "False") and any(map(str.isalpha, x)) for x in term.levels)
+    return [f"‘{'' if named else f'{term.name} = '}{x}’" for x in term.levels]

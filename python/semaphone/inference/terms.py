@@ -11,6 +11,7 @@ import scipy.linalg
 
 from semaphone.errors import InputError
 from semaphone.inference.formula import AS_FACTOR, TRANSFORMS, Predictor
+from semaphone.io.cell_types import refuse_stray_text
 
 MOST_COLUMNS = 100
 _MOST_LEVELS_FOR_ALL_PAIRS = 20
@@ -131,9 +132,12 @@ def predictor_values(
     """
     column = tokens[predictor.column]
     is_number = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+    as_labels = predictor.function in AS_FACTOR or predictor.column in labels
+    if not as_labels:
+        refuse_stray_text(column, f"write factor({predictor.column}) in the formula")
     if predictor.function in TRANSFORMS and not is_number:
         raise InputError(f"{predictor.name} needs numbers, and {predictor.column!r} holds text.")
-    if not is_number or predictor.function in AS_FACTOR or predictor.column in labels:
+    if not is_number or as_labels:
         codes, levels = pd.factorize(column, sort=True)
         if is_number and (levels % 1 == 0).all():  # An empty cell turns integers into decimals.
             levels = levels.astype(int)

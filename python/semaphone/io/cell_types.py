@@ -9,12 +9,16 @@ import pandas as pd
 
 from semaphone.errors import InputError, SemaphoneWarning
 
-_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>", "--undefined--"]
+_NO_LABEL = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "<NA>", "--undefined--"]
+_MISSING = [*_NO_LABEL, "nan", "NULL"]
+_FEW_CODES = 8
 _BOOLEANS = {"true": True, "false": False}
 _FLAG_SPELLINGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"), True)
 _FLAG_SPELLINGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux"), False)
 _POINT = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf)"
 _COMMA = r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d+)?"
+# Numbers with a unit, brackets or a sign behind them.
+_ADORNED = r"(?i)\W?\d*[.,]\d+\W?[a-z]*|-?\d+ ?(ms|s|hz|db|mm|%)"
 # Either mark could be grouping thousands here.
 _GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _CLEAR_GROUPING = {"[\u00a0\u202f]": r"([.,]\d+)?", r"\.": r",\d+", ",": r"\.\d+"}
@@ -52,7 +56,7 @@ def infer_types(
             complete = len(flags) == len(written)
             typed[name] = flags if complete else flags.astype("boolean").reindex(written.index)
         else:
-            typed[name] = written.where(written != "")
+            typed[name] = written.mask(written.isin(_NO_LABEL))
     return cells.assign(
         **{name: column.array.take(coded[name].codes) for name, column in typed.items()}
     )
@@ -103,14 +107,42 @@ def _resolve_grouping(values: pd.Series, shown: set[str], separator: str, place:
     return values.str.replace(thousands, "").str.replace(",", ".")
 
 
+def stray_text(column: pd.Series) -> str | None:
+    """Return a cell that keeps a column of numbers from being one, if there is such a cell.
+
+    A few codes beside a label that recurs, as in the tones 1 to 4 and "neutral", are no numbers.
+    """
+    if column.dtype not in ("str", object):
+        return None
+    cells = column.dropna().astype("str").str.strip()
+    counts = cells[~cells.isin(_MISSING)].value_counts(sort=False)
+    is_number = np.asarray(counts.index.str.fullmatch(f"{_POINT}|{_COMMA}"), bool)
+    stray, numbers = counts[~is_number], counts.index[is_number]
+    if stray.empty:
+        with_comma = numbers[numbers.str.contains(",")]
+        return with_comma[0] if len(with_comma) and numbers.str.contains(r"\.").any() else None
+    if stray[~np.asarray(stray.index.str.fullmatch(_ADORNED), bool)].sum() > counts.sum() / 4:
+        return None
+    if len(numbers) <= _FEW_CODES and numbers.str.isdecimal().all():
+        stray = stray[(stray < 3) | ~stray.index.str.contains(r"\w")]
+    return str(stray.index[0]) if len(stray) else None
+
+
+def refuse_stray_text(column: pd.Series, if_groups: str) -> None:
+    """Raise where one note among numbers would make each of them a group of its own."""
+    if stray := stray_text(column):
+        raise InputError(
+            f"The column {column.name!r} has {stray!r} among its numbers. Correct or empty such "
+            f"cells, or if the numbers name groups, {if_groups}."
+        )
+
+
 def warn_of_stray_text(table: pd.DataFrame, what: str) -> None:
     """Name a cell, such as a unit or a note, that keeps a column of numbers from being one."""
     for name, column in table.select_dtypes("str").items():
-        cells = column[column.notna() & ~column.isin(_MISSING)]
-        stray = cells[~cells.str.fullmatch(f"{_POINT}|{_COMMA}")]
-        if 0 < len(stray) <= len(cells) / 4:
+        if stray := stray_text(column):
             warnings.warn(
-                f"{what} has {stray.iloc[0]!r} among the numbers in column {name!r}, so the column "
+                f"{what} has {stray!r} among the numbers in column {name!r}, so the column "
                 "is read as text. If it is a measure, correct or empty that cell.",
                 SemaphoneWarning,
                 stacklevel=2,

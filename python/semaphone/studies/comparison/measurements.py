@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from semaphone.corpus.conditions import has_value
+from semaphone.corpus.conditions import has_value, parse_conditions
 from semaphone.corpus.exclusions import ON_REQUEST
 from semaphone.corpus.labels import plain_word
 from semaphone.corpus.metadata import read_metadata
@@ -17,7 +17,7 @@ from semaphone.corpus.speakers.assignment import report_speakers
 from semaphone.corpus.token_table import REQUIRED
 from semaphone.errors import InputError
 from semaphone.form.form import Form, identify
-from semaphone.io.cell_types import as_text
+from semaphone.io.cell_types import as_text, infer_types, stray_text
 from semaphone.io.tables import read_table
 from semaphone.io.text_files import text_encoding
 from semaphone.options import Options, flag_of, option
@@ -31,6 +31,8 @@ from semaphone.studies.comparison.selection import TokenOptions, select_tokens
 _WHAT = "table of measurements"
 _ROLES = ("speaker", "session")
 _ROW = "row of the form"
+# Tokens with the same labels are more alike than any two, so they coincide more often.
+_MARGIN = 10
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,14 @@ def choose_measurements(
             f"The column {lost[0]!r} does not have one value for each token. If it helps to tell "
             "tokens apart, name it too with the option token (--token)."
         )
-    repeated = np.zeros(len(tokens), bool)
-    if "token_id" in table and not layout.time:  # Without ids, equal rows may be two tokens.
-        repeated = table.duplicated().to_numpy()
+    for name in (condition.column for condition in parse_conditions(selection.where)):
+        if name in table and name not in tokens:
+            raise InputError(
+                f"A condition chooses whole tokens, and the column {name!r} does not have one "
+                "value for each. Remove the unwanted rows or values from the table."
+            )
+    strayed = [x for x in tokens if x not in (*_ROLES, speaker, "word") and stray_text(tokens[x])]
+    repeated = np.zeros(len(tokens), bool) if layout.time else _repeats(table, tokens, form)
     if "token_id" not in tokens:
         tokens["token_id"] = ["/".join(key) for key in form.ids.astype("str").to_numpy()]
     tokens, record = tokens.assign(**{_ROW: np.arange(len(tokens))}), Record([])
@@ -98,10 +105,11 @@ def choose_measurements(
         )
     if (listed := method.reading.get("exclude")) is not None and (ids := read_excluded_ids(listed)):
         tokens = record.keep(tokens, ~mark_listed(tokens["token_id"], ids), ON_REQUEST)
-    tokens = _with_metadata(tokens, method)
+    tokens = _with_metadata(_typed_again(tokens, strayed), method)
     tokens = select_tokens(
         tokens, selection, Sources(None, method), record, needed=needed, used=used
     )
+    tokens = _typed_again(tokens, strayed)
     form = replace(form.take(tokens.pop(_ROW).to_numpy()), ids=identify(tokens))
     sample = without_faults(Sample(tokens, form), record)
     settings = {"corpus": describe_source(source), **selection.settings()}
@@ -127,6 +135,32 @@ def has_recordings(source: str | Path | pd.DataFrame, table: pd.DataFrame) -> bo
     return any((base / str(path)).is_file() for path in table[columns["audio"]].unique())
 
 
+def _repeats(table: pd.DataFrame, tokens: pd.DataFrame, form: Form) -> np.ndarray:
+    """Mark a wide table's repeated rows, unless tokens without ids could be as equal by chance."""
+    repeated = table.duplicated().to_numpy()
+    if "token_id" in table or not repeated.any():
+        return repeated
+    measured = form.faults == ""
+    values = pd.DataFrame(form.values.reshape(len(form), -1)[measured])
+    labels = tokens[measured & ~repeated].select_dtypes(exclude="float")
+    labels = labels.drop(columns=["token_id", *form.channels["label"]], errors="ignore")
+    # Of the pairs of tokens with the same labels, this many would have the same values too.
+    share = _equal_pairs(values) / max(len(values) * (len(values) - 1) / 2, 1)
+    by_chance = share * (_equal_pairs(labels.assign(token_id=0)) + repeated.sum())
+    return repeated & measured & ((repeated & measured).sum() > _MARGIN * by_chance + 2)
+
+
+def _equal_pairs(table: pd.DataFrame) -> float:
+    counts = pd.util.hash_pandas_object(table, index=False).value_counts()
+    return float((counts * (counts - 1)).sum() / 2)
+
+
+def _typed_again(tokens: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Make numbers of the columns whose stray text, such as a unit, has left with its row."""
+    cells = tokens[names].astype("str").fillna("")
+    return tokens.assign(**infer_types(cells, keep=(), separator="", what=f"The {_WHAT}"))
+
+
 def _refuse_corpus_options(selection: TokenOptions, method: Method) -> None:
     given = [name for name, value in method.reading.items() if value is not False]
     given += ["margin_ms"] if selection.margin_ms else []
@@ -141,7 +175,8 @@ def _with_roles(table: pd.DataFrame, method: Method) -> pd.DataFrame:
     """Give the columns of speaker and session those names too, as a corpus's tokens have them."""
     for role in _ROLES:
         if column := find_role(table.columns, role, method.reading.get(role)):
-            table = table.assign(**{role: as_text(table[column]).str.normalize("NFC")})
+            names = as_text(table[column]).str.normalize("NFC")
+            table = table.assign(**dict.fromkeys((column, role), names))  # Their numbers are names.
     return table
 
 

@@ -10,16 +10,19 @@ import pandas as pd
 from semaphone.corpus import Corpus
 from semaphone.corpus.conditions import (
     IN,
+    NOT_IN,
     Condition,
     as_typed,
     group_column,
     has_value,
+    label_key,
     parse_conditions,
     parse_groups,
 )
 from semaphone.corpus.tally import Tally
 from semaphone.errors import InputError, require_columns
 from semaphone.io.audio import audio_info
+from semaphone.io.cell_types import refuse_stray_text
 from semaphone.options import Options, option
 from semaphone.phonology.phones import bare_phones
 from semaphone.studies.comparison.columns import Sources, check_columns, with_columns
@@ -129,7 +132,9 @@ def select_tokens(
     for name in needed:
         tokens = record.keep(tokens, has_value(tokens[name]), f"no value for {name}")
     _require_some(tokens)
-    tokens = tokens.assign(**{name: _tidied(tokens[name]) for name in needed})
+    tokens = tokens.assign(**{name: _tidied(tokens[name], record) for name in needed})
+    for name in sources.method.verdicts.adjusted_for(tokens.columns, [*needed, "speaker"]):
+        refuse_stray_text(tokens[name], "put a letter before each")
     return _widen(tokens, selection.margin_ms / 1000, record) if selection.margin_ms else tokens
 
 
@@ -150,8 +155,8 @@ class _Sieve:
             if name in self._needed:
                 tokens = self._keep(tokens, has_value(tokens[name]), f"no value for {name}")
             seen.update(tokens[name].dropna().unique().tolist())
-            # Which case of a phone is meant is known only when all parts have been seen.
-            if condition.operator == IN or not name.endswith("phone"):
+            # Which case of a label is meant is known only when all parts have been seen.
+            if condition.operator != NOT_IN:
                 kept = condition.holds(tokens[name], in_any_case=True)
                 tokens = self._keep(tokens, kept, f"another value of {name}")
         for name in filter(tokens.columns.__contains__, self._needed):
@@ -229,18 +234,28 @@ def _widen(tokens: pd.DataFrame, margin_s: float, record: Record) -> pd.DataFram
     return kept.assign(start=start[inside], end=end[inside])
 
 
-def _tidied(column: pd.Series) -> pd.Series:
+def _tidied(column: pd.Series, record: Record) -> pd.Series:
     """Give back the integers that an empty cell turned into decimals, and merge spellings.
 
-    'Plural' and 'plural ' go under the commoner spelling. But case tells SAMPA's phones apart, and
-    a column of just two values means them to differ.
+    'Plural' and 'plural ' go under the commoner spelling. But case tells phones apart, and a
+    column of just two values means them to differ.
     """
     if pd.api.types.is_float_dtype(column):
         return column.astype(int) if (column % 1 == 0).all() else column
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.remove_unused_categories()
     labels = column.value_counts().index
-    spelling = {as_typed(label): label for label in labels[::-1]}
-    if len(labels) in (2, len(spelling)) or str(column.name).endswith("phone"):
+    caseless = pd.Index(map(as_typed, labels))
+    if len(labels) == 2 or caseless.is_unique or str(column.name).endswith("phone"):
         return column
-    return column.astype(object).map({x: str(spelling[as_typed(x)]).strip() for x in labels})
+    keys = {label: label_key(label, str(column.name)) for label in labels}
+    spelling = {keys[label]: label for label in labels[::-1]}
+    if len(spelling) > caseless.nunique():
+        record.warn(
+            f"Some values of {column.name!r} differ only in letter case, and count as different "
+            "groups. If they are the same, spell them alike."
+        )
+    if len(spelling) == len(labels):
+        return column
+    record.notes.append(f"Spellings of {column.name!r} that differ in capitals count as one.")
+    return column.astype(object).map({x: str(spelling[keys[x]]).strip() for x in labels})
