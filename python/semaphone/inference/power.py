@@ -10,7 +10,7 @@ import pandas as pd
 
 from semaphone.errors import InputError, require_at_least, require_between, require_columns
 from semaphone.execution.progress import step
-from semaphone.form.form import SURFACE, Form
+from semaphone.form.form import EMBEDDING, SURFACE, Form
 from semaphone.form.form_array import as_form
 from semaphone.inference.adjustment import indicators, whitener
 from semaphone.inference.balance import balance_table
@@ -151,6 +151,10 @@ def _difference(response: Response, size: float | np.ndarray) -> np.ndarray:
         return np.asarray(size, dtype=float)
     across = 0.15 if response.form.kind == SURFACE else np.inf
     own, found = bump(response.cell_shape, 1, width=(across, 0.15)), np.zeros(shape)
+    if response.form.kind == EMBEDDING:  # One change in all units lies outside the components.
+        leading = np.zeros(response.basis.shape)
+        leading[: response.basis.coarse[0], 0] = 1
+        own *= response.basis.expand(leading)
     own *= float(size) / np.sqrt(np.square(own).mean())
     found[response.basis.channels] = own * response.basis.scale[:, None]
     return found
