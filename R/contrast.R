@@ -15,15 +15,13 @@
 #'   `p_unadjusted`, `verdict`, `sentence`, `effect_size`, `balance`, and the matrices `difference`
 #'   and `region`. `power_curve()` gives a data frame of power by sample size; its `form` may also
 #'   be the name of a numeric column.
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' pair <- simulate_pair()
 #' test <- contrast_test(pair$form, pair$tokens, by = "word")
 #' test
 #' ggplot2::autoplot(difference_gam(pair$form, pair$tokens), test = test)
 #' response_test(pair$tokens, "duration")
-#' power_curve(pair$form, pair$tokens, size = 2)
-#' }
+#' power_curve(pair$form, pair$tokens, size = 1, counts = 40, n_samples = 2)
 #' @export
 contrast_test <- function(form, tokens, by = "word", covariates = NULL, ...) {
   call_python("contrast_test", form, tokens, by = by, covariates = covariates, ...)

@@ -10,11 +10,9 @@
 #' @return `read_corpus()` gives the token table, a data frame with a row per spoken word.
 #'   `simulate_corpus()` writes a synthetic corpus and gives its folder; with `further = TRUE` it
 #'   is the demo's.
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' tokens <- read_corpus(simulate_corpus(tempfile()))
 #' table(tokens$word)
-#' }
 #' @export
 read_corpus <- function(path, ...) {
   call_python("read_corpus", path, ...)
@@ -36,12 +34,10 @@ simulate_corpus <- function(path, ...) {
 #' @param required,optional Names of columns, which are found in any letter case.
 #' @param ... Options of the Python function, such as `text`.
 #' @return A data frame.
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' path <- tempfile(fileext = ".csv")
 #' write.csv2(simulate_durations(), path)
 #' head(read_data(path, required = "duration"))
-#' }
 #' @export
 read_data <- function(path, required = NULL, optional = NULL, ...) {
   call_python("read_table", path, required = required, optional = optional, ...)
@@ -57,13 +53,12 @@ read_data <- function(path, required = NULL, optional = NULL, ...) {
 #' @return `time_normalized_spectrograms()` gives an array of tokens by 21 bands by 50 steps, in dB.
 #'   `pitch_contours()` gives one of tokens by 1 by 50 steps, in semitones, which is missing for
 #'   unvoiced tokens. `band_frequencies()` gives the centres of the bands in hertz.
-#' @examples
-#' \dontrun{
-#' tokens <- subset(read_corpus("corpus"), word %in% c("there", "their"))
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
+#' corpus <- simulate_corpus(tempfile())
+#' tokens <- subset(read_corpus(corpus), word %in% c("wait", "weight"))
 #' form <- time_normalized_spectrograms(tokens)
 #' pitch <- pitch_contours(tokens)
 #' band_frequencies()
-#' }
 #' @export
 time_normalized_spectrograms <- function(tokens, ...) {
   call_python("time_normalized_spectrograms", tokens, ...)

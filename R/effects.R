@@ -18,13 +18,12 @@
 #'   and a `description` for a methods section. `as.array()` gives the values, and `as.data.frame()`
 #'   a long table of them. `form_from_table()` gives a list of the `form` and its `tokens`, which
 #'   has the columns that are constant within tokens. `study_form()` gives a saved study's form.
-#' @examples
-#' \dontrun{
-#' tokens <- subset(read_corpus("corpus"), word %in% c("wait", "weight"))
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
+#' corpus <- simulate_corpus(tempfile())
+#' tokens <- subset(read_corpus(corpus), word %in% c("wait", "weight"))
 #' pitch <- measure(tokens, "pitch", steps = 20)
 #' long <- as.data.frame(pitch)
 #' form_from_table(long, "value", token = "token_id", time = "time", unit = "semitones")$form
-#' }
 #' @export
 measure <- function(tokens, form = "spectrogram", ...) {
   call_python("measure", tokens, form, ...)

@@ -39,13 +39,11 @@ of_each_track <- function(gamm, method, ...) {
 #' @param contrasts Which of `object$contrasts$contrast` to draw. By default the first twelve.
 #' @param ... Ignored.
 #' @return A ggplot.
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' pair <- simulate_pair(bands = 2, steps = 11)
 #' gamm <- form_gamm(pair$form, pair$tokens, ~ word)
 #' plot(gamm)
 #' plot(gamm, "residuals")
-#' }
 #' @exportS3Method ggplot2::autoplot
 autoplot.form_gamm <- function(object, type = c("effects", "residuals", "autocorrelation"), # nolint: object_name_linter, line_length_linter.
                                contrasts = NULL, ...) {

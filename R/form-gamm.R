@@ -24,14 +24,12 @@
 #'   For tracks, `fits` holds each channel's [fast_bam()], and `coef()`, `fitted()` and
 #'   `residuals()` give a list with those of each.
 #' @seealso [autoplot.form_gamm()]
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' tokens <- glides[glides$start, ]
 #' f2 <- array(matrix(glides$f2, ncol = 11, byrow = TRUE), c(200, 1, 11))
 #' gamm <- form_gamm(f2, tokens, ~ group, item = "word")
 #' plot(gamm)
 #' summary(gamm$fits[[1]])
-#' }
 #' @export
 form_gamm <- function(form, tokens, formula, ..., k = NULL, rho = NULL, alpha = 0.05, seed = 0) {
   plan <- call_python("gamm_plan", form, tokens, formula, ...)

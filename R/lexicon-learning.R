@@ -26,15 +26,13 @@
 #' * `comprehend_sound()`: `tokens`, with a result for each, and the `accuracy` on unseen speakers.
 #' * `join_measures()`: the tokens with their words' measures.
 #' * `read_word_vectors()`: a matrix with the words as row names.
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' lexomes <- expand.grid(stem = c("walk", "talk", "park"), end = c("s", "ed", "ing"))
 #' forms <- paste0(lexomes$stem, lexomes$end)
 #' lexicon <- fit_lexicon(forms, simulate_meanings(asplit(as.matrix(lexomes), 1), 50))
 #' cross_validate_lexicon(lexicon, "loo")
 #' learn_trials(lexicon, sample(forms, 100, replace = TRUE))$trials
 #' join_measures(data.frame(word = c("walks", "parked")), lexicon_measures(lexicon))
-#' }
 #' @export
 cross_validate_lexicon <- function(lexicon, folds = 10, ...) {
   call_python("cross_validate_lexicon", in_python(lexicon), folds, ...)

@@ -49,13 +49,11 @@ lexicon_study <- function(words, output, ..., word = NULL, vectors = NULL) {
 #'   such as `lexicon$S` and `lexicon$ldl$F_`.
 #'   `evaluate_lexicon()` and `lexicon_measures()` give a data frame, and `produce_forms()` two:
 #'   `words` and `candidates`, whose `row` counts from 1.
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' forms <- c("cat", "cats", "cap", "caps")
 #' lexicon <- fit_lexicon(forms, simulate_meanings(forms, 20))
 #' evaluate_lexicon(lexicon)
 #' lexicon_measures(add_pseudowords(lexicon, "taps"))
-#' }
 #' @export
 fit_lexicon <- function(forms, meanings, ridge = NULL, ..., learning = "endstate",
                         control = list()) {
@@ -118,10 +116,8 @@ read_lexicon <- function(path) {
 #' @param phones The phones, as the alignments write them.
 #' @param ... Options of the Python function, such as `closure_s`.
 #' @return A data frame that `lexicon_study()` takes as `durations`.
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' final_segments(simulate_corpus(tempfile()), "T")
-#' }
 #' @export
 final_segments <- function(corpus, phones = "S", ...) {
   call_python("final_segments", corpus, I(phones), ...)

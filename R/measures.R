@@ -10,13 +10,12 @@
 #' @return `track_table()` gives a data frame with a row for each token and time, and a column for
 #'   each channel. `pillai_scores()` gives one with a row for each speaker: `pillai`, from 0
 #'   (merged) to 1, and its 95% interval from `pillai_low` to `pillai_high`.
-#' @examples
-#' \dontrun{
-#' vowels <- subset(read_corpus("corpus", unit = "phone"), phone %in% c("IY", "EY"))
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
+#' corpus <- simulate_corpus(tempfile())
+#' vowels <- subset(read_corpus(corpus, unit = "phone"), phone %in% c("IY", "EY"))
 #' formants <- measure(vowels, "formants")
 #' head(track_table(formants, vowels, at = 0.5))
 #' pillai_scores(formants, vowels, "phone")
-#' }
 #' @export
 track_table <- function(form, tokens, ...) {
   call_python("track_table", form, tokens, ...)
@@ -40,10 +39,9 @@ pillai_scores <- function(form, tokens, by, ...) {
 #' @return A list of data frames: `tokens`, with each word's `score` and whether it is `flagged`;
 #'   `recordings`, with a `verdict` on each; and `misaligned`, those that have slipped, are swapped
 #'   or do not fit.
-#' @examples
-#' \dontrun{
-#' check_alignment("corpus")$misaligned
-#' }
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
+#' corpus <- simulate_corpus(tempfile())
+#' check_alignment(corpus)$misaligned
 #' @export
 check_alignment <- function(corpus, ...) {
   call_python("check_alignment", corpus, ...)

@@ -30,11 +30,9 @@ phoneme_study <- function(corpus, output, recordings = NULL, ...) {
 #' @param ... Further options of Python's `BackToBack`, such as `n_splits`.
 #' @return A list of `scores` (times, features) and, if asked for, `generalization`
 #'   (train, test, features).
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' epochs <- array(rnorm(600 * 5 * 3), c(600, 5, 3))
 #' back_to_back(epochs, data.frame(planted = epochs[, 1, 2]))$scores
-#' }
 #' @export
 back_to_back <- function(epochs, features, groups = NULL, generalize = FALSE, ...) {
   model <- call_python("BackToBack", generalize = generalize, ...)
@@ -52,10 +50,8 @@ back_to_back <- function(epochs, features, groups = NULL, generalize = FALSE, ..
 #' @param values A matrix (units, times) or an array (units, times, times).
 #' @param ... `threshold_p`, `n_permutations` and `seed`.
 #' @return A list of `t`, `labels`, `clusters` and `null`. Labels and extents count from 0.
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' cluster_test(matrix(rnorm(21 * 50, mean = 1), 21))$clusters
-#' }
 #' @export
 cluster_test <- function(values, ...) {
   call_python("cluster_test", values, ...)

@@ -12,13 +12,11 @@
 #'   row for each cell, with steps counted from 1. `autoplot()` gives a ggplot of those cells, and
 #'   `plot()` draws it.
 #' @seealso [tidy_methods]
-#' @examples
-#' \dontrun{
+#' @examplesIf nzchar(Sys.getenv("SEMAPHONE_PYTHON"))
 #' pair <- simulate_pair()
 #' test <- form_test(pair$form, pair$tokens, ~ word)
 #' tidy(test)
 #' plot(test)
-#' }
 #' @name test_methods
 NULL
 

@@ -2,11 +2,13 @@
 
 The corpus is 14,000 real tokens in distinct contexts, renamed as the words of 35 pairs. The script
 is timed on a seventh of the embeddings and on one pair, and scaled; its work per pair is counted as
-if it spread perfectly over all cores. It runs no adjusted test, which the study does.
+if it spread perfectly over all cores. It runs no adjusted test, which the study does. The study
+is timed with the same analyses, and again with its explanations, GAMMs and check of the alignment.
 """
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +27,10 @@ from threadpoolctl import threadpool_limits
 
 import semaphone as sp
 from semaphone.r.exchange import write_message
+from semaphone.r.workers import stop_idle_r
 
 FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)
+PAPERS_ANALYSES = {"explain": False, "gamm": False, "check_alignment": False}
 RNG = np.random.default_rng(0)
 
 
@@ -115,18 +119,17 @@ def main() -> None:
         folder = Path(scratch)
         tokens = paper_sized_tokens(folder)
         sp.contextual_embeddings(tokens.head(1))  # Neither side pays for importing torch.
+        run = partial(sp.homophone_study, tokens, pairs=PAIRS, device="cpu", report=False)
         with sp.show_progress():
-            ours_s, study = timed(
-                lambda: sp.homophone_study(
-                    tokens, folder / "out", pairs=PAIRS, device="cpu", report=False
-                ),
-                1,
-            )
+            ours_s, study = timed(partial(run, folder / "out", **PAPERS_ANALYSES), 1)
+            stop_idle_r()
+            whole_s = timed(partial(run, folder / "whole"), 1)[0]
         (folder / "pair").mkdir()
         seconds = script_seconds(study, folder / "pair")
     print("The script:", ", ".join(f"{step} {value:.1f} s" for step, value in seconds.items()))
     job = f"homophone study, {len(study.pairs)} pairs, {len(study.tokens):,} tokens"
-    show_ratio(job, ours_s, "glued script", sum(seconds.values()), 2.5)
+    show_ratio(job, ours_s, "glued script", sum(seconds.values()), 4)
+    show_ratio(f"{job}, with all its defaults", whole_s, "glued script", sum(seconds.values()), 2)
     growth_of_the_test(study)
 
 

@@ -43,6 +43,9 @@ _COLUMNS = {
 def too_short(tokens: pd.DataFrame) -> np.ndarray:
     """Mark the tokens that cannot have a spectrogram: those under 209 samples at 16 kHz.
 
+    Returns:
+        A boolean for each token.
+
     >>> sp.too_short(pd.DataFrame({"start": [0.0, 0.0], "end": [0.01, 0.02]}))
     array([ True, False])
     """

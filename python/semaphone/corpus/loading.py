@@ -56,6 +56,9 @@ def load_corpus(
 
     The options are those of `read_corpus`.
 
+    Returns:
+        A :class:`Corpus`, with the tables ``tokens``, ``phones`` and ``excluded``.
+
     >>> loaded = sp.load_corpus(corpus)
     >>> len(loaded.phones) > len(loaded.tokens), list(loaded.excluded.columns)
     (True, ['reason', 'audio', 'word', 'start', 'end', 'detail'])

@@ -24,6 +24,9 @@ def drop_repeated_contexts(tokens: pd.DataFrame) -> pd.DataFrame:
     context to be told apart by it, and all stay. The first is the earliest by ``audio`` and
     ``start``, where the table has these.
 
+    Returns:
+        The rows that are kept.
+
     >>> said = pd.DataFrame({"word": "wait", "context": ["", "", *["call now and do not"] * 2]})
     >>> len(sp.drop_repeated_contexts(said))
     3
@@ -63,6 +66,9 @@ def sample_tokens(tokens: pd.DataFrame, max_tokens: int = 200, *, seed: int = 0)
     """Keep at most ``max_tokens`` of each word, taking one from every speaker in turn.
 
     A word's sample depends on the seed and its own tokens, not on other words or the rows' order.
+
+    Returns:
+        The rows that are kept.
 
     >>> sp.sample_tokens(tokens, 24).groupby(["word", "speaker"]).size().unique().tolist()
     [2]

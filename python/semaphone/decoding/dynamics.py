@@ -26,6 +26,9 @@ class GeneralizationShape:
 def variance_shares(scores: np.ndarray) -> np.ndarray:
     """Divide (..., times, features) by the highest sum over features at any time.
 
+    Returns:
+        Shares of the same shape.
+
     >>> sp.variance_shares(np.array([[0.1, 0.1], [0.3, 0.1]])).round(2).tolist()
     [[0.25, 0.25], [0.75, 0.25]]
     """
@@ -35,6 +38,9 @@ def variance_shares(scores: np.ndarray) -> np.ndarray:
 
 def generalization_shape(matrix: np.ndarray, step_ms: float) -> GeneralizationShape:
     """Measure one unit's matrix.
+
+    Returns:
+        A :class:`GeneralizationShape`, for a (training times, test times) matrix of scores.
 
     >>> sp.generalization_shape(np.eye(10), step_ms=4)
     GeneralizationShape(diagonal_ms=40.0, width_ms=4.0, angle=45.0)

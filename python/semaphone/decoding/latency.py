@@ -39,6 +39,9 @@ def decode_latency(
 ) -> LatencyDecoding:
     """Predict 100 to 400 ms from the channels by ridge regression, in five folds of blocks.
 
+    Returns:
+        A :class:`LatencyDecoding`, with times in ms.
+
     >>> times = np.arange(0, 500, 20)
     >>> X = np.random.default_rng(0).normal(size=(200, 3, 25)) + times / 20
     >>> sp.decode_latency(X, times).r > 0.9

@@ -176,6 +176,9 @@ def response_test(
 
     Duration is reported in milliseconds, and any other column in its own unit.
 
+    Returns:
+        A :class:`ContrastTest` whose effect is the second group's adjusted mean minus the first's.
+
     >>> sp.response_test(tokens, "duration", by="word").verdict
     'no evidence after adjustment'
     """

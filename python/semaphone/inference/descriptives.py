@@ -14,6 +14,10 @@ PAUSES = ("pause_before", "pause_after")
 def duration_summary(tokens: pd.DataFrame, steps: int = 50) -> pd.DataFrame:
     """Return the mean, standard deviation and quartiles of durations and step sizes, in ms.
 
+    Returns:
+        A row for each ``measure``, with ``mean_ms``, ``sd_ms``, ``lower_quartile_ms``,
+        ``median_ms`` and ``upper_quartile_ms``.
+
     >>> sp.duration_summary(tokens)["measure"].tolist()
     ['duration', 'step size']
     """
@@ -26,6 +30,10 @@ def duration_summary(tokens: pd.DataFrame, steps: int = 50) -> pd.DataFrame:
 
 def pause_tests(tokens: pd.DataFrame, by: str = "word") -> pd.DataFrame:
     """Compare the groups' shares of tokens beside a pause, as R's ``prop.test`` does.
+
+    Returns:
+        A row for each ``pause``, with the groups' ``share_a`` and ``share_b``, the chi-square
+        ``statistic`` and its ``p_value``.
 
     >>> sp.pause_tests(tokens)["pause"].tolist()
     ['pause_before', 'pause_after']
@@ -48,6 +56,9 @@ def pause_correlations(tests: pd.DataFrame) -> pd.DataFrame:
 
     ``tests`` stacks the pairs' :func:`pause_tests`, with an ``accuracy`` column.
 
+    Returns:
+        A row for each ``pause``, with the number of ``pairs``, Pearson's ``r`` and its ``p_value``.
+
     >>> tests = pd.DataFrame({"statistic": [0, 1, 2], "accuracy": [0.5, 0.6, 0.7]})
     >>> sp.pause_correlations(tests.assign(pause="pause_before"))["r"].round(2).tolist()
     [1.0]
@@ -67,6 +78,9 @@ def phone_profiles(
     tokens: pd.DataFrame, phones: pd.DataFrame, by: str = "word", *, steps: int = 50
 ) -> pd.DataFrame:
     """Return the share of each group's tokens that are in each phone, along normalized time.
+
+    Returns:
+        A row for each ``level``, ``phone`` and ``step`` whose ``share`` is above 0.
 
     >>> profiles = sp.phone_profiles(tokens, sp.read_corpus(corpus, unit="phone"))
     >>> profiles.query("level == 'wait' and step == 25")[["phone", "share"]].values.tolist()
@@ -90,6 +104,9 @@ def phone_profiles(
 
 def embedding_map(embeddings: np.ndarray, *, seed: int = 0) -> np.ndarray:
     """Return two t-SNE coordinates for each token. Give it principal components, for speed.
+
+    Returns:
+        (tokens, 2), with no unit.
 
     >>> sp.embedding_map(np.random.default_rng(0).normal(size=(20, 5))).shape
     (20, 2)

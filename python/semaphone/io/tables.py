@@ -60,6 +60,9 @@ def read_table(
     which saves memory. ``what`` names the table in messages, and ``encoding`` is that of a file
     which is not UTF-8, UTF-16 or Western European. Accented letters come back composed (NFC).
 
+    Returns:
+        A data frame with a row for each row of data, numbered from 0.
+
     >>> _ = open("words.csv", "w").write("My words\\nWord;Duration\\nnull;0,25\\n")
     >>> sp.read_table("words.csv", required=["word", "duration"], text=["word"]).values.tolist()
     [['null', 0.25]]

@@ -27,6 +27,10 @@ def compare_measures(
     Returns a row per measure and group: ``n``, ``median``, and the measure's ``test``, ``p_value``
     and ``q_value`` (false discovery rate over the measures).
 
+    Returns:
+        A row for each ``measure`` and ``group``, with its ``n`` and ``median``, and the measure's
+        ``test``, ``p_value`` and ``q_value``.
+
     >>> words = pd.DataFrame({"affix": ["NM"] * 5 + ["PL"] * 5, "nnc": np.linspace(1, 0, 10)})
     >>> sp.compare_measures(words, "affix", names=["nnc"])["p_value"].round(3).tolist()
     [0.008, 0.008]

@@ -128,6 +128,9 @@ def fit_lexicon(
         frequency: For frequency-informed or token-by-token learning.
         ldl: How to learn: an `LDL` or a `DeepLDL`. By default ``LDL()``, the end state.
 
+    Returns:
+        A :class:`Lexicon`, with the cue matrix (words, cues) and both mappings.
+
     >>> forms = ["cat", "cats", "cap", "caps"]
     >>> sp.fit_lexicon(forms, sp.simulate_meanings(forms, 20))
     Lexicon of 4 words (0 of them pseudowords), 9 cues and 20 dimensions
@@ -198,6 +201,9 @@ def add_pseudowords(
 
 def read_lexicon(path: str | Path) -> Lexicon:
     """Read a saved lexicon, such as the ``model.npz`` of a lexicon study.
+
+    Returns:
+        The :class:`Lexicon` as it was saved.
 
     >>> sp.fit_lexicon(["cat", "cap"], [[1, 0, 2], [0, 1, 2]]).save("model.npz")
     >>> sp.read_lexicon("model.npz").words

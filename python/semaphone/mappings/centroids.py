@@ -65,6 +65,9 @@ def centroid_contrast(
         tokens: Holds the column ``by``.
         surface: (bands, steps), such as a GAM's difference.
 
+    Returns:
+        A :class:`CentroidContrast`, with forms in the unit of those that were given.
+
     >>> meaning = sp.principal_components(sp.contextual_embeddings(tokens), 20).scores
     >>> surface = sp.contrast_test(form, tokens).difference
     >>> sp.centroid_contrast(sp.principal_components(form), meaning, tokens, surface).r > 0.5

@@ -29,6 +29,9 @@ def discriminant_accuracy(
     kept apart. The columns of ``covariates`` are taken out of the features inside each fold. The
     baseline permutes the labels.
 
+    Returns:
+        An :class:`Accuracy`, as a share from 0 to 1, with its baseline.
+
     >>> scores = sp.principal_components(form, 20).scores
     >>> result = sp.discriminant_accuracy(scores, tokens["word"])
     >>> result.accuracy > result.baseline_high

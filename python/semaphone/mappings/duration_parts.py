@@ -17,6 +17,9 @@ def duration_regressions(
 
     With p predictors and n tokens, chance is about p / n, which the permuted form shows.
 
+    Returns:
+        A row for each set of ``predictors``, with its ``r2``.
+
     >>> sound, meaning = np.random.default_rng(0).normal(size=(2, 100, 5))
     >>> sp.duration_regressions(sound, meaning, sound[:, 0])["r2"].round(1).tolist()[1]
     1.0
@@ -40,6 +43,9 @@ def frobenius_decomposition(
     """Split the form's squared norm into prediction and residual, and each into duration and other.
 
     ``share`` is a part's share of the whole, and ``duration_r2`` how well it predicts duration.
+
+    Returns:
+        A row for each ``part`` and ``component``, with those two columns.
 
     >>> sound, meaning = np.random.default_rng(0).normal(size=(2, 100, 5))
     >>> parts = sp.frobenius_decomposition(sound, meaning, sound[:, 0])

@@ -36,6 +36,9 @@ def mapping_accuracy(
     predictions towards itself, which would put pure noise above chance. They are the held-out fold
     itself or, since a group may favour one word, a tenth of the other groups' tokens.
 
+    Returns:
+        An :class:`Accuracy`, as a share from 0 to 1, with its baseline.
+
     >>> sound = sp.principal_components(form, 20).scores
     >>> meaning = sp.principal_components(sp.contextual_embeddings(tokens), 20).scores
     >>> sp.mapping_accuracy(sound, meaning, tokens["word"]).p_value

@@ -31,6 +31,9 @@ def read_word_vectors(path: str | Path, words: Iterable[str] | None = None) -> p
             the two counts.
         words: Read only these, which is much faster for a large file.
 
+    Returns:
+        A data frame (words, dimensions), with the words as its index.
+
     >>> _ = Path("tiny.vec").write_text("2 3\\ncat 1 0 0.5\\ndog 0 1 0.5\\n")
     >>> sp.read_word_vectors("tiny.vec").loc["dog"].tolist()
     [0.0, 1.0, 0.5]

@@ -35,6 +35,9 @@ def correlation_screen(
     A predictor with two levels counts as 0 and 1. One with more gets the largest correlation that
     any scoring of its levels reaches.
 
+    Returns:
+        A row for each such pair: ``a``, ``b`` and ``rho``.
+
     >>> pairs = sp.correlation_screen(sp.simulate_durations(), ["l1norm", "l2norm", "density"])
     >>> pairs[["a", "b"]].values.tolist()
     [['l1norm', 'l2norm']]
@@ -49,6 +52,9 @@ def mixed_pca(
 
     A component is retained if its eigenvalue exceeds 1 or it is needed to reach ``variance``,
     provided that some predictor correlates with it by ``loading`` or more.
+
+    Returns:
+        A :class:`MixedPca`, with the components' scores and loadings.
 
     >>> pca = sp.mixed_pca(sp.simulate_durations(), ["affix", "support", "l1norm", "l2norm"])
     >>> pca.scores.columns.tolist()

@@ -108,6 +108,9 @@ def duration_models(
         vif_limit: The variance inflation factor from which a predictor is removed.
         trim_limit: The number of standard deviations beyond which residuals are trimmed.
 
+    Returns:
+        The :class:`DurationModels`, with each model's tables.
+
     >>> fits = sp.duration_models(
     ...     sp.simulate_durations(), "log_duration", affix="affix", measures=["l1norm", "l2norm"]
     ... )

@@ -95,6 +95,9 @@ def difference_gam(
         discrete: With a ``formula`` that goes to ``bam``, whether it discretizes the covariates.
         save: An ``.rds`` file to write, which ``readRDS`` loads in R as the whole fit.
 
+    Returns:
+        A :class:`DifferenceGam`, whose surfaces are (bands, steps) in the form's unit.
+
     >>> gam = sp.difference_gam(form, tokens, by="word")
     >>> gam.levels, gam.difference.shape
     (('wait', 'weight'), (21, 50))

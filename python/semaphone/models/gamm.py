@@ -96,6 +96,9 @@ def form_gamm(
         seed: That of the simulation behind the bands.
         save: An ``.rds`` file to write, which ``readRDS`` loads in R with the tracks' mgcv models.
 
+    Returns:
+        A :class:`FormGamm`, whose differences are in the form's unit.
+
     >>> gamm = sp.form_gamm(form, tokens, "word")
     >>> gamm.contrasts["contrast"].tolist(), len(gamm.cells)
     (['weight - wait'], 1050)

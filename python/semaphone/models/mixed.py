@@ -90,6 +90,9 @@ def mixed_model(formula: str, data: pd.DataFrame, family: str | None = None) -> 
         family: ``"gaussian"``, ``"binomial"`` or ``"poisson"``. By default binomial if the
             response is 0 or 1, a flag, or a label with two values, and otherwise Gaussian.
 
+    Returns:
+        A :class:`MixedModel`, with its coefficients and other tables on the formula's scale.
+
     >>> durations = sp.simulate_durations()
     >>> model = sp.mixed_model("log(duration) ~ affix + rate + (1 | speaker)", durations)
     >>> model.coefficients["term"].tolist()
@@ -104,6 +107,9 @@ def mixed_model(formula: str, data: pd.DataFrame, family: str | None = None) -> 
 def predictor_strength(model: MixedModel) -> pd.DataFrame:
     """Rank the predictors by the marginal R² that is lost when the model is refitted without each.
 
+    Returns:
+        A row for each ``predictor``, with ``r2_without`` and ``r2_lost``.
+
     >>> model = sp.mixed_model("log(duration) ~ affix + l1norm", sp.simulate_durations())
     >>> sp.predictor_strength(model).columns.tolist()
     ['predictor', 'r2_without', 'r2_lost']
@@ -115,6 +121,10 @@ def pairwise_comparisons(
     model: MixedModel, predictors: str | Sequence[str] | None = None
 ) -> pd.DataFrame:
     """Compare the levels of each categorical predictor, b minus a, with Tukey's adjustment.
+
+    Returns:
+        A row for each ``predictor``, ``level_a`` and ``level_b``: the ``estimate`` on the model's
+        scale, with ``se``, ``df``, ``t``, ``lower``, ``upper``, ``p_value`` and ``p_unadjusted``.
 
     >>> model = sp.mixed_model("log(duration) ~ following", sp.simulate_durations())
     >>> sp.pairwise_comparisons(model)["level_b"].tolist()
@@ -136,6 +146,10 @@ def effect_table(
     in ``logged``, which hold natural logarithms. A numeric predictor has ``points`` rows with a
     ``value``, and a categorical one has a row per ``level``.
 
+    Returns:
+        A row for each ``predictor`` and ``value`` or ``level``: the ``estimate`` with ``lower`` and
+        ``upper``, in the response's unit.
+
     >>> model = sp.mixed_model("log(duration) ~ affix", sp.simulate_durations())
     >>> sp.effect_table(model)[["level", "response_label"]].values.tolist()
     [['NM', 'duration'], ['PL', 'duration']]
@@ -149,6 +163,10 @@ def compare_models(models: Mapping[str, MixedModel] | Sequence[MixedModel]) -> p
     """Refit models of one table by maximum likelihood on their common rows, and compare them.
 
     A model gets a likelihood-ratio test ``against`` the largest other model that is nested in it.
+
+    Returns:
+        A row for each ``model``: ``n``, ``parameters``, ``log_lik``, ``aic``, ``bic``,
+        ``delta_aic``, and ``chisq``, ``df`` and ``p_value`` where it is tested.
 
     >>> durations = sp.simulate_durations()
     >>> small = sp.mixed_model("log(duration) ~ rate", durations)
@@ -165,6 +183,10 @@ def simulate_durations(n: int = 300, *, speakers: int = 20, seed: int = 0) -> pd
 
     Log duration falls by 0.15 for plurals, 0.08 per unit of ``rate``, 0.2 before a vowel and 0.1
     per unit of ``l1norm``. The other measures have no effect of their own.
+
+    Returns:
+        A row for each token, with its ``duration`` and ``log_duration``, the predictors, and
+        ``speaker``.
 
     >>> sp.simulate_durations(50).shape
     (50, 10)

@@ -50,6 +50,9 @@ def select_model(model: MixedModel, *, keep: Sequence[str] = (), alpha: float = 
     likelihood-ratio test has a p-value below ``alpha``. Predictors and grouping factors named in
     ``keep`` stay in any case. The p-values of the selected model are too small.
 
+    Returns:
+        A :class:`Selection`, with the final model and each step.
+
     >>> durations = sp.simulate_durations()
     >>> full = sp.mixed_model("log_duration ~ affix + density + (1 | speaker)", durations)
     >>> sp.select_model(full).model.formula
@@ -61,6 +64,9 @@ def select_model(model: MixedModel, *, keep: Sequence[str] = (), alpha: float = 
 def drop_inflated(model: MixedModel, *, limit: float = 3, keep: Sequence[str] = ()) -> Deflation:
     """Remove fixed effects one at a time, until no variance inflation factor reaches ``limit``.
 
+    Returns:
+        A :class:`Deflation`, with the model that is left.
+
     >>> model = sp.mixed_model("log_duration ~ l1norm + l2norm", sp.simulate_durations())
     >>> sp.drop_inflated(model).dropped["term"].tolist()
     ['l2norm']
@@ -70,6 +76,9 @@ def drop_inflated(model: MixedModel, *, limit: float = 3, keep: Sequence[str] = 
 
 def trim_residuals(model: MixedModel, *, limit: float = 2.5) -> Trimming:
     """Refit a model once, without the rows whose residuals exceed ``limit`` standard deviations.
+
+    Returns:
+        A :class:`Trimming`, with the refitted model.
 
     >>> trimming = sp.trim_residuals(sp.mixed_model("duration ~ affix", sp.simulate_durations()))
     >>> trimming.model.n + len(trimming.trimmed)

@@ -184,6 +184,9 @@ def studied_corpus(path: str | Path) -> str | None:
 def read_study(path: str | Path) -> Study:
     """Open a results folder.
 
+    Returns:
+        A :class:`Study`, whose tables and arrays are its attributes, as ``docs/results.md`` lists.
+
     >>> study = sp.read_study(results)
     >>> study.pairs[["word_a", "word_b", "p_value", "q_value"]].shape[1]
     4

@@ -65,6 +65,9 @@ def cluster_test(
         adjacency: For values of (units, times, sensors), a square matrix that marks neighbouring
             sensors, such as that of ``mne.channels.find_ch_adjacency``.
 
+    Returns:
+        A :class:`ClusterTest`, with a row for each cluster in ``clusters``.
+
     >>> scores = np.random.default_rng(0).normal(size=(21, 50))
     >>> scores[:, 20:30] += 1.5
     >>> bool(sp.cluster_test(scores).significant()[20:30].all())

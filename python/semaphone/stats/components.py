@@ -40,6 +40,9 @@ def principal_components(values: np.ndarray, n_components: int = 50) -> Componen
     There are fewer components than asked for where the tokens vary in fewer directions. The sums
     are in double precision, without a double-precision copy of all tokens.
 
+    Returns:
+        The :class:`Components`, whose ``scores`` are (tokens, components).
+
     >>> sp.principal_components(form, 10).scores.shape[1]
     10
     """

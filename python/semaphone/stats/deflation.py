@@ -11,6 +11,9 @@ def pls_deflate(features: np.ndarray, target: ArrayLike, n_components: int = 3) 
 
     What is removed is orthogonal to what is left, so their squared norms add up.
 
+    Returns:
+        (tokens, features), in the features' own unit.
+
     >>> scores = sp.principal_components(form, 20).scores
     >>> sp.pls_deflate(scores, tokens["duration"]).shape == scores.shape
     True

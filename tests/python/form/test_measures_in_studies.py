@@ -25,7 +25,7 @@ def test_a_measure_serves_each_study(name, tokens, command, request, tmp_path):
     flags = ["--form", name, "--steps", 6, *["--speech-model", *own.values()] * len(own)]
     assert command("measure", table, *flags, "-o", tracks).code == 0
     assert "At most 72" in command("power", table, *flags, "--size", 1e4, "--tokens", 72).out
-    quickly = own | {"steps": 6, "draws": 199, "report": False, "jobs": 1}
+    quickly = own | {"steps": 6, "draws": 199, "gamm": False, "report": False, "jobs": 1}
     paired = quickly | {"form": name, "meaning": False}
     studies = [
         sp.effects_study(table, f"{name} ~ word", tmp_path / "effects", **quickly),

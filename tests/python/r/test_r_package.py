@@ -1,6 +1,7 @@
 """R's own checks. They run the testthat suite and the examples, and fail when those do."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -36,7 +37,10 @@ def test_r_cmd_check_passes_without_a_remark(tmp_path):
     assert "[ FAIL 0 |" in (tmp_path / "semaphone.Rcheck/tests/testthat.Rout").read_text()
 
 
-def test_every_help_page_has_an_example():
-    pages = [page for page in ROOT.glob("man/*.Rd") if page.stem != "semaphone-package"]
-    assert pages
-    assert [page.name for page in pages if "\\examples{" not in page.read_text("utf-8")] == []
+def test_every_help_page_has_an_example_that_runs_unless_it_is_a_study_or_set_up():
+    pages = {page.stem: page.read_text("utf-8") for page in ROOT.glob("man/*.Rd")}
+    del pages["semaphone-package"], pages["reexports"]
+    assert [name for name, text in pages.items() if "\\examples{" not in text] == []
+    costly = r"(_study|redraw_report|_embeddings|meaning_test|setup_python|check_installation)\("
+    unrun = {name: text.partition("\\dontrun{")[2] for name, text in pages.items()}
+    assert [name for name, code in unrun.items() if code and not re.search(costly, code)] == []

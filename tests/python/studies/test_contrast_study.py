@@ -9,7 +9,7 @@ import semaphone as sp
 from semaphone.execution.executor import count_jobs
 from semaphone.studies.comparison import power as power_study
 
-QUICK = {"meaning": False, "report": False}
+QUICK = {"meaning": False, "report": False, "gamm": False}
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from semaphone.corpus.exclusions import ON_REQUEST
 from semaphone.form.measures import MEASURES
 from semaphone.report.comparison.effects_page import effects_page
 
-QUICK = {"draws": 199, "report": False, "jobs": 1}
+QUICK = {"draws": 199, "gamm": False, "report": False, "jobs": 1}
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from semaphone.report.comparison.page import comparison_page
 pytestmark = pytest.mark.slow
 
 NO_EVIDENCE = "no evidence after adjustment"
-QUICKLY = {"draws": 399, "jobs": 1, "check_alignment": False}
+QUICKLY = {"draws": 399, "gamm": False, "jobs": 1, "check_alignment": False}
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import soundfile
 
 import semaphone as sp
 
-QUICK = {"meaning": False, "report": False}
+QUICK = {"meaning": False, "report": False, "gamm": False}
 CONTRACT = "word_a word_b n_a n_b p_value q_value p_unadjusted delta_aic"
 CONTRACT += " lda_accuracy comprehension_accuracy production_accuracy"
 

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::semaphone.errors.SemaphoneWarni
 @pytest.fixture
 def effects(shared, tmp_path):
     def run(source, formula, **options):
-        quickly = {"draws": 399, "report": False, "jobs": 1}
+        quickly = {"draws": 399, "gamm": False, "report": False, "jobs": 1}
         return sp.effects_study(shared / "data" / source, formula, tmp_path, **options | quickly)
 
     return run

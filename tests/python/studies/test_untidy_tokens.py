@@ -7,7 +7,7 @@ import soundfile
 
 import semaphone as sp
 
-QUICKLY = {"meaning": False, "report": False, "draws": 99, "components": 3}
+QUICKLY = {"meaning": False, "report": False, "draws": 99, "gamm": False, "components": 3}
 
 
 def test_groups_are_compared_within_bins_beside_a_column_of_mixed_types(tokens, tmp_path):

@@ -59,6 +59,9 @@ def read_alignment(
     Forced Aligner) or json (Montreal Forced Aligner, Gentle, Whisper, WhisperX). Labels are as
     written, and words of unknown spelling such as ``<unk>`` are included.
 
+    Returns:
+        An :class:`Alignment`, whose tables have times in seconds.
+
     >>> sp.write_textgrid("a.TextGrid", {"Ann - words": [(0.1, 0.4, "Hello,")]}, duration=0.5)
     >>> sp.read_alignment("a.TextGrid").words
         label  start  end speaker

@@ -21,6 +21,9 @@ def demo_study(output: str | Path = "semaphone-demo", **options: Any) -> Study:
 
     The corpus is the same on every run; ``seed`` draws the study's folds and permutations.
 
+    Returns:
+        The :class:`Study` that was saved in ``output``.
+
     >>> pairs = sp.demo_study("demo", meaning=False, report=False).pairs
     >>> pairs.query("verdict_strict == 'differs'")["pair"].tolist()
     ['wait/weight']

@@ -39,7 +39,7 @@ def pair_gamms(
     pairs: list[Pair], sample: Sample, tests: dict[str, PairTests], method: Method, record: Record
 ) -> dict[str, StudyGamm]:
     """Fit for each pair the GAMM of the very model that gave its verdict."""
-    if why_no_gamm(sample.form):
+    if not method.verdicts.gamm or why_no_gamm(sample.form):
         return {}
 
     def task(pair: Pair) -> tuple[Form, Model]:
@@ -56,7 +56,7 @@ def pair_gamms(
 
 def terms_gamm(form: Form, model: Model, method: Method, record: Record) -> StudyGamm:
     """Fit the GAMM of a model, whose tokens the form has. The verdicts stand if that fails."""
-    if why_no_gamm(form):
+    if not method.verdicts.gamm or why_no_gamm(form):
         return StudyGamm()
     with warnings.catch_warnings(action="ignore", category=SemaphoneWarning):
         fit, tasks = _fitter(form, method), [(form, model)]

@@ -37,6 +37,7 @@ class VerdictOptions(Options):
         item: The column of items, such as words. By default the word, where each group has several.
         pair_by: The column that names minimal pairs or sets.
         explain: Whether to hold one explanation after another constant, for the strict verdict.
+        gamm: Whether to fit a GAMM with random smooths too, which gives no verdict.
         language: The words' language, such as de, for frequencies; by default English.
         basis: Cosines over bands and over steps: the test's resolution.
         alpha: The false discovery rate, and the level of regions and intervals.
@@ -51,6 +52,7 @@ class VerdictOptions(Options):
     item: str | None = option(None, metavar="COLUMN")
     pair_by: str | None = option(None, metavar="COLUMN")
     explain: bool = True
+    gamm: bool = True
     language: str | None = option(None, metavar="CODE")
     basis: tuple[int, int] = option((6, 6), least=1, most=100)
     alpha: float = 0.05
