@@ -22,7 +22,28 @@ long_table <- function(form, tokens, by = NULL) {
   require_columns(tokens, character(), "The token table")
   words <- tokens[["word"]]
   if (is.null(by) && !anyNA(words) && length(unique(words)) == 2) by <- "word"
+  form <- rows_of_form(form, tokens)
   cross_layout(gam_layout(form, tokens, by), form)
+}
+
+# A form's values in the order of a table's tokens, where ids tie the two together.
+rows_of_form <- function(form, tokens) {
+  is_form <- inherits(form, "semaphone_form")
+  ids <- if (is_form) form$ids else form_of_array(form)$ids
+  values <- if (is_form) form$values else form
+  if (!length(ids) || !all(names(ids) %in% names(tokens))) {
+    return(values)
+  }
+  keys <- function(table) do.call(paste, c(unname(as.list(table)[names(ids)]), sep = "\r"))
+  own <- keys(ids)
+  if (identical(own, keys(tokens))) {
+    return(values)
+  }
+  rows <- match(keys(tokens), own)
+  if (anyNA(rows) || anyDuplicated(own)) {
+    stop_input("The table's tokens are not those of the form. Measure the tokens that you model.")
+  }
+  values[rows, , , drop = FALSE]
 }
 
 gam_layout <- function(form, tokens, by) {

@@ -44,6 +44,7 @@
 #' @export
 difference_gam <- function(form, tokens, by = "word", covariates = NULL, k = 5, formula = NULL,
                            null_formula = NULL, rho = 0, ...) {
+  form <- rows_of_form(form, tokens)
   layout <- gam_layout(form, tokens, by %||% NA)
   require_complete(form)
   if (!is.numeric(rho) || !isTRUE(abs(rho) < 1)) stop_input("`rho` must lie between -1 and 1.")

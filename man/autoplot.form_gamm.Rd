@@ -29,10 +29,10 @@ Draws each contrast with its simultaneous band, or as a surface with the cells o
 that band excludes zero. \code{plot()} does the same.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 pair <- simulate_pair(bands = 2, steps = 11)
 gamm <- form_gamm(pair$form, pair$tokens, ~ word)
 plot(gamm)
 plot(gamm, "residuals")
-}
+\dontshow{\}) # examplesIf}
 }

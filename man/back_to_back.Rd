@@ -25,8 +25,8 @@ A list of \code{scores} (times, features) and, if asked for, \code{generalizatio
 Measures how well each feature is decoded at each time, with the others held constant.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 epochs <- array(rnorm(600 * 5 * 3), c(600, 5, 3))
 back_to_back(epochs, data.frame(planted = epochs[, 1, 2]))$scores
-}
+\dontshow{\}) # examplesIf}
 }

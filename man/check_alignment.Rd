@@ -27,7 +27,8 @@ a page of the worst tokens, which holds their recordings. These functions run th
 see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
-check_alignment("corpus")$misaligned
-}
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
+corpus <- simulate_corpus(tempfile())
+check_alignment(corpus)$misaligned
+\dontshow{\}) # examplesIf}
 }

@@ -18,7 +18,7 @@ A list of \code{t}, \code{labels}, \code{clusters} and \code{null}. Labels and e
 Tests, two-tailed, where the mean over independent units differs from zero.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 cluster_test(matrix(rnorm(21 * 50, mean = 1), 21))$clusters
-}
+\dontshow{\}) # examplesIf}
 }

@@ -57,12 +57,12 @@ speaking rate, pauses and neighbouring phones. \code{response_test()} does the s
 column. These functions run the Python side; see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 pair <- simulate_pair()
 test <- contrast_test(pair$form, pair$tokens, by = "word")
 test
 ggplot2::autoplot(difference_gam(pair$form, pair$tokens), test = test)
 response_test(pair$tokens, "duration")
-power_curve(pair$form, pair$tokens, size = 2)
-}
+power_curve(pair$form, pair$tokens, size = 1, counts = 40, n_samples = 2)
+\dontshow{\}) # examplesIf}
 }

@@ -66,12 +66,12 @@ These call the Python functions of the same names; see \code{\link[=setup_python
 data.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 lexomes <- expand.grid(stem = c("walk", "talk", "park"), end = c("s", "ed", "ing"))
 forms <- paste0(lexomes$stem, lexomes$end)
 lexicon <- fit_lexicon(forms, simulate_meanings(asplit(as.matrix(lexomes), 1), 50))
 cross_validate_lexicon(lexicon, "loo")
 learn_trials(lexicon, sample(forms, 100, replace = TRUE))$trials
 join_measures(data.frame(word = c("walks", "parked")), lexicon_measures(lexicon))
-}
+\dontshow{\}) # examplesIf}
 }

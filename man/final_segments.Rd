@@ -21,7 +21,7 @@ Measures each token that ends in one of \code{phones}, with the covariates of Sc
 the Python side; see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 final_segments(simulate_corpus(tempfile()), "T")
-}
+\dontshow{\}) # examplesIf}
 }

@@ -72,10 +72,10 @@ such as \code{lexicon$S} and \code{lexicon$ldl$F_}.
 These call the Python functions of the same names; see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 forms <- c("cat", "cats", "cap", "caps")
 lexicon <- fit_lexicon(forms, simulate_meanings(forms, 20))
 evaluate_lexicon(lexicon)
 lexicon_measures(add_pseudowords(lexicon, "taps"))
-}
+\dontshow{\}) # examplesIf}
 }

@@ -53,13 +53,13 @@ wherever a term varies within them. Python reads the design, as it does for the 
 the verdict; see \code{\link[=setup_python]{setup_python()}}. The models are fitted in this R.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 tokens <- glides[glides$start, ]
 f2 <- array(matrix(glides$f2, ncol = 11, byrow = TRUE), c(200, 1, 11))
 gamm <- form_gamm(f2, tokens, ~ group, item = "word")
 plot(gamm)
 summary(gamm$fits[[1]])
-}
+\dontshow{\}) # examplesIf}
 }
 \seealso{
 \code{\link[=autoplot.form_gamm]{autoplot.form_gamm()}}

@@ -51,10 +51,11 @@ A form holds a value for each token, channel and step of time, and says what tho
 functions run the Python side; see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
-tokens <- subset(read_corpus("corpus"), word \%in\% c("wait", "weight"))
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
+corpus <- simulate_corpus(tempfile())
+tokens <- subset(read_corpus(corpus), word \%in\% c("wait", "weight"))
 pitch <- measure(tokens, "pitch", steps = 20)
 long <- as.data.frame(pitch)
 form_from_table(long, "value", token = "token_id", time = "time", unit = "semitones")$form
-}
+\dontshow{\}) # examplesIf}
 }

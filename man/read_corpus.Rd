@@ -26,8 +26,8 @@ is the demo's.
 These functions run the Python side; see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 tokens <- read_corpus(simulate_corpus(tempfile()))
 table(tokens$word)
-}
+\dontshow{\}) # examplesIf}
 }

@@ -22,9 +22,9 @@ separator and decimal mark, and without title rows and empty rows. It runs Pytho
 see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 path <- tempfile(fileext = ".csv")
 write.csv2(simulate_durations(), path)
 head(read_data(path, required = "duration"))
-}
+\dontshow{\}) # examplesIf}
 }

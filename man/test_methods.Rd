@@ -59,12 +59,12 @@ Methods for the results of \code{\link[=form_test]{form_test()}}, \code{\link[=c
 \code{\link[=cluster_test]{cluster_test()}}.
 }
 \examples{
-\dontrun{
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
 pair <- simulate_pair()
 test <- form_test(pair$form, pair$tokens, ~ word)
 tidy(test)
 plot(test)
-}
+\dontshow{\}) # examplesIf}
 }
 \seealso{
 \link{tidy_methods}

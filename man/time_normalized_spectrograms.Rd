@@ -28,10 +28,11 @@ unvoiced tokens. \code{band_frequencies()} gives the centres of the bands in her
 These functions run the Python side; see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
-tokens <- subset(read_corpus("corpus"), word \%in\% c("there", "their"))
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
+corpus <- simulate_corpus(tempfile())
+tokens <- subset(read_corpus(corpus), word \%in\% c("wait", "weight"))
 form <- time_normalized_spectrograms(tokens)
 pitch <- pitch_contours(tokens)
 band_frequencies()
-}
+\dontshow{\}) # examplesIf}
 }

@@ -28,10 +28,11 @@ each channel. \code{pillai_scores()} gives one with a row for each speaker: \cod
 These functions run the Python side; see \code{\link[=setup_python]{setup_python()}}.
 }
 \examples{
-\dontrun{
-vowels <- subset(read_corpus("corpus", unit = "phone"), phone \%in\% c("IY", "EY"))
+\dontshow{if (nzchar(Sys.getenv("SEMAPHONE_PYTHON"))) withAutoprint(\{ # examplesIf}
+corpus <- simulate_corpus(tempfile())
+vowels <- subset(read_corpus(corpus, unit = "phone"), phone \%in\% c("IY", "EY"))
 formants <- measure(vowels, "formants")
 head(track_table(formants, vowels, at = 0.5))
 pillai_scores(formants, vowels, "phone")
-}
+\dontshow{\}) # examplesIf}
 }

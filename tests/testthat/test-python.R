@@ -29,6 +29,8 @@ test_that("a corpus goes from recordings to a verdict and a plot", {
   expect_output(print(test), "differ")
   sorted <- contrast_test(form, tokens[order(tokens$duration), ], covariates = "speaker")
   expect_equal(sorted$difference, test$difference, tolerance = 1e-3)
+  expect_equal(difference_gam(form, tokens[order(tokens$duration), ])$difference, fit$difference,
+               tolerance = 1e-3)
   pitch <- pitch_contours(tokens, steps = 9)
   expect_equal(contrast_test(pitch, tokens, n_draws = 99)$unit, "semitones")
   plot <- ggplot2::autoplot(fit, test = test, frequencies = band_frequencies())

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from semaphone.form.form import Form
+from semaphone.form.form_array import FormArray, as_form
 from semaphone.io.files import atomic_path
 from semaphone.r.bridge import call_r
 
@@ -63,7 +65,7 @@ class DifferenceGam:
 
 
 def difference_gam(
-    form: np.ndarray,
+    form: Form | np.ndarray,
     tokens: pd.DataFrame,
     by: str = "word",
     *,
@@ -102,6 +104,8 @@ def difference_gam(
     >>> gam.levels, gam.difference.shape
     (('wait', 'weight'), (21, 50))
     """
+    if isinstance(form, Form | FormArray):
+        form = as_form(form).of(tokens)
     with atomic_path(Path(save).expanduser().absolute()) if save else nullcontext() as scratch:
         reply = call_r(
             "gam_for_python",

@@ -136,3 +136,10 @@ def test_a_study_and_its_models_load_in_r_without_python(pair, tmp_path):
             "python": False,
         }
     )
+
+
+def test_sorting_the_table_changes_no_surface(form, tokens):
+    shuffled = sp.difference_gam(form, tokens.sample(frac=1, random_state=0))
+    np.testing.assert_allclose(
+        shuffled.difference, sp.difference_gam(form, tokens).difference, atol=0.01
+    )
