@@ -22,7 +22,7 @@ def refuse_summary_rows(table: pd.DataFrame, measured: pd.DataFrame) -> None:
     # "Mean" is a word too, but a token of it has the labels that all others have.
     unlabelled = blank.loc[:, ~blank[~named].any()].any(axis="columns")
     bare = named & unlabelled & (titles | blank).all(axis="columns") & (named.mean() < 0.5)
-    rows = list(np.flatnonzero(bare & measured.notna().any(axis="columns")))
+    rows = np.flatnonzero(bare & measured.notna().any(axis="columns")).tolist()
     last = range(max(len(table) - _LAST_ROWS, _LEAST_TOKENS), len(table))
     if rows := rows + [row for row in last if _sums_up(measured, row, or_mean=named[row])]:
         raise InputError(
