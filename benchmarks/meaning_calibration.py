@@ -176,7 +176,7 @@ EFFECT: dict[str, Callable] = {
         partial(planted, size_db=size, scope=scope, leading=leading)
     )
     for scope, leading, sizes in (
-        ("within", True, (6, 4)),
+        ("within", True, (4, 6)),
         ("across", True, (12,)),
         ("within", False, (6, 9, 12)),
         ("across", False, (6,)),

@@ -1,5 +1,6 @@
 """Meaning as a term: whether embeddings predict a form, within words and across them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -33,6 +34,7 @@ _MOST_COMPONENTS, _UNITS_PER_COMPONENT = 10, 4
 _TOKENS_PER_WORD = 20
 _PHONE_PLACES = np.linspace(0, 1, 5)
 _WORDS_PER_PHONE_COLUMN, _MOST_PHONE_COLUMNS = 3, 150
+_SPELLING_RIDGE = 3.0
 # Names that no column of a user's will have.
 _MEANING, _UNIT = "the meaning", "the unit"
 _PREDICTOR = Predictor(_MEANING, _MEANING)
@@ -107,7 +109,9 @@ class MeaningTerm:
         names += [*places, *tokens.columns.intersection(["phone", *OF_WORDS])]
         tokens = tokens.assign(**places)
         phones = _phone_columns(said, len(means))
-        columns = _components(means, len(means) - phones.shape[1])[words]
+        columns = _components(means, len(means) - phones.shape[1])
+        first = np.unique(words, return_index=True)[1]
+        columns = _beyond_spelling(columns, tokens["word"].iloc[first], said.iloc[first])[words]
         return self._test(form, tokens, names, columns, words, phones)
 
     def _speaker(self, tokens: pd.DataFrame) -> str | None:
@@ -224,15 +228,36 @@ def _phones_by_place(said: pd.Series) -> dict[str, pd.Series]:
 def _phone_columns(said: pd.Series, n_words: int) -> np.ndarray:
     """Return the main components of which phones a word has, and where."""
     codes, distinct = pd.factorize(said, sort=True)
-    rows = []
-    for phones in (x.split() for x in distinct):
-        places = np.linspace(0, 1, len(phones))
-        row: dict[tuple[str, int], float] = {("length", 0): len(phones)}
-        for phone, place in zip(phones, places, strict=True):
-            for anchor in range(3):
-                weight = max(0, 1 - abs(2 * place - anchor))
-                row[phone, anchor] = row.get((phone, anchor), 0) + weight
-        rows.append(row)
-    features = pd.DataFrame(rows).fillna(0).to_numpy()
+    features = pd.DataFrame(map(_phone_features, distinct)).fillna(0).to_numpy()
     count = min(_MOST_PHONE_COLUMNS, n_words // _WORDS_PER_PHONE_COLUMN)
     return _leading(features - features.mean(axis=0), count)[codes]
+
+
+def _phone_features(said: str) -> dict[str, float]:
+    phones = said.split()
+    row: dict[str, float] = {"length": len(phones)}
+    for phone, place in zip(phones, np.linspace(0, 1, len(phones)), strict=True):
+        for anchor in range(3):
+            name = f"{phone} at {anchor}"
+            row[name] = row.get(name, 0) + max(0, 1 - abs(2 * place - anchor))
+    return row
+
+
+def _beyond_spelling(columns: np.ndarray, words: pd.Series, said: pd.Series) -> np.ndarray:
+    """Return what a ridge regression on each word's letters and phones leaves of its columns.
+
+    A language model knows how words are spelt, and so more of their sound than is held constant.
+    """
+    from sklearn.feature_extraction import DictVectorizer
+    from sklearn.linear_model import Ridge
+
+    if not columns.size:
+        return columns
+    rows = [
+        _phone_features(phones) | Counter([f"^{word[:2]}", f"{word[-2:]}$", *word])
+        for word, phones in zip(map(str, words), said, strict=True)
+    ]
+    features = DictVectorizer().fit_transform(rows)
+    fitted = Ridge(_SPELLING_RIDGE).fit(features, columns).predict(features)
+    left = columns - fitted.reshape(columns.shape)
+    return left * columns.std() / left.std()

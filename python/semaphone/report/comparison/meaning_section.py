@@ -25,7 +25,8 @@ _METHODS = {
     "were held constant where they were known. The words' p-values were pooled by the better of "
     "Fisher's and Simes's methods, corrected for the two.",
     ACROSS: "Across words, up to ten principal components of the words' mean embeddings were "
-    "tested on at most 20 tokens a word, with words as the units. Their phones and, where known, "
+    "tested, less what their letters and phones predict, "
+    "on at most 20 tokens a word, with words as the units. Their phones and, where known, "
     "their frequency and word class were held constant. Variance explained is that of a ridge "
     "regression in held-out words and speakers.",
 }
