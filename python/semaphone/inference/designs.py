@@ -205,7 +205,8 @@ def _unit(role: str, name: str, codes: np.ndarray, values: np.ndarray) -> Unit:
 def _only_if_theirs(speakers: Unit, values: np.ndarray) -> Unit:
     """Voices may go with a term, so it is the speakers' own only if nearly all of them keep it."""
     mixed = _mixed(speakers.codes, values)
-    if not mixed.any() or (mixed.mean() <= 0.1 and _typical_size(speakers) >= 4):
+    few = mixed.sum() <= max(0.1 * len(mixed), len(mixed) >= LEAST_UNITS)
+    if not mixed.any() or (few and _typical_size(speakers) >= 4):
         return speakers
     return replace(speakers, between=False, count=int(mixed.sum()))
 
@@ -230,7 +231,8 @@ def _find_item(
     tokens: pd.DataFrame, term: Term, tested: Collection[str]
 ) -> tuple[str | None, list[str]]:
     """Return what tokens are repetitions of (words, or sentences read out), and any limits."""
-    names = [name for name in tokens.columns if str(name).casefold() == "word"][:1]
+    by_key = {str(name).casefold(): name for name in tokens.columns}
+    names = [by_key[key] for key in ("word", "item", "stimulus") if key in by_key][:1]
     if "context" in tokens:
         context = level_codes(tokens["context"])
         repeated = np.bincount(context)[context] > 1
@@ -248,7 +250,7 @@ def _find_item(
         # With many levels, some may well have one word each.
         if np.sort(np.bincount(groups[first_rows]))[-2:].min() > 1:
             return name, limits
-        limits.append(f"{name.casefold()}s")
+        limits.append("stimuli" if name.casefold() == "stimulus" else f"{name.casefold()}s")
     return None, limits
 
 

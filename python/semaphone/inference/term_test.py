@@ -34,8 +34,10 @@ from semaphone.inference.verdicts import (
 from semaphone.stats.permutation import false_discovery_rate
 
 DEFAULT_DRAWS, MOST_DRAWS = 1999, 100_000
-# What each round of realignment must explain. Trying shifts that chance suggests would cost power.
-_LEAST_EXPLAINED = (4.0, 0.5, 0.5, 0.5)
+# Fitting two edges explains a chi-square of 2 by chance, and to heed such shifts would cost power.
+_BEYOND_CHANCE = 4.0
+# What each round of realignment must promise to explain.
+_LEAST_EXPLAINED = (_BEYOND_CHANCE, 0.5, 0.5, 0.5)
 _LEAST_MOVE_S = 0.001
 
 
@@ -119,7 +121,10 @@ class Trial:
         if has_edges(response.form, self.model.tokens):
             for start in starting_shifts(self.columns, self.model.tokens):
                 for trial in self._realignments(start):
-                    if (p_value := max(p_value, trial.test.p_value)) > alpha:
+                    explained = test.evidence.omnibus - trial.test.evidence.omnibus
+                    if explained >= _BEYOND_CHANCE * test.df:
+                        p_value = max(p_value, trial.test.p_value)
+                    if p_value > alpha:
                         return p_value, ALIGNMENT
         return p_value, None
 

@@ -260,3 +260,19 @@ def test_awkward_names_and_numbered_levels():
         ["speech rate", 1],
         ["factor(repetition)", 5],
     ]
+
+
+@pytest.mark.parametrize("column", ["Item", "stimulus"])
+def test_a_column_of_items_is_found_without_one_of_words(column):
+    tokens = pd.DataFrame(itertools.product(range(8), range(24)), columns=["speaker", column])
+    tokens["voiced"] = tokens[column] % 2 == 1
+    tokens["y"] = np.random.default_rng(0).normal(size=len(tokens))
+    assert f"levels of {column}" in sp.form_test(*number(tokens), "voiced").terms["design"][0]
+
+
+def test_one_mislabelled_speaker_does_not_decide_a_property_of_speakers():
+    values, tokens = experiment(np.random.default_rng(0), speakers=8)
+    tokens.loc[:8, "sex"], values[:9] = "F", values[:9] + 5
+    found = sp.form_test(values, tokens, "sex", **QUICK).terms.iloc[0]
+    assert found["design"].startswith("between levels of speaker")
+    assert found["verdict"] != "differs"

@@ -192,3 +192,14 @@ def test_a_mistake_is_explained_and_leaves_nothing(long, tmp_path, formula, opti
     with pytest.raises(sp.InputError, match=message):
         sp.effects_study(long, formula, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_response_may_be_logged_and_quoted(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"speaker": np.arange(240) // 20, "long": np.arange(240) % 2 == 1})
+    table["V+1"] = 100 * 2.0 ** table["long"] * rng.lognormal(0, 0.05, 240)
+    study = sp.effects_study(table, "log2(`V+1`) ~ long", tmp_path / "a", **QUICK)
+    assert study.terms["effect_size"][0] == pytest.approx(1, abs=0.05)
+    assert "log2(V+1)" in findings(study)
+    with pytest.raises(sp.InputError, match="values above 0"):
+        sp.effects_study(table.assign(y=table["V+1"] - 150), "log(y) ~ long", tmp_path, **QUICK)

@@ -99,9 +99,11 @@ def _findings(study: Study) -> list[str]:
         if _is_meaning(study, term):
             findings.append(term.sentence)
         elif term.verdict == DIFFERS:
-            only = f" This holds for {term.holds_for}." if term.holds_for else ""
             why = explanation(study, term)
-            findings.append(f"{term.term}: {_largest(study, term)}{only} {why}".strip())
+            where = _largest(study, term)
+            parts = [term.sentence, where[:1].upper() + where[1:], why]
+            is_said = study.form.shape[1:] == (1, 1) and len(_contrasts(study, term.term)) == 1
+            findings.append(" ".join(filter(None, parts[::2] if is_said else parts)))
         elif term.verdict != NO_EVIDENCE:
             findings.append(term.sentence)
     rest = (x for x in study.terms.itertuples() if not _is_meaning(study, x))
@@ -163,7 +165,7 @@ def _largest(study: Study, term: Any) -> str:
     contrasts = _contrasts(study, term.term)
     row, differing = _by_importance(contrasts).iloc[0], (contrasts["verdict"] == DIFFERS).sum()
     if not differing:
-        return "its levels differ, but no single contrast is reliable after correction."
+        return "No single contrast of it is reliable after correction."
     comparison = f"in ‘{row['level_b']}’ than in ‘{row['level_a']}’"
     if _is_interaction(study, term.term):
         comparison = f"in the contrast {row['contrast']}"

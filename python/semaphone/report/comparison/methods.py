@@ -91,7 +91,7 @@ def sample_phrase(study: Study) -> str:
 def token_sentences(study: Study) -> list[str]:
     """Say where the tokens came from, how they were chosen, and what was left out."""
     settings, source = study.settings, study.settings["corpus"]
-    source = "a table" if source == "the token table" else f"‘{source}’"
+    source = "a table" if source == "the token table" else "a corpus"
     timed = ", with the boundaries that its alignments give" if "audio" in study.tokens else ""
     sentences = [f"The tokens came from {source}{timed}."]
     conditions = parse_conditions(settings.get("where"))

@@ -31,8 +31,8 @@ def methods_paragraphs(study: Study) -> list[str]:
 
 def _data(study: Study) -> list[str]:
     settings, event, sentences = study.settings, event_of(study), []
-    if corpus := settings.get("corpus"):
-        sentences.append(f"The speech and its alignments came from ‘{corpus}’.")
+    if settings.get("corpus"):
+        sentences.append("The speech came from an aligned corpus.")
     if recordings := settings.get("recordings"):
         kind = _DATATYPES.get(settings.get("datatype", ""), "recordings")
         tasks = f", task {join_words(settings['tasks'])}" if settings.get("tasks") else ""

@@ -1,5 +1,6 @@
 """The effects of any predictors on any form, from a corpus or a table of measurements."""
 
+import re
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,9 @@ import pandas as pd
 
 from semaphone.corpus.token_table import REQUIRED
 from semaphone.errors import InputError
+from semaphone.form.form import Form
 from semaphone.form.measures import MEASURES
-from semaphone.inference.formula import formula_columns
+from semaphone.inference.formula import TRANSFORMS, formula_columns
 from semaphone.inference.meaning_term import MEANING
 from semaphone.io.tables import TableSource
 from semaphone.options import flag_of, take_options
@@ -55,7 +57,7 @@ def effects_study(source: TableSource, formula: str, output: str | Path, **optio
     >>> sp.effects_study(corpus, "spectrogram ~ word", "out", **options).terms["verdict"].tolist()
     ['differs']
     """
-    response, terms = _split(formula)
+    response, function, terms = _split(formula)
     options = given(options)
     unused = [x.name for group in (ExperimentOptions, MeaningOptions) for x in fields(group)]
     of_meaning = {"window", "layer", "precision"}
@@ -69,6 +71,9 @@ def effects_study(source: TableSource, formula: str, output: str | Path, **optio
     method = method.testing(formula_columns(terms), selection)
     with method.run.writing(output, "effects") as folder:
         chosen, sample = _sample(source, response, terms, layout, selection, method, options)
+        if function:
+            sample = replace(sample, form=_transformed(sample.form, function))
+            chosen = replace(chosen, settings=chosen.settings | {"form": sample.form.name})
         return analyse_terms(folder, chosen, sample, terms, method)
 
 
@@ -136,15 +141,35 @@ def _measurements(
     return table
 
 
-def _split(formula: str) -> tuple[list[str], str]:
+def _transformed(form: Form, function: str) -> Form:
+    if (count := (form.values <= 0).sum()) > 0:
+        raise InputError(
+            f"{function}() needs values above 0, and {count:,} of {form.name} are not. Leave those "
+            "tokens out, or test the values as they are."
+        )
+    channels = form.channels.assign(
+        label=f"{function}(" + form.channels["label"] + ")",
+        unit=(f"{function} " + form.channels["unit"]).str.removesuffix(f"{function} "),
+    )
+    name = f"{function}({form.name})"
+    values, description = TRANSFORMS[function](form.values), f"The response was {name}."
+    return replace(form, values=values, channels=channels, name=name, description=description)
+
+
+def _split(formula: str) -> tuple[list[str], str | None, str]:
+    """Return the response's names, any logarithm around one column, and the terms."""
     left, tilde, terms = str(formula).partition("~")
-    response = [name.strip().strip("`") for name in left.split("+")]
+    call = re.fullmatch(r"\s*(log|log2|log10)\((`[^`]+`|[\w.]+)\)\s*", left)
+    function, left = call.groups() if call and call[2] not in MEASURES else (None, left)
+    response = [
+        name.strip().strip("`") for name in re.split(r"\+(?=(?:[^`]*`[^`]*`)*[^`]*$)", left)
+    ]
     if not (tilde and all(response) and terms.strip()):
         raise InputError(
             f"A formula is RESPONSE ~ TERMS, as in 'pitch ~ tone' or 'f1 + f2 ~ vowel * sex'; not "
             f"{formula!r}. The measures are {join_words(list(MEASURES))}."
         )
-    return response, terms.strip()
+    return response, function, terms.strip()
 
 
 def _refuse(options: dict[str, Any], names: set[str] | None, what: str) -> None:

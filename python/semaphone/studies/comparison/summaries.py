@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from semaphone.corpus.exclusions import UNREADABLE
 from semaphone.execution.stages import forget_stage, run_once, run_stage
 from semaphone.form.form import SURFACE
 from semaphone.form.token_pictures import token_pictures
@@ -89,11 +90,15 @@ def _pictures(chosen: Chosen, sample: Sample, groupings: Sequence[Pair], method:
                 picks += [(grouping.by, str(level), which, row) for which, row in ends.items()]
     about = pd.DataFrame(picks, columns=["term", "level", "which", "row"])
     some = sample.tokens.iloc[about["row"]].reset_index(drop=True)
+    reference, excluded = chosen.reference, pd.concat(chosen.record.excluded)
+    if reference is not None:
+        damaged = excluded.loc[excluded["reason"] == UNREADABLE, "audio"]
+        reference = reference[~reference["audio"].isin(damaged)]
     tables = run_once(
         token_pictures,
         some,
         method.measure,
-        reference=chosen.reference,
+        reference=reference,
         device=method.run.device,
         label=_PICTURES,
         files=some["audio"].unique(),
