@@ -57,10 +57,12 @@ def explanations_section(study: Study) -> list[Section]:
     caption = (
         "Each row holds one more thing constant than the row above. Circles are the effect, with "
         f"its {1 - study.settings['alpha']:.0%} interval, and are filled where p is at most "
-        f"{study.settings['alpha']:g}, uncorrected. Orange marks show the effect without its "
-        "overall level. The verdict comes from the shaded row, and the strict one from the last. "
-        "The rows above the shaded one do not allow for misplaced edges."
+        f"{study.settings['alpha']:g}, uncorrected. The verdict comes from the shaded row, and the "
+        "strict one from the last. The top row takes all tokens as independent, so its interval is "
+        "too narrow, and no row above the shaded one allows for misplaced edges."
     )
+    if drawn["shape"].notna().any():
+        caption += " Orange marks show the effect without its overall level."
     if len(names) < len(verdicts):
         caption += f" The figure has {len(names)} of the {len(verdicts)} {key}s; the table has all."
     effect = with_unit("Effect", rungs["unit"].iloc[0])
