@@ -70,9 +70,11 @@ def test_silent_short_and_unsampled_tokens_are_counted(corpus, tmp_path):
     tokens = sp.read_corpus(copy)
     short = tokens.query("word == 'wait' and speaker == 'speaker02'").index[0]
     tokens.loc[short, "end"] = tokens.loc[short, "start"] + 0.01
-    study = sp.homophone_study(tokens, tmp_path / "a", pairs=["wait,weight"], **QUICK)
-    assert study.excluded["reason"].value_counts().to_dict() == {"silent audio": 2, "too short": 1}
-    assert study.pairs[["n_a", "n_b"]].to_numpy().tolist() == [[70, 71]]
+    for checked, reason in [(False, "silent audio"), (True, "misaligned recording")]:
+        options = QUICK | {"pairs": ["wait,weight"], "check_alignment": checked}
+        study = sp.homophone_study(tokens, tmp_path / "a", **options)
+        assert study.excluded["reason"].value_counts().to_dict() == {reason: 2, "too short": 1}
+        assert study.pairs[["n_a", "n_b"]].to_numpy().tolist() == [[70, 71]]
     study = sp.homophone_study(corpus, tmp_path / "b", pairs=["sea,see"], max_tokens=24, **QUICK)
     assert study.excluded["reason"].value_counts().to_dict() == {"not sampled": 96}
 
