@@ -15,7 +15,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from semaphone.report.page import Figure, Page, Recordings, Section, Shown, Table, blocks_of
+from semaphone.report.page import Clips, Figure, Page, Section, Shown, Table, blocks_of
 from semaphone.report.pseudonyms import Pseudonyms
 from semaphone.results.study import Study
 
@@ -65,7 +65,7 @@ def page_files(
     environment = templates()
     figures = blocks_of(Figure, page.sections)
     sections = list(enumerate(blocks_of(Section, page.sections), 1))
-    speech: list[Recordings | Figure] = [*blocks_of(Recordings, page.sections)]
+    speech: list[Clips | Figure] = [*blocks_of(Clips, page.sections)]
     speech += [figure for figure in blocks_of(Figure, page.sections) if figure.speech]
     slots = {} if embedded else {id(block): f"speech-{n}" for n, block in enumerate(speech, 1)}
     environment.globals.update(
@@ -107,7 +107,7 @@ def page_files(
 
 def _private_parts(
     environment: jinja2.Environment,
-    speech: Sequence[Recordings | Figure],
+    speech: Sequence[Clips | Figure],
     slots: Mapping[int, str],
     codes: Pseudonyms,
 ) -> dict[str, str]:

@@ -65,7 +65,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Recording:
+class Clip:
     """A token to listen to.
 
     Attributes:
@@ -88,13 +88,13 @@ class Recording:
 
 
 @dataclass(frozen=True)
-class Recordings:
+class Clips:
     """Lists of recordings side by side, each under its heading.
 
     Unless they are embedded, the page holds none of this, and reads it from ``clips/``.
     """
 
-    lists: dict[str, Sequence[Recording]]
+    lists: dict[str, Sequence[Clip]]
     caption: str
 
 
@@ -111,7 +111,7 @@ class Section:
     gist: str = ""
 
 
-Block = str | Table | Figure | Recordings | Section
+Block = str | Table | Figure | Clips | Section
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,8 @@ def speech_held(study: Study, audio: bool = True) -> str:
     if not shows_speech(study, audio):
         return ""
     if study.kind == "phonemes":
-        return "a stretch of transcript" + " and its spectrogram" * (
-            "example_sound" in study.arrays
-        )
+        sound = " and its spectrogram" if "example_sound" in study.arrays else ""
+        return f"a stretch of transcript{sound}"
     if "clip" in study.tables.get("typical_tokens", ()):
         return "recordings and transcripts"
     return "spectrograms of single tokens" if "token_pictures" in study.tables else ""
@@ -65,7 +64,7 @@ def shareable(study: Study, *, transcripts: bool = False) -> tuple[Study, Pseudo
     """Return the study that a page is made from, and the codes that stand for names in it.
 
     It names no person, recording or folder. Its tokens keep their ``context``, which a page may
-    show only in `Recordings` and in figures marked as ``speech``.
+    show only in `Clips` and in figures marked as ``speech``.
     """
     codes = find_pseudonyms(study)
     study = _without_paths(study, codes)

@@ -6,7 +6,7 @@ from semaphone.errors import InputError
 from semaphone.io.files import atomic_path
 from semaphone.report.drawing import figure_files
 from semaphone.report.markup import Attachment, files_of_page, page_files
-from semaphone.report.page import Figure, Page, Recordings, blocks_of
+from semaphone.report.page import Clips, Figure, Page, blocks_of
 from semaphone.report.sharing import shareable, shows_speech
 from semaphone.results.folder import read_study, revise_folder
 from semaphone.results.study import Study
@@ -127,7 +127,7 @@ def _page(study: Study, audio: bool) -> Page:
 def _clips(page: Page) -> dict[str, Attachment]:
     return {
         f"clips/{one.name}{suffix}.flac": Attachment(content, one.priority)
-        for block in blocks_of(Recordings, page.sections)
+        for block in blocks_of(Clips, page.sections)
         for recordings in block.lists.values()
         for one in recordings
         for suffix, content in (("", one.clip), ("-alone", one.token_clip))

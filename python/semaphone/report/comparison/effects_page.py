@@ -83,7 +83,7 @@ def effects_page(study: Study, *, audio: bool = False) -> Page:
         "for the number of terms."
     )
     if "meaning_tests" in study.tables:
-        caption = caption * (len(terms) > 1) + (
+        caption = (caption if len(terms) > 1 else "") + (
             " The effect of meaning is the variance that it explains in held-out tokens, and its q "
             "allows for its tests within and across words."
         )

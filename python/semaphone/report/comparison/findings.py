@@ -17,7 +17,6 @@ from semaphone.report.comparison.explanation_sentences import (
 )
 from semaphone.report.comparison.methods import (
     alignment_allows_for,
-    counted,
     designs_used,
     in_words,
     sample_phrase,
@@ -25,7 +24,7 @@ from semaphone.report.comparison.methods import (
 )
 from semaphone.report.comparison.pair_sections import Own, how_they_differ
 from semaphone.results.study import Study
-from semaphone.wording import format_p, join_words
+from semaphone.wording import counted, format_p, join_words
 
 _MOST_NAMED, _MOST_DESCRIBED = 12, 6
 

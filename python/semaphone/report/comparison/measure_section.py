@@ -10,7 +10,7 @@ from semaphone.report.measure_plots import draw_token, draw_vowels, plot_pillai,
 from semaphone.report.page import Block, Figure, Section, Shown, Table, headed
 from semaphone.results.study import Study
 from semaphone.review.check import FITS, SLIPPED, UNCLEAR, UNREADABLE
-from semaphone.wording import format_p, join_words
+from semaphone.wording import counted, format_p, join_words
 
 _MOST_DRAWN = 6
 _KEPT = {
@@ -51,7 +51,7 @@ def _doubts(study: Study) -> list[str]:
     """Count the tokens that the check kept without finding that they fit."""
     counts = study.alignment_verdicts.set_index("verdict")["tokens"].items()
     return [
-        _KEPT[verdict].format(f"{count:,} token{'s' * (count > 1)}")
+        _KEPT[verdict].format(counted(count, "token"))
         for verdict, count in counts
         if verdict in _KEPT
     ]

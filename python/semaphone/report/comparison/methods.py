@@ -15,7 +15,7 @@ from semaphone.report.comparison.measure_section import alignment_sentences
 from semaphone.report.references import exclusion_sentences, software_sentence
 from semaphone.results.failures import TESTS
 from semaphone.results.study import Study
-from semaphone.wording import join_words
+from semaphone.wording import counted, join_words
 
 
 def methods_paragraphs(study: Study) -> list[str]:
@@ -30,11 +30,6 @@ def methods_paragraphs(study: Study) -> list[str]:
         [software_sentence(study, *packages, "R", "mgcv")],
     ]
     return [" ".join(sentences) for sentences in paragraphs if sentences]
-
-
-def counted(number: int, noun: str) -> str:
-    """Return a number with its noun, as in "2 pairs"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def in_words(columns: Iterable[str]) -> list[str]:

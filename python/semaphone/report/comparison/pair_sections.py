@@ -18,7 +18,7 @@ from semaphone.report.comparison.methods import in_words, kept_apart
 from semaphone.report.comparison.overviews import METHODS
 from semaphone.report.comparison.pictures import MOSTLY_MEASURED, how_to_read
 from semaphone.report.drawing import Drawing, excerpt
-from semaphone.report.page import Block, Figure, Recording, Recordings, Section, Table
+from semaphone.report.page import Block, Clip, Clips, Figure, Section, Table
 from semaphone.report.sharing import file_name, speech_held
 from semaphone.results.study import Study
 
@@ -120,7 +120,7 @@ def _draws_meaning(cells: Cells) -> bool:
 
 def _why_silent(study: Study, audio: bool) -> str:
     if not audio or "typical_tokens" in study.tables:
-        return "Recordings and transcripts are left out of this report."
+        return "Clips and transcripts are left out of this report."
     return "These results were saved without recordings. Run the study again to hear its tokens."
 
 
@@ -219,9 +219,7 @@ def _phone_shares(profiles: pd.DataFrame, steps: pd.Series) -> pd.DataFrame:
     return wide.reindex(first).fillna(0).set_axis(first.index)
 
 
-def _recordings(
-    study: Study, typical: pd.DataFrame, row: Any, stem: str, priority: float
-) -> Recordings:
+def _recordings(study: Study, typical: pd.DataFrame, row: Any, stem: str, priority: float) -> Clips:
     lists: dict[str, Any] = {row.word_a: [], row.word_b: []}
     margins_s = 2 * (study.settings.get("margin_ms") or 0) / 1000
     tokens = study.tokens.iloc[typical["row"]].to_dict("records")
@@ -229,7 +227,7 @@ def _recordings(
         phone = f"phone {token['phone']}, " if "phone" in token else ""
         speaker = re.sub("(?i)^(?!speaker)", "speaker ", str(token["speaker"]))
         length_ms = 1000 * (token["end"] - token["start"] - margins_s)
-        recording = Recording(
+        recording = Clip(
             name=f"{stem}-{'ab'[one.level == row.word_b]}{one.rank}",
             context="" if pd.isna(token.get("context")) else token["context"],
             word=token["word"],
@@ -244,7 +242,7 @@ def _recordings(
         "Typical tokens: those nearest to the mean form, from different speakers if possible. The "
         "text has up to ten words before each, and the clip a second before it and 0.4 s after."
     )
-    return Recordings(lists, caption)
+    return Clips(lists, caption)
 
 
 def _accuracies(rows: pd.DataFrame, apart: str) -> Table:

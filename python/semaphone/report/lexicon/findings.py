@@ -5,7 +5,6 @@ import pandas as pd
 from semaphone.ldl.measures import FALSE_DISCOVERY_RATE
 from semaphone.report.lexicon.terms import (
     control_names,
-    counted,
     frequency_bands,
     is_simulated,
     level_name,
@@ -13,7 +12,7 @@ from semaphone.report.lexicon.terms import (
     sample_size,
 )
 from semaphone.results.study import Study
-from semaphone.wording import format_p, join_words
+from semaphone.wording import counted, format_p, join_words
 
 _TRAINED = ("real words", "pseudowords")
 

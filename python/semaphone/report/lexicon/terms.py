@@ -1,7 +1,7 @@
 """What a lexicon report calls its measures, columns and responses."""
 
 from semaphone.results.study import Study
-from semaphone.wording import join_words
+from semaphone.wording import counted, join_words
 
 IN_MEMORY = "data in memory"
 DEFINITIONS = {
@@ -62,11 +62,6 @@ def column_name(name: str) -> str:
 def level_name(level: str) -> str:
     """Return a factor's level, with the label for no affix spelled out."""
     return "NM (no affix)" if level == "NM" else level
-
-
-def counted(number: float, noun: str) -> str:
-    """Return '1 word' or '1,200 words'."""
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
 def sample_size(study: Study) -> str:

@@ -28,9 +28,10 @@ _MAP_TIMES_MS = range(0, 501, 100)
 def speech(study: Study) -> Section:
     """Return the section that shows the first seconds of what was decoded."""
     caption = "The first stretch of speech. Darker phonemes are nearer the start of their word."
-    caption += " In the spectrogram, darker is louder." * ("example_sound" in study.arrays)
-    traces = "example_brain" in study.arrays
-    caption += " Below are a few sensors of the first listener, as they are decoded." * traces
+    if "example_sound" in study.arrays:
+        caption += " In the spectrogram, darker is louder."
+    if traces := "example_brain" in study.arrays:
+        caption += " Below are a few sensors of the first listener, as they are decoded."
     settings = ["step_ms", "rate_hz"]
     part = excerpt(study, "example", "example_sound", "example_brain", settings=settings)
     drawing = Drawing([partial(plots.plot_annotated_speech, part)], 3 + 1.5 * traces)
