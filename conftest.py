@@ -18,12 +18,20 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 EXAMPLE_NAMES = {"corpus", "tokens", "form", "results", "contrast_results", "phoneme_results"}
+SLOW_FIXTURES = {"results", "scheduler", "shared", "reports", "contrast"}
 FORMAT_1 = Path(__file__).resolve().parent / "tests" / "data" / "format-1"
 
 
 def pytest_xdist_setupnodes():
     """The test processes fill the cores, so threads of linear algebra would only be in the way."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_modifyitems(items):
+    """Docstrings' examples are slow too, and so is whatever needs a whole study or real speech."""
+    for item in items:
+        if isinstance(item, pytest.DoctestItem) or SLOW_FIXTURES & {*item.fixturenames}:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

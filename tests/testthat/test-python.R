@@ -59,7 +59,7 @@ test_that("a mistake is an R error with Python's message", {
   expect_refused(time_normalized_spectrograms(data.frame(word = "a")), "no column")
   pair <- simulate_pair(n = 20, bands = 3, steps = 5)
   expect_refused(contrast_test(pair$form, pair$tokens, sed = 1), "'sed'.*seed")
-  expect_refused(contrast_test(pair$tokens, pair$form), "`form` must be an array")
+  expect_refused(contrast_test(pair$tokens, pair$tokens), "form must be numbers")
   expect_refused(contrast_test(pair$form, "tokens.csv"), "`tokens` must be a data frame")
   expect_refused(response_test(pair$tokens, by = c("a", "b")), "`by` must be one string")
   expect_refused(read_corpus(c("a", "b")), "`source` must be a data frame or one string")
@@ -90,7 +90,7 @@ test_that("single values, names, factors and NULL reach Python as they are meant
   expect_equal(c(found$difference), expected, ignore_attr = TRUE, tolerance = 0.01)
 
   power <- function(size) {
-    power_curve("duration", pair$tokens, size = size, counts = 60, n_samples = 1)$power
+    power_curve("duration", pair$tokens, size = size, counts = 60, n_samples = 10)$power
   }
   expect_lt(power(0), 0.1)
   expect_gt(power(c(large = 500)), 0.9)

@@ -128,7 +128,7 @@ def choose_design(
         )
     speakers = units.get("speaker")
     unnamed = speakers is not None and _speakers_are_recordings(tokens, units, roles)
-    if speakers and speakers.between and not unnamed:
+    if speakers and not unnamed:
         speakers = units["speaker"] = _only_if_theirs(speakers, values)
     if speakers is None or (
         unnamed and _typical_size(speakers) < 4
@@ -206,8 +206,9 @@ def _only_if_theirs(speakers: Unit, values: np.ndarray) -> Unit:
     """Voices may go with a term, so it is the speakers' own only if nearly all of them keep it."""
     mixed = _mixed(speakers.codes, values)
     few = mixed.sum() <= max(0.1 * len(mixed), len(mixed) >= LEAST_UNITS)
+    few &= mixed[speakers.codes].mean() < 0.5
     if not mixed.any() or (few and _typical_size(speakers) >= 4):
-        return speakers
+        return replace(speakers, between=True, count=len(mixed))
     return replace(speakers, between=False, count=int(mixed.sum()))
 
 

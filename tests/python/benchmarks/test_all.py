@@ -5,6 +5,7 @@ from pathlib import Path
 
 import all as all_benchmarks
 import harness
+import pytest
 
 SCRIPTS = {
     "a_broken": "show_ratio('early', 1, 'peer', 4, 5); raise RuntimeError",
@@ -29,6 +30,7 @@ def test_the_tables_survive_a_failure_and_name_what_was_skipped(tmp_path, monkey
     assert "unasked" not in tables
 
 
+@pytest.mark.slow
 def test_peak_memory_counts_children_and_shared_pages_once():
     held = "import os, time; held = b'x' * 300_000_000; os.fork(); os.fork(); time.sleep(2)"
     watch = (

@@ -22,6 +22,7 @@ def test_starting_loads_neither_torch_nor_r(arguments):
     assert not loaded & {*HEAVY, "numpy", "semaphone.r.workers"}
 
 
+@pytest.mark.slow
 def test_analyses_load_heavy_libraries_only_when_they_use_them():
     names = "contrast_test, pause_tests, mapping_accuracy, duration_regressions, centroid_contrast"
     names += ", lexicon_study"

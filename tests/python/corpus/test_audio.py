@@ -22,6 +22,7 @@ def stereo(rate):
     return 0.4 * np.sin(2 * np.pi * np.outer(time**2, [100, 170]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole", [True, False])
 @pytest.mark.parametrize(
     ("name", "rate"),
@@ -57,6 +58,7 @@ def encode(source, target, before="", after=""):
 LATE_SOUND = "-f lavfi -i color=s=16x16:d=3 -itsoffset 0.5"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "before", "after"),
     [

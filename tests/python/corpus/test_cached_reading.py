@@ -111,6 +111,7 @@ def test_a_new_file_leaves_nearly_all_batches_as_they_were(place, size):
     assert len(after - before) <= 5
 
 
+@pytest.mark.slow
 def test_no_edit_is_served_stale(folder):
     for name in "cwb":
         record(folder / f"{name}.wav")
@@ -138,6 +139,7 @@ def test_no_edit_is_served_stale(folder):
     assert cached(folder)[2]["reason"].tolist() == ["alignment and audio differ in length"]
 
 
+@pytest.mark.slow
 def test_an_edited_table_or_its_recording_is_not_served_stale(folder):
     rows = sp.read_corpus(folder)[["audio", "word", "start", "end"]]
     for table in (rows, rows.replace("sea", "tea")):
@@ -147,6 +149,7 @@ def test_an_edited_table_or_its_recording_is_not_served_stale(folder):
     assert len(cached(folder / "t.csv")[2]) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["4.TextGrid", "c.ctm"])
 def test_a_passing_failure_does_not_stick(folder, opened, name):
     record(folder / "c.wav")
@@ -157,6 +160,7 @@ def test_a_passing_failure_does_not_stick(folder, opened, name):
     assert len(cached(folder)[0]) == 121
 
 
+@pytest.mark.slow
 def test_workers_of_a_cluster_read_the_files(folder, opened, scheduler):
     opened.failing = ["4.TextGrid"]  # In this process only.
     (folder / "s0/0.wav").write_bytes(b"no sound")
@@ -165,6 +169,7 @@ def test_workers_of_a_cluster_read_the_files(folder, opened, scheduler):
     assert (len(tokens), len(phones), len(excluded), opened) == (110, 37, 1, [])
 
 
+@pytest.mark.slow
 def test_the_choice_depends_on_no_order_batch_or_other_pair(folder, monkeypatch):
     tokens, excluded = choose(folder)
     assert set(tokens["word"]) == {"wait", "weight", "sea", "see"}
@@ -203,12 +208,14 @@ def test_rows_that_start_together_have_one_order(folder):
     pd.testing.assert_frame_equal(sp.read_corpus(rows), tokens)
 
 
+@pytest.mark.slow
 def test_a_shuffled_table_gives_the_same_pairs_from_the_sampled_audio_alone(
     tokens, tmp_path, monkeypatch
 ):
     recordings, read = set(), audio._read
     monkeypatch.setattr(audio, "_read", lambda *given: recordings.add(given[1]) or read(*given))
     quick = {"meaning": False, "report": False, "max_tokens": 12, "pairs": "wait,weight"}
+    quick |= {"explain": False, "gamm": False}  # Loudness is relative to other tokens.
     for name, table in {"a": tokens, "b": tokens.sample(frac=1, random_state=0)}.items():
         study = sp.homophone_study(table, tmp_path / name, **quick)
     assert (tmp_path / "a/pairs.csv").read_text() == (tmp_path / "b/pairs.csv").read_text()
@@ -226,6 +233,7 @@ def test_repeats_are_those_of_a_plain_comparison(contexts):
     assert sp.drop_repeated_contexts(said.assign(context=contexts)).index.tolist() == expected
 
 
+@pytest.mark.slow
 def test_long_lists_of_exclusions_become_counts(folder, monkeypatch):
     def left_out():
         record = Record([])
@@ -242,6 +250,7 @@ def test_long_lists_of_exclusions_become_counts(folder, monkeypatch):
     assert count_reasons(counted).to_dict() == listed["reason"].value_counts().to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "arrow"])
 def test_tables_are_written_and_read_in_blocks(folder, command, monkeypatch, suffix):
     shutil.copytree(folder / "s0", folder / "s3")

@@ -54,6 +54,7 @@ def test_speaking_rate_does_not_depend_on_the_words_own_duration(tmp_path):
     assert rates.tolist() == pytest.approx([np.nan, 4, 4], nan_ok=True)
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_same_tables(folder, monkeypatch):
     record(folder / "b.wav")
     (folder / "b.ctm").write_text("b 1 0 1 one 0.9\nb 1 1 5 late 0.8\n")

@@ -87,6 +87,7 @@ NAMES = st.builds(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(NAMES, min_size=1, max_size=6, unique=True))
 def test_any_layout_has_one_answer_in_any_order(names):
     def answer(ordered):

@@ -28,6 +28,7 @@ def decomposed(text):
     return unicodedata.normalize("NFD", text)
 
 
+@pytest.mark.slow
 @given(
     st.text('abc ,;\n"ʃʰə̃ˈː你好éüßœ’“я+~{', max_size=30),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),

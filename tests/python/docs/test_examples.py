@@ -27,6 +27,8 @@ import semaphone as sp
 from semaphone.cli.main import build_app
 from semaphone.r.requirements import find_r
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[3]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 WORDS = "word,base,affix\n" + "".join(

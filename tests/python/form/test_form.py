@@ -23,6 +23,7 @@ def read(table, **options):
     return sp.Form.from_table(table, token="traj", time="step", values=["f2"], **options)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10_000))
 def test_a_long_table_in_any_order_and_with_gaps_equals_the_wide_one(seed):
     rng = np.random.default_rng(seed)

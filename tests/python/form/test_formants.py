@@ -74,6 +74,7 @@ def test_men_women_and_children_are_tracked(shared, tmp_path):
         assert (own < 0.1).mean() > 0.93
 
 
+@pytest.mark.slow
 def test_a_token_is_the_same_whatever_is_measured_with_it_and_at_any_steps(vowels):
     whole = sp.measure(vowels, "formants")
     some = vowels.sample(7, random_state=0)
@@ -84,6 +85,7 @@ def test_a_token_is_the_same_whatever_is_measured_with_it_and_at_any_steps(vowel
         )
 
 
+@pytest.mark.slow
 def test_normalizations_follow_their_formulas(vowels):
     hertz = sp.measure(vowels, "formants").values[..., 10].astype(float)
     by_speaker = pd.DataFrame(hertz).groupby(vowels.speaker)

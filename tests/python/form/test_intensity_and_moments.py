@@ -60,6 +60,7 @@ def test_sample_rates_alone_do_not_move_the_moments(tmp_path):
         sp.measure(both, "moments", max_hz=11000)
 
 
+@pytest.mark.slow
 def test_a_spectrogram_above_8_khz_equals_librosas(tmp_path):
     samples = np.random.default_rng(0).normal(0, 0.1, 32000)
     form = sp.measure(written(tmp_path, samples, 32000), "spectrogram", max_hz=16000)

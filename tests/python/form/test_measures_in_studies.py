@@ -6,6 +6,8 @@ import pytest
 import semaphone as sp
 from semaphone.report.comparison.measure_section import measure_sections
 
+pytestmark = pytest.mark.slow
+
 OWN_TABLES = {
     "formants": {"vowel_space", "pillai"},
     "pitch": {"voicing", "pitch_ranges"},
@@ -15,7 +17,6 @@ OWN_TABLES = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
 @pytest.mark.parametrize("name", OWN_TABLES)
 def test_a_measure_serves_each_study(name, tokens, command, request, tmp_path):
@@ -40,7 +41,6 @@ def test_a_measure_serves_each_study(name, tokens, command, request, tmp_path):
         assert picture.stem == "clips/single-tokens"
 
 
-@pytest.mark.slow
 def test_tokens_without_pitch_count_in_their_groups_voicing(corpus, tmp_path):
     options = {"phones": ["S", "IY"], "where": "word=sea", "draws": 99, "report": False}
     options |= {"groups": "odd = speaker in speaker01, speaker03, speaker05", "audio": False}

@@ -41,6 +41,7 @@ def test_equals_librosa_on_real_speech_in_any_row_order(shared):
     )
 
 
+@pytest.mark.slow
 @given(st.integers(0, 16000), st.integers(0, 9000), st.integers(2, 60), st.integers(2, 40))
 def test_equals_librosa_at_any_length_and_size(noise, first, extra, steps, bands):
     token = spans(noise, (first / 16000, (first + 159 + steps + extra) / 16000))
@@ -83,6 +84,7 @@ def test_dither_is_silent_and_faint_sound_is_not(tmp_path):
     assert is_silent(form).tolist() == [True, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [8000, 11025])
 def test_empty_bands_do_not_pass_for_a_difference(tmp_path, rate):
     signal = np.random.default_rng(0).normal(0, 0.1, 16000 * 24)

@@ -116,6 +116,7 @@ def test_a_seed_repeats_and_the_order_of_rows_and_levels_does_not_matter():
     np.testing.assert_allclose(reverse.difference, -first.difference, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["speaker", "previous_phone", "duration"])
 def test_a_strong_confound_fools_only_the_unadjusted_test(column):
     rng, outcomes = np.random.default_rng(4), []
@@ -180,6 +181,7 @@ def test_one_stray_token_leaves_a_label_the_speakers_own():
     assert sp.response_test(tokens, "f0", "patient").verdict == "differs"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["speaker", "token"])
 def test_a_small_group_that_varies_more_is_no_difference(unit):
     rng, found = np.random.default_rng(0), 0
@@ -193,6 +195,7 @@ def test_a_small_group_that_varies_more_is_no_difference(unit):
     assert found <= 16
 
 
+@pytest.mark.slow
 def test_sentences_that_speakers_read_are_items():
     rng, found = np.random.default_rng(0), 0
     tokens = pd.DataFrame(itertools.product(range(10), range(16)), columns=["speaker", "sentence"])
@@ -259,6 +262,7 @@ def test_words_are_the_items_by_default_and_too_few_cannot_give_a_verdict():
     assert test.verdict == "cannot be separated from word"
 
 
+@pytest.mark.slow
 def test_minimal_pairs_crossed_with_speakers():
     rng, options = np.random.default_rng(9), {"by": "voicing", "n_draws": 199}
     crossed, by_speaker = [], []
@@ -280,6 +284,7 @@ def test_minimal_pairs_crossed_with_speakers():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["speakers", "few speakers", "between", "items", "pairs"])
 def test_intervals_cover_the_truth(design):
     rng, covered = np.random.default_rng(10), []
@@ -346,6 +351,7 @@ def test_mistakes_are_named(options, message):
         compare(*speakers_say_both(np.random.default_rng(0)), **options)
 
 
+@pytest.mark.slow
 def test_predicted_power_matches_the_tests_own():
     rng, found = np.random.default_rng(14), []
     pilot, tokens = speakers_say_both(rng, n=400, speakers=20)
@@ -360,6 +366,7 @@ def test_predicted_power_matches_the_tests_own():
     assert curve["extrapolated"].tolist() == [False, False, True]
 
 
+@pytest.mark.slow
 def test_power_follows_the_design():
     form, tokens = minimal_pairs(np.random.default_rng(15))
     form = surface(form)

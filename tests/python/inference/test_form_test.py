@@ -11,6 +11,8 @@ from semaphone.inference.adjustment import Adjustment
 from semaphone.inference.covariates import code_covariates
 from semaphone.inference.gaps import available_residuals, cell_information
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"n_draws": 199}
 
 

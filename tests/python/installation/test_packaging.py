@@ -32,6 +32,7 @@ def files_under(folder):
     return {file for file in files if "__pycache__" not in file.parts}
 
 
+@pytest.mark.slow
 def test_the_dependencies_are_what_the_code_imports_and_the_doctor_tries():
     imported = set()
     for file in SOURCE.rglob("*.py"):
@@ -59,6 +60,7 @@ def test_the_citation_and_the_changelog_have_this_version():
     assert re.search(r"^## (\d\S+)", changelog, re.MULTILINE)[1] == sp.__version__
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_both_packages_and_runs_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--retries", "1"]

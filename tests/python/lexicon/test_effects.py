@@ -7,7 +7,7 @@ from scipy import stats
 
 import semaphone as sp
 
-pytestmark = pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")]
 
 _RNG = np.random.default_rng(0)
 _FORMS = {"".join(_RNG.choice(list("ptkbdgaiuesmn"), _RNG.integers(3, 10))) for _ in range(90)}
@@ -44,7 +44,6 @@ def trials(measures, effect=0.0):
     return tokens.assign(Subject=[f"Person{n}" for n in speakers], value=value)
 
 
-@pytest.mark.slow
 def test_length_is_no_discovery_and_its_copies_are_named(run, measures):
     tokens = trials(measures)
     study = run(durations=tokens.assign(duration=np.exp(tokens["value"] - 3)))
@@ -65,7 +64,6 @@ def test_length_is_no_discovery_and_its_copies_are_named(run, measures):
     assert study.model_coefficients.query("model == 'C'")["full_p_value"].isna().all()
 
 
-@pytest.mark.slow
 def test_a_planted_effect_is_found_drawn_and_kept_for_a_rerun(run, measures, capsys):
     tokens = trials(measures, -0.1)
     tokens = tokens.assign(
@@ -96,7 +94,6 @@ def test_a_planted_effect_is_found_drawn_and_kept_for_a_rerun(run, measures, cap
     )
 
 
-@pytest.mark.slow
 def test_an_effect_is_that_of_the_mixed_model_that_the_methods_describe(run, measures):
     tokens = trials(measures, 0.03)
     options = {"response": "value", "measures": "nnc", "without": ["length", "frequency"]}
@@ -109,7 +106,6 @@ def test_an_effect_is_that_of_the_mixed_model_that_the_methods_describe(run, mea
     assert "Frequency is not controlled" in sp.lexicon_page(study).alerts[0]
 
 
-@pytest.mark.slow
 def test_accuracy_is_modelled_as_log_odds(run, measures):
     tokens = trials(measures, 1.0)
     right = np.random.default_rng(2).logistic(tokens["value"] - 1) > 0
@@ -120,7 +116,6 @@ def test_accuracy_is_modelled_as_log_odds(run, measures):
     assert study.effects["q_value"][0] < 0.001
 
 
-@pytest.mark.slow
 def test_a_column_of_the_word_table_needs_no_speakers(run, measures):
     words = WORDS.assign(RT=np.exp(5 + trials(measures, 0.2).groupby("word")["value"].mean().array))
     study = run(words, response="rt")
@@ -129,7 +124,6 @@ def test_a_column_of_the_word_table_needs_no_speakers(run, measures):
     assert "variance in log rt" in sp.lexicon_page(study).findings[0]
 
 
-@pytest.mark.slow
 def test_a_words_response_counts_once_however_many_tokens_repeat_it(run, measures):
     tokens = trials(measures, 0.2)
     words = WORDS.assign(score=tokens.groupby("word")["value"].mean().array)
@@ -141,7 +135,6 @@ def test_a_words_response_counts_once_however_many_tokens_repeat_it(run, measure
     np.testing.assert_allclose(joined.tokens["log_frequency"], expected)
 
 
-@pytest.mark.slow
 def test_the_affix_is_tested_beyond_a_bent_effect_of_length(run, measures):
     rng, length = np.random.default_rng(0), measures["word_length"]
     plural = (length - 6).abs() + rng.normal(0, 1, len(WORDS)) > 2
@@ -152,7 +145,6 @@ def test_the_affix_is_tested_beyond_a_bent_effect_of_length(run, measures):
     assert row["lower"] < -0.3 < row["upper"] < -0.2
 
 
-@pytest.mark.slow
 def test_all_measures_add_no_less_than_one_finding(run, measures):
     rng = np.random.default_rng(3)
     score = 0.45 * stats.zscore(measures["nnc"]) + rng.normal(size=len(WORDS))
@@ -161,7 +153,6 @@ def test_all_measures_add_no_less_than_one_finding(run, measures):
     assert study.effects_summary["added_r2"][0] >= found["added_r2"].max() > 0
 
 
-@pytest.mark.slow
 def test_frequency_is_not_missed_where_it_is_the_response(run):
     assert not sp.lexicon_page(run(response="frequency", measures="nnc")).alerts
 
@@ -185,7 +176,6 @@ def test_groups_that_differ_only_in_frequency_do_not_differ(run):
     assert "of like length and frequency" in sp.lexicon_page(study).findings[0]
 
 
-@pytest.mark.slow
 def test_simulated_meanings_give_no_findings_unless_asked_and_then_say_so(run):
     words = WORDS.assign(score=np.random.default_rng(0).normal(size=len(WORDS)))
     quiet = run(words, vectors=None, response="score")

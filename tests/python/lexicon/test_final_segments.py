@@ -67,6 +67,7 @@ def test_a_phone_that_the_corpus_lacks_is_refused(aligned):
         sp.final_segments(aligned, "Z")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
 def test_a_study_knows_what_was_timed_and_controls_for_several_segments(aligned, tmp_path):
     def study(durations, **options):

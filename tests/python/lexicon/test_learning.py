@@ -26,6 +26,7 @@ def correlation(a, b):
     return np.corrcoef(a, b)[0, 1] if np.abs(a).max() > 1e-9 else np.nan
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folds", [4, "loo"])
 @pytest.mark.parametrize(("ridge", "weighted"), [(0, False), (0.5, False), (0.02, True)])
 def test_cross_validation_in_closed_form_equals_refitting_with_numpy(folds, ridge, weighted):

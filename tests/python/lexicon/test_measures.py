@@ -125,6 +125,7 @@ def test_biphone_probabilities_and_real_homophones():
     assert ours["real_homophone"].tolist() == [False, False, False, False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["two groups", "three groups", "same forms"])
 def test_group_tests_hold_their_error_rate_and_find_a_planted_difference(design):
     rng, names = np.random.default_rng(0), [f"m{number}" for number in range(200)]

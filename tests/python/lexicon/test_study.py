@@ -8,7 +8,7 @@ import pytest
 import semaphone as sp
 from semaphone.meaning.language_model import DEFAULT_MODEL
 
-pytestmark = pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::semaphone.SemaphoneWarning")]
 
 STEMS = ["".join(parts) for parts in product(["bl", "k", "pr", "gl"], "aiu", "ptk")]
 INVENTED = [f"{onset}{rime}s" for onset in ("kl", "pl", "gr") for rime in ("ap", "it", "uk", "at")]
@@ -36,7 +36,6 @@ def study(tmp_path_factory):
     return sp.lexicon_study(word_table(), folder, add="alien", simulate=True, report=False)
 
 
-@pytest.mark.slow
 def test_the_command_writes_measures_a_model_and_a_report(command, tmp_path):
     words = word_table().assign(note="=1+1", rank=7).replace({"word": {"klaps": "<script>"}})
     words.to_csv(tmp_path / "words.csv", index=False)
@@ -108,7 +107,6 @@ def test_word_vectors_give_an_affix_its_mean_step_and_missing_words_are_counted(
     np.testing.assert_allclose(S[71] - S[70], (S[1:70:2] - S[0:70:2]).mean(axis=0), atol=1e-9)
 
 
-@pytest.mark.slow
 def test_sentences_are_parsed_into_the_tables_lexomes(run):
     rng = np.random.default_rng(0)
     parsed = [[*rng.choice(STEMS, 3), "[PL]", "alien"] for _ in range(400)]
@@ -167,7 +165,6 @@ def test_a_mistake_is_named_and_nothing_is_written(run, tmp_path, columns, optio
     assert not (tmp_path / "out/measures.csv").exists()
 
 
-@pytest.mark.slow
 def test_a_language_models_vectors_are_standardized_over_the_words(run):
     words = pd.DataFrame({"word": ["cat", "dog", "walk", "run", "blue"]})
     S = sp.read_lexicon(run(words, model=DEFAULT_MODEL, device="cpu").folder / "model.npz").S
@@ -188,7 +185,6 @@ def test_a_table_of_tokens_counts_each_word_once(run, study):
     assert ours.excluded["reason"].tolist() == ["repeats a word"] * 192
 
 
-@pytest.mark.slow
 def test_judilings_table_needs_no_options(run, shared):
     study = run(shared / "data/ldl/latin.csv")
     assert study.settings["lexomes"] == ["lexeme", "person", "number", "tense", "voice", "mood"]
@@ -257,7 +253,6 @@ def test_any_number_of_jobs_gives_the_same_measures(run, tmp_path):
     pd.testing.assert_frame_equal(one.measures, two.measures, rtol=1e-9)
 
 
-@pytest.mark.slow
 def test_another_word_column_mixed_cues_and_folds_from_the_shell(command, tmp_path):
     word_table().rename(columns={"word": "Ortho"}).to_csv(tmp_path / "words.csv", index=False)
     options = [
@@ -278,7 +273,6 @@ def test_another_word_column_mixed_cues_and_folds_from_the_shell(command, tmp_pa
     assert shares.tolist() == results[["understood", "produced_correctly"]].mean().tolist()
 
 
-@pytest.mark.slow
 def test_a_study_learns_deep_mappings(run):
     study = run(
         word_table(), learning="deep", hidden=[32, 16], epochs=3, validation=0, device="cpu"
@@ -288,7 +282,6 @@ def test_a_study_learns_deep_mappings(run):
     assert "trained for 3 (comprehension)" in " ".join(sp.lexicon_page(study).findings)
 
 
-@pytest.mark.slow
 def test_a_corpus_gets_the_measures_and_is_understood_from_its_sound(run, tmp_path):
     corpus = sp.simulate_corpus(tmp_path / "corpus")
     tokens = sp.read_corpus(corpus)

@@ -37,6 +37,7 @@ def gpt2():
     return load_gpt2()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("window", "layer"), [(5, -1), (1, -1), (3, 6), (8, 0)])
 def test_equals_plain_transformers(gpt2, window, layer):
     ours = sp.contextual_embeddings(SAID, window=window, layer=layer)
@@ -84,6 +85,7 @@ def small_model(folder, model_type, tokenizer, loader=transformers.AutoModel):
     return model, transformers.AutoTokenizer.from_pretrained(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model_type", [*PACKABLE, "bloom"])
 def test_other_causal_models_equal_plain_transformers(tmp_path, gpt2, model_type):
     model, tokenizer = small_model(tmp_path, model_type, gpt2[1])
@@ -129,6 +131,7 @@ def test_a_folder_without_its_tokenizer_is_refused(tmp_path, gpt2):
         sp.contextual_embeddings(SAID, model=tmp_path / "half")
 
 
+@pytest.mark.slow
 def test_surprisal_equals_the_models_own_loss(tmp_path, gpt2):
     model, tokenizer = small_model(tmp_path, "gpt2", gpt2[1], transformers.AutoModelForCausalLM)
     expected = []
@@ -156,6 +159,7 @@ def test_each_packed_word_sees_its_own_window_and_nothing_else(texts):
     assert sorted(seen) == sorted(texts)
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_shrinks_the_batch():
     expected, sizes = sp.contextual_embeddings(SAID), []
 
@@ -170,12 +174,14 @@ def test_running_out_of_memory_shrinks_the_batch():
     assert sizes[0] > 70
 
 
+@pytest.mark.slow
 def test_reduced_precision_is_near_and_must_be_asked_for():
     exact, rough = (sp.contextual_embeddings(SAID.head(6), precision=name) for name in PRECISIONS)
     assert 1e-4 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.1
     np.testing.assert_array_equal(sp.contextual_embeddings(SAID.head(6)), exact)
 
 
+@pytest.mark.slow
 def test_a_model_that_was_edited_is_loaded_and_run_again(tmp_path):
     transformers.AutoTokenizer.from_pretrained(DEFAULT_MODEL).save_pretrained(tmp_path / "model")
     results = []

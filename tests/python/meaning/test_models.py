@@ -13,6 +13,8 @@ import semaphone as sp
 from semaphone.meaning.language_model import DEFAULT_MODEL, find_model, window_texts
 from semaphone.results.folder import results_folder
 
+pytestmark = pytest.mark.slow
+
 SAID = pd.DataFrame({"context": "we had to", "word": ["wait", "weigh", "go"]})
 SMALL_GPT2 = {"n_embd": 4, "n_layer": 1, "n_head": 1}
 

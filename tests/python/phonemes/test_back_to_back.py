@@ -90,6 +90,7 @@ def test_groups_stay_whole_and_splits_differ(data):
     assert all(len(set(halves.blocks[groups == group])) == 1 for group in range(7))
 
 
+@pytest.mark.slow
 def test_more_channels_than_epochs_are_still_decoded():
     rng = np.random.default_rng(0)
     Y = rng.normal(size=(120, 2))

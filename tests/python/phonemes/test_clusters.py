@@ -41,6 +41,7 @@ def test_clusters_are_connected_cells_of_one_sign(seed, height, width):
     np.testing.assert_allclose(np.sort(test.clusters["mass"]), np.sort(masses))
 
 
+@pytest.mark.slow
 def test_error_rate_holds_with_missing_units():
     alarms = 0
     for seed in range(400):

@@ -15,6 +15,8 @@ from semaphone.studies.phonemes.features import built_in_features
 from semaphone.studies.phonemes.own_features import with_own_features
 from semaphone.studies.phonemes.results import TABLES
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"step_ms": 50, "n_splits": 2, "n_bands": 4, "n_permutations": 600, "jobs": 1}
 PATTERN = np.array([1.0, 1, 1, 0, 0, 0]) * 1e-13
 
@@ -53,7 +55,6 @@ def cut(raw, events, **options):
     return mne.Epochs(raw, marks, tmin=-0.1, tmax=0.4, verbose="error", **options)
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("brain_only")
 def test_one_listener_is_tested_alike_from_bids_and_from_raw(simulated, heard, tmp_path):
     study = study_of(simulated, tmp_path / "a", listeners="01")
@@ -70,7 +71,6 @@ def test_one_listener_is_tested_alike_from_bids_and_from_raw(simulated, heard, t
     np.testing.assert_allclose(again.brain_scores, study.brain_scores, atol=1e-4)
 
 
-@pytest.mark.slow
 def test_epochs_are_decoded_and_word_edges_get_no_verdict(heard, tmp_path):
     raw, events = heard
     study = study_of((cut(raw, events).drop([5, 9], verbose="error"), events), tmp_path)
@@ -94,7 +94,6 @@ def test_epochs_that_would_mislead_are_refused(heard, tmp_path):
         study_of(raw.get_data(), tmp_path)
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("brain_only")
 def test_a_feature_of_words_is_found_and_its_correlate_is_not(simulated, heard, tmp_path):
     root, events = shutil.copytree(simulated, tmp_path / "bids"), heard[1]
@@ -144,7 +143,6 @@ def test_own_columns_may_be_categories_and_must_not_be_half_numbers():
         described(table.assign(**{"own:x": ["1", "2", "3", "0,5"]}), columns=["x"])
 
 
-@pytest.mark.slow
 def test_a_language_models_layer_becomes_features():
     said = ["we", "had", "to", "wait", "for", "it"]
     table = pd.DataFrame({"token_id": range(6), "word": said, "phone": "", "audio": "a.wav"})
@@ -157,7 +155,6 @@ def test_a_language_models_layer_becomes_features():
     np.testing.assert_allclose(found.values.iloc[:, :2], expected / expected.std(axis=0), atol=1e-4)
 
 
-@pytest.mark.slow
 def test_a_speech_models_layer_is_read_on_the_clock_of_the_sound(simulated, tmp_path):
     import torch
     import transformers
@@ -177,7 +174,6 @@ def test_a_speech_models_layer_is_read_on_the_clock_of_the_sound(simulated, tmp_
     np.testing.assert_allclose(found.values.iloc[:, :2], expected / expected.std(axis=0), atol=1e-4)
 
 
-@pytest.mark.slow
 def test_clusters_over_sensors_are_those_of_mne():
     montage = mne.channels.make_standard_montage("biosemi32")
     info = mne.create_info(montage.ch_names, 100, "eeg").set_montage(montage)

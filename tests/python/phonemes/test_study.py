@@ -11,6 +11,8 @@ from semaphone.decoding.recordings import find_recordings, read_listener
 from semaphone.report.phonemes.findings import phoneme_findings
 from semaphone.studies.phonemes.events import heard_phonemes
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("--step-ms", 20, "--splits", 2, "--bands", 16, "--permutations", 600)
 ENCODED = {"voiced", "plosive", "nasal"}
 SUMMARIES = ("peak", "width", "angle")
@@ -43,7 +45,6 @@ def differences(study):
     return credited(study, "contrast") | {m for m in rows["measure"] if m.startswith(SUMMARIES)}
 
 
-@pytest.mark.slow
 def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     run = command(
         "phonemes",
@@ -84,7 +85,6 @@ def test_a_moving_code_is_recovered_through_the_command(command, tmp_path):
     ("code", "finding"),
     [("static", "in the brain was not found to change"), ("moving", "brain's code moves")],
 )
-@pytest.mark.slow
 @pytest.mark.usefixtures("brain_only")
 def test_codes_are_told_apart_on_real_event_times(
     command, tmp_path, shared, undrawn, code, finding
@@ -100,7 +100,6 @@ def test_codes_are_told_apart_on_real_event_times(
     np.testing.assert_allclose(drawn, curves["high - low surprisal"], atol=1e-6)
 
 
-@pytest.mark.slow
 def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undrawn, monkeypatch):
     monkeypatch.setattr(simulator, "ENCODED", ("vowel",))
     keep_responses(monkeypatch, [1, 1, 0])
@@ -129,7 +128,6 @@ def test_only_vowels_are_credited_if_only_they_are_encoded_in_eeg(tmp_path, undr
     assert front["Fp1"] > front["Cz"] > front["O1"]
 
 
-@pytest.mark.slow
 def test_responses_to_onsets_and_loudness_credit_no_feature(
     command, tmp_path, undrawn, monkeypatch
 ):
@@ -149,7 +147,6 @@ def test_responses_to_onsets_and_loudness_credit_no_feature(
     assert not len(study.maps)
 
 
-@pytest.mark.slow
 def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):
     root = sp.simulate_recordings(
         tmp_path / "bids", code="none", n_listeners=2, n_channels=4, rate=50, strength=3
@@ -166,7 +163,6 @@ def test_the_envelope_response_and_bad_stretches_are_removed(tmp_path):
     assert lost.between(19.3, 25.3).all()
 
 
-@pytest.mark.slow
 def test_voicing_and_manner_are_decoded_from_real_speech(shared, tmp_path, undrawn):
     for speaker in sorted((shared / "data" / "librispeech").glob("[0-9]*"))[:10]:
         shutil.copytree(speaker, tmp_path / "corpus" / speaker.name, copy_function=shutil.copyfile)
@@ -203,7 +199,6 @@ def test_mistakes_are_named(command, tmp_path, arguments, message):
     assert message in run.err
 
 
-@pytest.mark.slow
 def test_a_named_encoding_reaches_the_tables_even_without_a_corpus(command, tmp_path, undrawn):
     root = sp.simulate_recordings(
         tmp_path / "bids", n_listeners=2, n_channels=4, n_words=200, rate=20

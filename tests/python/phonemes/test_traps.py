@@ -20,6 +20,7 @@ def t_of(score):
     return ttest_1samp(across_listeners(score), 0).statistic
 
 
+@pytest.mark.slow
 def test_shuffled_splits_leak_and_blocks_do_not():
     story = np.random.default_rng(0)
     onsets = np.cumsum(story.integers(4, 13, 2500))

@@ -8,6 +8,8 @@ import pytest
 import semaphone as sp
 from semaphone.r.requirements import find_r
 
+pytestmark = pytest.mark.slow
+
 ANALYSES = Path(__file__).resolve().parents[3] / "analyses"
 
 # The driver has loaded the language model, so its session is the cheap place to try these.

@@ -18,6 +18,8 @@ import semaphone as sp
 from semaphone.r import requirements, workers
 from semaphone.r.bridge import call_r
 
+pytestmark = pytest.mark.slow
+
 
 def round_trip(value):
     return call_r("identity", x=value).value

@@ -10,6 +10,8 @@ from semaphone.r.requirements import find_r
 from semaphone.results.folder import results_folder
 from semaphone.results.study import Study
 
+pytestmark = pytest.mark.slow
+
 # The long table is built here, apart from the package's own.
 BAM = """
 long <- arrow::read_ipc_file("long.arrow")

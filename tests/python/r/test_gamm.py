@@ -8,6 +8,8 @@ import pytest
 import semaphone as sp
 from semaphone.version import r_package_source
 
+pytestmark = pytest.mark.slow
+
 TIME = np.linspace(0, 1, 9)
 BUMP = np.exp(-(((TIME - 0.3) / 0.3) ** 2))
 
@@ -71,7 +73,6 @@ def test_the_formula_names_no_level():
     assert plan.covariates[:2] == ["said 2", "said 3"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", [tracks, surface])
 def test_planted_differences_slopes_and_interactions_are_recovered(kind):
     rng = np.random.default_rng(1)
@@ -95,7 +96,6 @@ def test_planted_differences_slopes_and_interactions_are_recovered(kind):
     assert gamm.checks["ok"][:2].all()
 
 
-@pytest.mark.slow
 def test_surfaces_find_no_difference_that_only_varies_by_speaker():
     rng = np.random.default_rng(2)
     found, paper = [], []
@@ -111,7 +111,6 @@ def test_surfaces_find_no_difference_that_only_varies_by_speaker():
     assert sum(paper) >= 4
 
 
-@pytest.mark.slow
 def test_a_track_is_not_credited_with_the_speakers_who_favour_a_group():
     rng = np.random.default_rng(6)
     speaker = np.repeat(np.arange(80), 3)
@@ -137,7 +136,6 @@ def test_a_surface_without_units_gets_the_standard_error_of_a_difference_of_mean
     np.testing.assert_allclose(cells["standard_error"], plain, rtol=0.01)
 
 
-@pytest.mark.slow
 def test_checks_name_outliers_and_a_basis_that_is_too_small():
     rng = np.random.default_rng(4)
     tokens = design(rng, 60)[["nasal"]]
@@ -156,7 +154,6 @@ def test_checks_name_outliers_and_a_basis_that_is_too_small():
     assert abs(first["after"]) < 0.2 < first["before"]
 
 
-@pytest.mark.slow
 def test_real_vowels_get_their_mean_differences(shared):
     table = pd.read_csv(shared / "data/published/hillenbrand-vowels/vowels.csv")
     table = table[table["vowel"].isin(["ae", "eh", "ei"]) & table["speaker"].str.match("[mw][01]")]

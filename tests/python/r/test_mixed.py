@@ -6,6 +6,8 @@ import semaphone as sp
 from semaphone.r.bridge import call_r
 from semaphone.r.exchange import RObject
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def durations():

@@ -17,6 +17,8 @@ import semaphone as sp
 from semaphone.results.folder import results_folder
 from semaphone.results.upgrade import upgraded
 
+pytestmark = pytest.mark.slow
+
 
 def page_of(folder):
     return (folder / "report.html").read_text(encoding="utf-8")

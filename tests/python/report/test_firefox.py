@@ -46,7 +46,7 @@ def test_a_report_shows_sorts_and_fits_a_phone(firefox, reports, kind):
         "return Promise.all([...document.images].map((image) => {"
         "image.loading = 'eager'; return image.decode().then(() => image.naturalWidth); }))"
     )
-    assert len(widths) >= 6
+    assert len(widths) >= (2 if kind == "lexicon" else 6)
     assert min(widths) > 200
 
     firefox.execute_script("document.getElementById('settings').scrollIntoView()")

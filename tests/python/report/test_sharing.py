@@ -49,6 +49,7 @@ def with_names(study):
     return replace(study, tables=tables, settings=settings, notes=notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["homophones", "contrast", "lexicon", "phonemes"])
 def test_no_kind_of_report_gives_a_name_away(saved, tmp_path, undrawn, kind):
     study = with_names(sp.read_study(saved(kind, tmp_path)))

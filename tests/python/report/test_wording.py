@@ -70,6 +70,7 @@ def test_too_few_units_give_no_finding(phoneme_results):
     assert "the control holds" not in " ".join(phoneme_findings(study))
 
 
+@pytest.mark.slow
 def test_the_example_of_speech_is_labelled_in_hertz(phoneme_results):
     from matplotlib.figure import Figure
 

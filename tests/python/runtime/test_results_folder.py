@@ -15,7 +15,7 @@ from semaphone.execution.executor import parallel_map
 from semaphone.results.folder import results_folder
 
 
-def save(path, kind="contrast", **tables):
+def save(path, kind="lexicon", **tables):
     with results_folder(path, kind) as folder:
         arrays = {"form": np.arange(24.0).reshape(2, 3, 4)}
         return folder.save(sp.Study(kind, tables, arrays, {"seed": 3}), csv=tables)
@@ -86,8 +86,8 @@ def test_a_full_disk_is_named_and_leaves_earlier_results_whole(tmp_path, monkeyp
 
 def test_a_failed_run_leaves_earlier_results_whole(tmp_path):
     save(tmp_path, words=WORDS)
-    with pytest.raises(KeyboardInterrupt), results_folder(tmp_path, "contrast") as folder:
-        folder.save(sp.Study("contrast", {"words": WORDS.head(1)}))
+    with pytest.raises(KeyboardInterrupt), results_folder(tmp_path, "lexicon") as folder:
+        folder.save(sp.Study("lexicon", {"words": WORDS.head(1)}))
         raise KeyboardInterrupt
     assert len(sp.read_study(tmp_path).words) == 3
 
@@ -103,11 +103,11 @@ def test_someone_elses_folder_is_refused_untouched(tmp_path, name):
 def test_another_kind_a_second_run_and_a_later_format_are_refused(tmp_path):
     save(tmp_path, words=WORDS)
     with pytest.raises(sp.InputError, match="holds a contrast study"):
-        save(tmp_path, "lexicon")
-    with results_folder(tmp_path / "busy", "contrast") as folder:
+        save(tmp_path, "contrast")
+    with results_folder(tmp_path / "busy", "lexicon") as folder:
         with pytest.raises(sp.InputError, match="another run"):
             save(tmp_path / "busy")
-        folder.save(sp.Study("contrast", {}))
+        folder.save(sp.Study("lexicon", {}))
     manifest = json.loads((tmp_path / "manifest.json").read_text()) | {"format_version": 2}
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(sp.InputError, match="Upgrade Semaphone"):
@@ -119,8 +119,9 @@ def test_worker_threads_share_the_cores(two_threads):
     assert {library["num_threads"] for libraries in counts for library in libraries} == {1}
 
 
+@pytest.mark.slow
 def test_help_loads_no_heavy_library():
-    script = "import sys, semaphone.cli.main as m; m.build_app(); print(*sys.modules)"
+    script = "import sys, semaphone.cli.main as m; m.build_app(['--help']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"torch", "rpy2", "pandas", "numpy"}.intersection(loaded)
 

@@ -158,6 +158,7 @@ def test_a_worker_that_dies_is_explained():
         parallel_map(os._exit, [1, 1], label="", jobs=2, processes=True)
 
 
+@pytest.mark.slow
 def test_workers_end_with_a_killed_run():
     program = (
         "import time; from semaphone.execution.executor import parallel_map; "

@@ -36,6 +36,7 @@ def test_components_equal_scikit_learns():
     assert sp.principal_components(values[:4], 5).scores.shape == (4, 3)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 99), st.integers(2, 6), st.booleans())
 def test_discriminant_equals_scikit_learns_with_its_permutations(seed, classes, apart):
     rng = np.random.default_rng(seed)
@@ -72,6 +73,7 @@ def test_mapping_accuracy_equals_a_loop_over_ldl(seed):
     assert [ours.accuracy, ours.baseline] == pytest.approx(scores)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, np.arange(120) % 3 * 4 + np.arange(120) % 4])
 def test_accuracies_are_at_chance_without_an_effect_at_unequal_sizes(groups):
     results = []
@@ -91,6 +93,7 @@ def test_accuracies_are_at_chance_without_an_effect_at_unequal_sizes(groups):
     assert (table["p_value"] <= 0.05).mean() <= 0.09
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("effect", [0, 1])
 def test_adjusted_accuracy_is_at_chance_under_confounds_and_above_it_with_an_effect(effect):
     rng, plain, adjusted = np.random.default_rng(0), [], []
@@ -129,6 +132,7 @@ def test_r_l2_equals_ldls_own_predictions():
     assert table["p_value"].isna().all()
 
 
+@pytest.mark.slow
 def test_coarticulation_beats_only_the_papers_permutation():
     rng, tables = np.random.default_rng(0), []
     for seed in range(40):
@@ -145,6 +149,7 @@ def test_coarticulation_beats_only_the_papers_permutation():
     assert (aligned["held_out_r2"] > 0.3).all()
 
 
+@pytest.mark.slow
 def test_a_repeated_sentence_counts_once_towards_alignment():
     rng, sentence = np.random.default_rng(0), np.arange(400) % 40
     tokens = pd.DataFrame({"word": sentence % 2, "previous_phone": "S"})
@@ -159,6 +164,7 @@ def test_a_repeated_sentence_counts_once_towards_alignment():
     assert np.mean(np.array(p_values) <= 0.05) <= 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("each", [3, 12])
 def test_speakers_with_their_own_topics_are_not_alignment(each):
     rng, speaker = np.random.default_rng(0), np.arange(120) // each

@@ -9,6 +9,8 @@ import semaphone as sp
 from semaphone.execution.executor import count_jobs
 from semaphone.studies.comparison import power as power_study
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"meaning": False, "report": False, "gamm": False}
 
 

@@ -9,6 +9,8 @@ from semaphone.corpus.exclusions import ON_REQUEST
 from semaphone.form.measures import MEASURES
 from semaphone.report.comparison.effects_page import effects_page
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"draws": 199, "gamm": False, "report": False, "jobs": 1}
 
 
@@ -61,7 +63,6 @@ def test_a_rerun_is_cached_and_the_rows_order_changes_nothing(long, tmp_path, ca
     pd.testing.assert_frame_equal(first.contrasts, again.contrasts)
 
 
-@pytest.mark.slow
 def test_a_cluster_gives_the_same_tables(long, scheduler, tmp_path):
     here = sp.effects_study(long, "f2 ~ vowel", tmp_path / "a", **LONG, **QUICK)
     there = sp.effects_study(
@@ -100,7 +101,6 @@ def test_a_corpus_gives_the_place_by_phone_and_durations_in_ms(corpus, tmp_path)
     assert study.terms["unit"].tolist() == ["ms"]
 
 
-@pytest.mark.slow
 def test_a_group_is_not_adjusted_for_its_own_source_unless_asked(tokens, tmp_path):
     table = tokens.assign(next_phone=tokens["word"].map({"wait": "N", "weight": "T"}))
     options = {"by": "nasal", "groups": "nasal = next_phone = N", "meaning": False, "steps": 10}
@@ -137,7 +137,6 @@ def test_a_contrast_takes_many_groups_or_a_number(corpus, tokens, tmp_path):
     assert study.contrasts["contrast"].tolist() == ["slope of code"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", sorted(set(MEASURES) - {"spectrogram", "layer"}))
 def test_every_measure_gives_a_page_in_both_studies(tokens, tmp_path, form):
     few, options = tokens.head(72), {"steps": 8, "draws": 99, "jobs": 1}
@@ -151,7 +150,6 @@ def test_every_measure_gives_a_page_in_both_studies(tokens, tmp_path, form):
         assert study.form_about["description"][0][:30] in page
 
 
-@pytest.mark.slow
 def test_an_embedding_is_shown_as_its_size_over_time(tokens, tmp_path):
     import transformers
 
@@ -202,4 +200,4 @@ def test_a_response_may_be_logged_and_quoted(tmp_path):
     assert study.terms["effect_size"][0] == pytest.approx(1, abs=0.05)
     assert "log2(V+1)" in findings(study)
     with pytest.raises(sp.InputError, match="values above 0"):
-        sp.effects_study(table.assign(y=table["V+1"] - 150), "log(y) ~ long", tmp_path, **QUICK)
+        sp.effects_study(table.assign(y=table["V+1"] - 150), "log(y) ~ long", tmp_path / "b")

@@ -11,6 +11,8 @@ import soundfile
 
 import semaphone as sp
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"meaning": False, "report": False, "gamm": False}
 CONTRACT = "word_a word_b n_a n_b p_value q_value p_unadjusted delta_aic"
 CONTRACT += " lda_accuracy comprehension_accuracy production_accuracy"

@@ -4,7 +4,10 @@ import pytest
 
 import semaphone as sp
 
-pytestmark = pytest.mark.filterwarnings("ignore::semaphone.errors.SemaphoneWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::semaphone.errors.SemaphoneWarning"),
+]
 
 
 @pytest.fixture
@@ -21,7 +24,6 @@ def contrast(study, name, channel=None):
     return cells[cells["channel"] == channel] if channel else cells
 
 
-@pytest.mark.slow
 def test_the_four_mandarin_tones_have_their_textbook_shapes(effects):
     study = effects("published/mandarin-tones/tokens.csv", "pitch ~ tone", pair_by="syllable")
     assert study.contrasts["verdict"].tolist() == ["differs"] * 6
@@ -33,7 +35,6 @@ def test_the_four_mandarin_tones_have_their_textbook_shapes(effects):
     assert means.loc[20:36].mean().idxmin() == "T3"
 
 
-@pytest.mark.slow
 def test_hillenbrands_vowels_differ_by_speaker_group(effects):
     groups = [
         f"group:{name} = speaker like {name[0]}*" for name in ("men", "women", "boys", "girls")
@@ -76,7 +77,6 @@ def test_italian_and_polish_vowels_are_longer_before_voiced_stops(effects):
     assert alone.suggestions["column"][0] == "vowel"
 
 
-@pytest.mark.slow
 def test_librispeech_gives_word_by_sex_and_a_slope_surface(effects, shared):
     options = {"where": "word in to, two", "metadata": shared / "data/librispeech/speakers.tsv"}
     study = effects("librispeech", "spectrogram ~ word * sex + speaking_rate", **options)

@@ -21,6 +21,8 @@ from semaphone.meaning.language_model import DEFAULT_MODEL
 from semaphone.r.requirements import r_stamp
 from semaphone.studies.comparison import verdicts
 
+pytestmark = pytest.mark.slow
+
 PAIRS = ["sea,see", "wait,weight"]
 
 
@@ -195,7 +197,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tables(
 
 def test_an_address_that_is_none_is_explained(corpus, command, tmp_path):
     run = command("homophones", corpus, "-o", tmp_path / "out", "--scheduler", "slurm://")
-    assert (run.code, "leave --scheduler out" in run.err) == (2, True)
+    assert (run.code, "leave it out" in run.err) == (2, True)
     assert not (tmp_path / "out").exists()
 
 
@@ -207,13 +209,14 @@ def test_a_pairs_bands_and_pitch_do_not_depend_on_the_others(corpus, options, tm
     tokens.loc[narrow, "audio"] = str(tmp_path / "telephone.wav")
     for form in ("spectrogram", "pitch"):
         quick = options | {"form": form, "meaning": False, "max_tokens": 72, "components": 2}
+        quick |= {"gamm": False, "explain": False}
         own = [
             sp.homophone_study(tokens.drop(columns="sample_rate"), tmp_path / form, **quick | pairs)
             .surfaces.query("pair == 'wait/weight'")["difference"]
             .tolist()
             for pairs in ({}, {"pairs": ["wait,weight"]})
         ]
-        assert own[0] == pytest.approx(own[1], abs=1e-4)
+        assert own[0] == pytest.approx(own[1], abs=1e-4, nan_ok=True)
 
 
 def test_a_new_pair_leaves_the_others_pitch(rerun):

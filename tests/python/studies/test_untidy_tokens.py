@@ -7,6 +7,8 @@ import soundfile
 
 import semaphone as sp
 
+pytestmark = pytest.mark.slow
+
 QUICKLY = {"meaning": False, "report": False, "draws": 99, "gamm": False, "components": 3}
 
 
