@@ -147,7 +147,7 @@ def test_no_example_escapes_and_those_that_cannot_run_are_well_formed(page):
     lines += [span.split() for span in spans]
     anywhere = set().union(*options.values())
     for words in lines:
-        named = {word for word in words if re.fullmatch(r"--[a-z-]+", word)}
+        named = {word for word in words if re.fullmatch(r"--[a-z-]*[a-z]", word)}
         if words[0] == "semaphone" and len(words) > 1 and words[1].isalpha() and words[1].islower():
             assert named <= options[words[1]], words
         elif words[0].startswith("--") and page.stem != "inputs":  # That names aligners' options.

@@ -102,7 +102,7 @@ def test_someone_elses_folder_is_refused_untouched(tmp_path, name):
 
 def test_another_kind_a_second_run_and_a_later_format_are_refused(tmp_path):
     save(tmp_path, words=WORDS)
-    with pytest.raises(sp.InputError, match="holds a contrast study"):
+    with pytest.raises(sp.InputError, match="holds a lexicon study"):
         save(tmp_path, "contrast")
     with results_folder(tmp_path / "busy", "lexicon") as folder:
         with pytest.raises(sp.InputError, match="another run"):
