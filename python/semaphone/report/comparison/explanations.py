@@ -58,8 +58,8 @@ def explanations_section(study: Study) -> list[Section]:
         "Each row holds one more thing constant than the row above. Circles are the effect, with "
         f"its {1 - study.settings['alpha']:.0%} interval, and are filled where p is at most "
         f"{study.settings['alpha']:g}, uncorrected. The verdict comes from the shaded row, and the "
-        "strict one from the last. The top row takes all tokens as independent, so its interval is "
-        "too narrow, and no row above the shaded one allows for misplaced edges."
+        "strict one from the last. The top row takes all tokens as independent, which they are "
+        "not, and no row above the shaded one allows for misplaced edges."
     )
     if drawn["shape"].notna().any():
         caption += " Orange marks show the effect without its overall level."
