@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_TINY = 1e-12
+_TINY, _POWER_ITERATIONS = 1e-12, 5
 
 
 def signed_interval(draws: np.ndarray, carried: np.ndarray, alpha: float) -> tuple[float, float]:
@@ -41,7 +41,19 @@ def length_interval(
     low, middle, high = np.maximum(0, np.quantile(lengths, [alpha / 2, 0.5, 1 - alpha / 2]))
     # An estimate that is short by luck must not rule out sizes that the data could not show.
     unseen = np.sqrt(np.ptp(np.quantile(squares * restored, [0.5, 1 - alpha])))
-    return float(middle), float(low), float(max(unseen, high))
+    hidden = _along_the_noisiest_axis(estimate, noise * np.sqrt(restored)[:, None], alpha)
+    return float(middle), float(low), float(max(unseen, high, hidden))
+
+
+def _along_the_noisiest_axis(estimate: np.ndarray, noise: np.ndarray, alpha: float) -> float:
+    """Return the upper bound if the effect lies where noise is largest, as a level does."""
+    axis = noise[np.square(noise).sum(axis=1).argmax()]
+    for _ in range(_POWER_ITERATIONS):
+        axis = noise.T @ (noise @ axis)
+        axis /= max(float(np.linalg.norm(axis)), _TINY)
+    seen, missed = abs(estimate @ axis), noise @ axis
+    rest = estimate @ estimate - seen**2 - np.mean(np.square(noise).sum(axis=1) - missed**2)
+    return float(np.hypot(seen + np.quantile(np.abs(missed), 1 - alpha), np.sqrt(max(rest, 0))))
 
 
 def simultaneous_margin(
