@@ -21,6 +21,7 @@ areas <- list(
     form_from_table(long, c("f1", "f2"), token = "token", time = "time")
     pillai_scores(formants, transform(some, half = seq_along(word) %% 2 == 0), "half")
     check_alignment(corpus)
+    add_columns(spoken, c("log_frequency", "loudness"), corpus)
     pitch_contours(spoken[seq_len(n * 20), ])
     contextual_embeddings(spoken[seq_len(n * 2), ])
     word_surprisal(spoken[seq_len(n * 2), ])
@@ -36,6 +37,10 @@ areas <- list(
     save_gam(gam, out)
     contrast_test(pair$form, pair$tokens)
     form_test(pair$form, pair$tokens, ~ word * speaking_rate)
+    explain_terms(pair$form, pair$tokens, ~ word)
+    meaning_test(pair$form, pair$tokens, matrix(stats::rnorm(20 * n), n))
+    tidy(gam)
+    glance(gam)
     form_gamm(pair$form[, 1:2, seq(1, 50, 5)], pair$tokens, ~ word)
     tracks <- simulate_tracks(n)
     fast_bam(f2 ~ group + s(time, by = group) + s(time, speaker, bs = "fs", m = 1, k = 5),
