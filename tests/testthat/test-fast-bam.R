@@ -9,8 +9,8 @@ reviewers <- f2 ~ group + s(time, k = 6) + s(time, by = group, k = 6) +
 
 both <- function(formula, data = tracks, rho = 0.5, ...) {
   options <- list(formula, data = data, rho = rho, AR.start = quote(start), ...)
-  list(ours = expect_no_warning(do.call(fast_bam, options)),
-       peer = quietly(do.call(mgcv::bam, options)))
+  list(ours = testthat::expect_no_warning(do.call(fast_bam, options)),
+       peer = suppressWarnings(do.call(mgcv::bam, options)))
 }
 
 # Curves and standard errors, with and without the random terms, to 0.01 standard errors.
@@ -19,13 +19,16 @@ expect_same_fit <- function(fits, data = tracks) {
   rows <- data[seq(1, nrow(data), length.out = 200), ]
   for (exclude in list(NULL, random)) {
     found <- lapply(fits, predict, rows, se.fit = TRUE, exclude = exclude)
-    expect_lt(max(abs(unlist(found$ours) - unlist(found$peer)) / c(found$peer$se.fit)), 0.01)
+    errors <- abs(unlist(found$ours) - unlist(found$peer)) / c(found$peer$se.fit)
+    testthat::expect_lt(max(errors), 0.01)
   }
-  expect_near(fitted(fits$ours), fitted(fits$peer), 0.01 * sqrt(fits$peer$sig2))
-  expect_near(sum(fits$ours$edf), sum(fits$peer$edf), 0.05)
-  expect_near(AIC(fits$ours), AIC(fits$peer), 0.2)
-  expect_identical(names(coef(fits$ours)), names(coef(fits$peer)))
-  expect_identical(names(fits$ours$sp), names(fits$peer$sp))
+  apart <- function(figure) max(abs(figure(fits$ours) - figure(fits$peer)))
+  testthat::expect_length(fitted(fits$ours), length(fitted(fits$peer)))
+  testthat::expect_lt(apart(fitted), 0.01 * sqrt(fits$peer$sig2))
+  testthat::expect_lt(apart(function(fit) sum(fit$edf)), 0.05)
+  testthat::expect_lt(apart(AIC), 0.2)
+  testthat::expect_identical(names(coef(fits$ours)), names(coef(fits$peer)))
+  testthat::expect_identical(names(fits$ours$sp), names(fits$peer$sp))
 }
 
 usual <- both(reviewers)
